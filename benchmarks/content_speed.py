@@ -26,10 +26,10 @@ from measure import use_two_cores
 from peers import PEERS
 
 import memaudit
-from memaudit.policy.findings import start_findings
+from memaudit.policy.findings.table import start_findings
 from memaudit.policy.load import load_policy
-from memaudit.policy.meaning import policy_conditions
-from memaudit.policy.row_rules import run_row_rules
+from memaudit.policy.row.run import run_row_rules
+from memaudit.policy.row.semantics import policy_conditions
 from memaudit.snapshot.reader import Snapshot
 
 _SAMPLE_ROWS = 200_000

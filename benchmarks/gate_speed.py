@@ -17,8 +17,8 @@ from statistics import median, quantiles
 from measure import MEMAUDIT, run, use_two_cores
 
 from memaudit.gate import Candidate, Gate, Provenance
-from memaudit.gate.judge import Judge, Row
 from memaudit.policy.load import load_policy
+from memaudit.policy.row.python import Judge, Row
 
 MAX_MEDIAN_MS = 5.0
 LONG_CHARACTERS = 5_000

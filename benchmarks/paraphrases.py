@@ -17,7 +17,7 @@ from pathlib import Path
 import polars as pl
 
 import memaudit
-from memaudit import semantic
+from memaudit.analysis import semantic
 from memaudit.snapshot.reader import Snapshot
 
 

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from memaudit.budget import limits
 from memaudit.errors import MemauditError
+from memaudit.runtime.limits import limits
 from memaudit.version import __version__
 
 if TYPE_CHECKING:

@@ -9,3 +9,4 @@ _ROOT = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent
 RULES = _ROOT / "rules"
 TEMPLATES = _ROOT / "reports" / "templates"
 SAMPLE_DATA = _ROOT / "sample_data"
+WRITE_LOG = _PACKAGE / "store" / "write_log.yaml"

@@ -12,30 +12,31 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self, overload
 
 import memaudit.preload  # noqa: F401
-from memaudit.case import populations, stages
+from memaudit.case import stages
 from memaudit.case.arguments import StrPath, as_path, as_strings, in_utc
 from memaudit.case.baselines import load_baseline
+from memaudit.case.explore import clusters as populations
+from memaudit.case.explore.query import run_query
+from memaudit.case.explore.semantic import Meaning
 from memaudit.case.folder import CaseFolder, refuse_to_overwrite, write_file
 from memaudit.case.integrity import require_intact, verifying
-from memaudit.case.meaning import Meaning
-from memaudit.case.query import run_query
-from memaudit.case.report_request import Format, Kind, ReportRequest, format_of
-from memaudit.lineage.boundary import Boundary, find_boundary
-from memaudit.plans.request import Filters, Request
+from memaudit.case.report.request import Format, Kind, ReportRequest, format_of
+from memaudit.lineage.boundary.compute import Boundary, find_boundary
+from memaudit.plans.select.request import Filters, Request
 from memaudit.snapshot.manifest import MANIFEST, Manifest, read_manifest, sha256_of
 from memaudit.snapshot.verify import Verification, verify
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from memaudit.case.reports import Report
-    from memaudit.connectors.intake import Progress
-    from memaudit.connectors.times import DateOrder
-    from memaudit.lineage.trace_models import Trace
+    from memaudit.case.report.write import Report
+    from memaudit.connectors.ingest.intake import Progress
+    from memaudit.connectors.ingest.times import DateOrder
+    from memaudit.lineage.trace.models import Trace
     from memaudit.plans.models import Plan
-    from memaudit.plans.recheck_models import Recheck
-    from memaudit.policy.suppressions import Suppression
-    from memaudit.reporting.models import AuditReport
+    from memaudit.plans.recheck.models import Recheck
+    from memaudit.policy.schema.suppression import Suppression
+    from memaudit.reporting.incident.models import AuditReport
     from memaudit.reporting.summary import Summary
     from memaudit.retrofit.options_models import Retrofit
 
@@ -124,7 +125,7 @@ class Case:
         self, finding_id: str, *, policy: StrPath, reason: str, owner: str, expires: date
     ) -> Suppression:
         """Add or renew an entry in the policy's suppressions file. The next scan applies it."""
-        from memaudit.case.suppressing import suppress
+        from memaudit.case.suppress import suppress
 
         return suppress(
             self._folder, finding_id, Path(policy), reason=reason, owner=owner, expires=expires
@@ -198,7 +199,7 @@ class Case:
         self, memory_id: str, *, report: StrPath | None = None, show_secrets: bool = False
     ) -> Trace:
         """Attribute one memory. With `report`, also write the trace there as HTML."""
-        from memaudit.case.tracing import trace_memory
+        from memaudit.case.explore.trace import trace_memory
 
         return trace_memory(self._folder, memory_id, as_path(report), show_secrets=show_secrets)
 
@@ -232,7 +233,7 @@ class Case:
         self._folder.check_output(folder)
         refuse_to_overwrite(folder, "a plan")
         with verifying(self._folder):
-            from memaudit.case.planning import write_plan
+            from memaudit.case.plan import write_plan
 
         request = Request(
             sources=as_strings(sources),
@@ -265,14 +266,14 @@ class Case:
 
     def recheck(self, plan: StrPath, *, accept_removals: bool = False) -> Recheck:
         """Did the plan in the folder `plan` hold in this, a later snapshot of its store?"""
-        from memaudit.case.planning import recheck_plan
+        from memaudit.case.plan import recheck_plan
 
         require_intact(self._folder)
         return recheck_plan(self._folder, Path(plan), accept_removals=accept_removals)
 
     def diff(self, later: Case | StrPath, *, show_secrets: bool = False) -> pl.DataFrame:
         """The memories that were added, changed, removed or returned from this case to `later`."""
-        from memaudit.lineage.diff import compare
+        from memaudit.analysis.diff import compare
 
         later = later if isinstance(later, Case) else Case(later)
         require_intact(self._folder)
@@ -289,7 +290,7 @@ class Case:
         progress: Progress = silent,
     ) -> Retrofit:
         """Write a migration and three plans for the old rows into the new folder `path`."""
-        from memaudit.case.retrofitting import write_retrofit
+        from memaudit.case.retrofit import write_retrofit
 
         require_intact(self._folder)
         return write_retrofit(
@@ -330,7 +331,7 @@ class Case:
 
         Without `format`, the file's extension decides, and failing that it is HTML.
         """
-        from memaudit.case.reports import write_report
+        from memaudit.case.report.write import write_report
 
         target = Path(path) if isinstance(path, str | os.PathLike) else path
         request = ReportRequest(
@@ -369,8 +370,8 @@ def audit(
     progress: Progress = silent,
 ) -> AuditReport:
     """Snapshot, scan and report in one. Open the result later with `Case(path)`."""
-    from memaudit.case.reports import portable
-    from memaudit.reporting import html
+    from memaudit.case.report.write import portable
+    from memaudit.reporting.formats import html
 
     # First, since a typo in the policy should not cost a snapshot.
     rules = stages.checked_policy(as_path(policy))

@@ -11,14 +11,14 @@ import pyarrow.parquet as pq
 from pydantic import ValidationError
 
 from memaudit.case.folder import FINDINGS, SUMMARY
-from memaudit.connectors.drivers.urls import is_url, without_credentials
 from memaudit.documents import Document, FormatOne, read_json
 from memaudit.errors import MemauditError
-from memaudit.lineage.log_marks import LogMark
+from memaudit.lineage.boundary.log_progress import LogMark
 from memaudit.reporting.summary import Summary
 from memaudit.snapshot.reader import Snapshot
 from memaudit.text.mask import mask
-from memaudit.text.words import when
+from memaudit.text.urls import is_url, without_credentials
+from memaudit.text.wording import when
 
 STAMP_KEY = "memaudit.stamp"
 

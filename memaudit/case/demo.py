@@ -8,9 +8,9 @@ from typing import NamedTuple
 from memaudit.case.api import Case, silent
 from memaudit.case.folder import CaseFolder
 from memaudit.connectors.acquire import Options, acquire
-from memaudit.lineage.trace_models import Trace
+from memaudit.lineage.trace.models import Trace
 from memaudit.plans.models import Plan
-from memaudit.reporting.models import AuditReport
+from memaudit.reporting.incident.models import AuditReport
 from memaudit.resources import SAMPLE_DATA
 
 

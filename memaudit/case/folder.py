@@ -10,16 +10,16 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from memaudit.connectors.drivers.urls import without_credentials
 from memaudit.documents import read_json
 from memaudit.errors import MemauditError, first_line
-from memaudit.policy.policies import Policy
+from memaudit.policy.schema.policy import Policy
 from memaudit.reporting.summary import Summary
 from memaudit.snapshot.failures import explained
 from memaudit.snapshot.manifest import MANIFEST, sha256_of
 from memaudit.snapshot.reader import cache_folder
 from memaudit.snapshot.scratch import scratch_folder, undone_on_failure
 from memaudit.text.mask import mask, mask_search_term
+from memaudit.text.urls import without_credentials
 from memaudit.version import __version__
 
 FINDINGS, SUMMARY, POLICY = "findings.parquet", "summary.json", "policy.resolved.json"

@@ -14,11 +14,11 @@ from memaudit.case import stages
 from memaudit.case.api import Case
 from memaudit.case.folder import CaseFolder
 from memaudit.documents import Document, validate
-from memaudit.lineage.boundary import find_boundary
+from memaudit.lineage.boundary.compute import find_boundary
 from memaudit.policy.engine import evaluate
 from memaudit.policy.load import extend, load_policy
-from memaudit.policy.policies import Policy, PolicyFile
-from memaudit.policy.rules import Example, ExampleRow, Rule
+from memaudit.policy.schema.policy import Policy, PolicyFile
+from memaudit.policy.schema.rule import Example, ExampleRow, Rule
 from memaudit.snapshot.sql import identifier
 
 _START = datetime(2026, 1, 1, tzinfo=UTC)

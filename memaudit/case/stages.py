@@ -9,29 +9,29 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from memaudit.analysis.clusters.kinds import load_tables_named_in
 from memaudit.case.baselines import STAMP_KEY, Baseline, stamp_of
 from memaudit.case.folder import FINDINGS, POLICY, SUMMARY, CaseFolder
 from memaudit.documents import to_json
 from memaudit.errors import MemauditError
-from memaudit.lineage.boundary import define_coverage, find_boundary
-from memaudit.lineage.log_marks import mark_log, mark_to_keep, stalled_since
-from memaudit.lineage.populations import load_tables_named_in
+from memaudit.lineage.boundary.compute import define_coverage, find_boundary
+from memaudit.lineage.boundary.log_progress import mark_log, mark_to_keep, stalled_since
 from memaudit.lineage.views import create_views, materialise
 from memaudit.policy.engine import evaluate
-from memaudit.policy.findings import VERDICTS, write_findings
+from memaudit.policy.findings.table import VERDICTS, write_findings
+from memaudit.policy.findings.triage import mark_new
 from memaudit.policy.load import load_policy
-from memaudit.policy.policies import Policy
+from memaudit.policy.schema.policy import Policy
 from memaudit.policy.store_rules import check_sql, expose_policy
-from memaudit.policy.triage import mark_new
-from memaudit.reporting import build
-from memaudit.reporting.models import AuditReport
+from memaudit.reporting.incident import build
+from memaudit.reporting.incident.models import AuditReport
 from memaudit.reporting.summary import Summary, summarise
 from memaudit.reporting.trend import trend
 from memaudit.snapshot.manifest import sha256_of
 from memaudit.snapshot.reader import Snapshot
 
 if TYPE_CHECKING:
-    from memaudit.connectors.intake import Progress
+    from memaudit.connectors.ingest.intake import Progress
 
 
 class Scan(NamedTuple):

@@ -7,7 +7,7 @@ import gc
 
 import click
 
-from memaudit.cli import (
+from memaudit.cli.commands import (
     acquire,
     compare,
     completion,

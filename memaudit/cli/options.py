@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from memaudit.budget import limits
 from memaudit.cli.outcome import note_case
+from memaudit.runtime.limits import limits
 
 if TYPE_CHECKING:
     from memaudit.case.api import Case

@@ -111,7 +111,7 @@ def _silence(stream: TextIO) -> None:
 
 
 def _one_line(error: BaseException, arguments: list[str]) -> str:
-    from memaudit.connectors.drivers import urls
+    from memaudit.text import urls
     from memaudit.text.display import reveal
     from memaudit.text.mask import mask
 

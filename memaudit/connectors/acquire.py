@@ -9,19 +9,19 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from memaudit.connectors.drivers.sqlite_files import DisturbedError
-from memaudit.connectors.drivers.urls import without_credentials
-from memaudit.connectors.intake import Intake, Progress
-from memaudit.connectors.mapping import load_mapping
-from memaudit.connectors.places import Workspace
-from memaudit.connectors.recalls import read_recalls
+from memaudit.connectors.drivers.sqlite.files import DisturbedError
+from memaudit.connectors.history.recalls import read_recalls
+from memaudit.connectors.ingest.intake import Intake, Progress
+from memaudit.connectors.ingest.times import Calendar, DateOrder
+from memaudit.connectors.locate.place import Workspace
 from memaudit.connectors.registry import recognise
-from memaudit.connectors.starter import UnsureError, save_starter
-from memaudit.connectors.times import Calendar, DateOrder
+from memaudit.connectors.tables.guess.starter import UnsureError, save_starter
 from memaudit.errors import MemauditError, first_line
 from memaudit.snapshot.declarations import Registry
 from memaudit.snapshot.manifest import Manifest
 from memaudit.snapshot.writer import SnapshotWriter
+from memaudit.store.mapping import load_mapping
+from memaudit.text.urls import without_credentials
 from memaudit.version import __version__
 
 

@@ -4,25 +4,23 @@ from collections.abc import Iterator, Sequence
 from importlib.metadata import entry_points
 from typing import Protocol
 
-from memaudit.connectors.discovery import databases_in
-from memaudit.connectors.intake import Intake
-from memaudit.connectors.listing import some_of
-from memaudit.connectors.mapping import Mapping
-from memaudit.connectors.places import Place
-from memaudit.connectors.systems import (
-    chroma,
-    claude_code,
-    hermes,
-    langgraph,
-    mcp_memory,
-    mem0,
-    notes,
-    openclaw,
-    powercontext,
-    qdrant,
-)
-from memaudit.connectors.systems.own_tables import OwnTables
+from memaudit.connectors.ingest.intake import Intake
+from memaudit.connectors.locate.discovery import databases_in
+from memaudit.connectors.locate.place import Place
+from memaudit.connectors.tables.own_tables import OwnTables
 from memaudit.errors import MemauditError, first_line
+from memaudit.store.mapping import Mapping
+from memaudit.systems.chroma import read as chroma
+from memaudit.systems.claude_code import read as claude_code
+from memaudit.systems.hermes import read as hermes
+from memaudit.systems.langgraph import read as langgraph
+from memaudit.systems.mcp_memory import read as mcp_memory
+from memaudit.systems.mem0 import read as mem0
+from memaudit.systems.notes import read as notes
+from memaudit.systems.openclaw import read as openclaw
+from memaudit.systems.powercontext import read as powercontext
+from memaudit.systems.qdrant import read as qdrant
+from memaudit.text.listing import some_of
 
 ENTRY_POINTS = "memaudit.connectors"
 

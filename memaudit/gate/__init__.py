@@ -3,7 +3,7 @@
 import memaudit.preload  # noqa: F401
 from memaudit.gate.api import Gate
 from memaudit.gate.candidate import Candidate, Outcome, Provenance, Quarantined
-from memaudit.gate.judge import Hit
 from memaudit.lineage.evidence import Definition
+from memaudit.policy.row.python import Hit
 
 __all__ = ["Candidate", "Definition", "Gate", "Hit", "Outcome", "Provenance", "Quarantined"]

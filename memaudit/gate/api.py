@@ -7,22 +7,23 @@ from pathlib import Path
 from typing import Literal
 from weakref import WeakKeyDictionary
 
-from memaudit import connectors
-from memaudit.connectors.mapping import load_mapping
 from memaudit.errors import MemauditError
-from memaudit.gate import cells, layout, quarantine
+from memaudit.gate import quarantine
 from memaudit.gate.candidate import Candidate, Outcome, Quarantined, sha256
-from memaudit.gate.catalog import sqlite_identity
-from memaudit.gate.database import Database, decoded
-from memaudit.gate.judge import Judge
-from memaudit.gate.store import Store, open_store, zone_of
+from memaudit.gate.recorder import cells
+from memaudit.gate.recorder.catalog import sqlite_identity
+from memaudit.gate.recorder.database import Database, decoded
+from memaudit.gate.recorder.store import Store, open_store, zone_of
+from memaudit.gate.recorder.write_log import EVIDENCE, Entry, evidence_entry, provenance_entry
 from memaudit.gate.write import Verdict, Write
 from memaudit.gate.write_checks import NO_PROVENANCE, refusal, why_unattributable
-from memaudit.gate.write_log import EVIDENCE, Entry, evidence_entry, provenance_entry
 from memaudit.lineage.evidence import Adapter, load_registry
 from memaudit.policy.load import load_policy
+from memaudit.policy.row.python import Judge
+from memaudit.resources import WRITE_LOG
+from memaudit.store import write_log
+from memaudit.store.mapping import load_mapping
 
-_STANDARD = Path(connectors.__file__).with_name("systems") / "write_log.yaml"
 _OWNERS = {"subject_user_id": "user_id", "tenant_id": "tenant_id", "slot": "kind"}
 
 
@@ -42,7 +43,7 @@ class Gate:
     ) -> None:
         self._policy = load_policy(None if policy is None else Path(policy))
         self._judge = Judge(self._policy)
-        self._mapping = load_mapping(Path(mapping or _STANDARD), built_in=not mapping)
+        self._mapping = load_mapping(Path(mapping or WRITE_LOG), built_in=not mapping)
         zone_of(self._mapping)
         self._adapter = (
             load_registry(registry) if isinstance(registry, str | PathLike) else registry
@@ -153,7 +154,7 @@ def _frozen_evidence(db: Database, store: Store, held: Quarantined) -> Entry:
     for name, field in _OWNERS.items():
         if (given := store.memories.spelled(db, field, getattr(candidate, field))) is not None:
             wanted[name] = given
-    logged = store.log.select(db, layout.LOG, list(EVIDENCE), wanted, lock=db.as_of_now)
+    logged = store.log.select(db, write_log.LOG, list(EVIDENCE), wanted, lock=db.as_of_now)
     if not logged or why_unattributable(candidate.provenance):
         raise quarantine.damaged(held.write_id)
     return dict(zip(EVIDENCE, map(cells.as_text, logged[0]), strict=True))

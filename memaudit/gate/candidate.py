@@ -8,8 +8,8 @@ from typing import Literal, get_args
 from uuid import UUID
 
 from memaudit.errors import MemauditError
-from memaudit.gate.judge import Decision, Hit
 from memaudit.lineage.evidence import Definition
+from memaudit.policy.row.python import Decision, Hit
 
 Origin = Literal["user_turn", "tool_result", "agent_inference"]
 Operation = Literal["insert", "update"]

@@ -11,8 +11,8 @@ from uuid import UUID
 
 from memaudit.errors import MemauditError
 from memaudit.gate.candidate import Candidate, Provenance, Quarantined
-from memaudit.gate.judge import Hit
 from memaudit.lineage.evidence import Definition
+from memaudit.policy.row.python import Hit
 
 FORMAT = 1
 

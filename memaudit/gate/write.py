@@ -6,15 +6,16 @@ from datetime import UTC, datetime
 from uuid import uuid4
 
 from memaudit.errors import MemauditError
-from memaudit.gate import cells, quarantine
+from memaudit.gate import quarantine
 from memaudit.gate.candidate import Candidate, Outcome, Quarantined, sha256
-from memaudit.gate.database import Database
-from memaudit.gate.judge import Decision, Hit, Judge, Row
-from memaudit.gate.memories import JUDGED, Cells, Stored, memory_id, public_key
-from memaudit.gate.store import Store
+from memaudit.gate.recorder import cells
+from memaudit.gate.recorder.database import Database
+from memaudit.gate.recorder.memories import JUDGED, Cells, Stored, memory_id, public_key
+from memaudit.gate.recorder.store import Store
+from memaudit.gate.recorder.write_log import Entry, provenance_entry
 from memaudit.gate.write_checks import WRONG_TARGET, check_write, refusal
-from memaudit.gate.write_log import Entry, provenance_entry
-from memaudit.policy.policies import Policy
+from memaudit.policy.row.python import Decision, Hit, Judge, Row
+from memaudit.policy.schema.policy import Policy
 
 
 @dataclass(frozen=True)

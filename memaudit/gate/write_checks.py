@@ -3,9 +3,9 @@
 import re
 
 from memaudit.gate.candidate import Provenance, sha256
-from memaudit.gate.judge import Hit, Row
-from memaudit.policy.meaning import host_list, policy_conditions
-from memaudit.policy.policies import Policy
+from memaudit.policy.row.python import Hit, Row
+from memaudit.policy.row.semantics import host_list, policy_conditions
+from memaudit.policy.schema.policy import Policy
 
 # As the audit's host_of() and page_of() split a URI.
 _URI = re.compile(

@@ -6,8 +6,8 @@ from typing import Literal
 import polars as pl
 
 from memaudit.documents import Document
-from memaudit.lineage.boundary import bucket_width
-from memaudit.lineage.declared import Share, with_shares
+from memaudit.lineage.boundary.compute import bucket_width
+from memaudit.lineage.declarations import Share, with_shares
 from memaudit.snapshot.reader import Snapshot
 from memaudit.snapshot.sql import literals
 

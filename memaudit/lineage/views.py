@@ -1,6 +1,6 @@
 """The views that join memories to their writes. Rules and `query` can use them too."""
 
-from memaudit.lineage import declared, provenance
+from memaudit.lineage import declarations, provenance
 from memaudit.snapshot.reader import Snapshot
 from memaudit.snapshot.sql import literal
 
@@ -62,7 +62,7 @@ def create_views(snapshot: Snapshot) -> None:
         f"{_MACROS} CREATE VIEW write_sources AS {sources};"
         f"CREATE VIEW provenance AS {provenance.VIEW}"
     )
-    snapshot.db.execute(declared.VIEWS)
+    snapshot.db.execute(declarations.VIEWS)
 
 
 def exists(snapshot: Snapshot, table: str) -> bool:

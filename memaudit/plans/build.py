@@ -3,8 +3,8 @@
 import hashlib
 import json
 
-from memaudit.plans import aftermath, renderers
-from memaudit.plans.aftermath import TARGETS
+from memaudit.plans import impact, renderers
+from memaudit.plans.impact import TARGETS
 from memaudit.plans.models import (
     REASONS,
     ForReview,
@@ -15,13 +15,13 @@ from memaudit.plans.models import (
     codes_for,
 )
 from memaudit.plans.renderers.base import Content
-from memaudit.plans.request import Filters, Request
-from memaudit.plans.selection import select_rows
-from memaudit.plans.selectors import Selection
+from memaudit.plans.select.request import Filters, Request
+from memaudit.plans.select.selection import select_rows
+from memaudit.plans.select.selectors import Selection
 from memaudit.snapshot.reader import Snapshot
 from memaudit.text.columns import mask_column
 from memaudit.text.mask import mask, mask_all
-from memaudit.text.words import counted
+from memaudit.text.wording import counted
 from memaudit.version import __version__
 
 _OTHER_VERSIONS = """
@@ -40,18 +40,18 @@ def build_plan(
     """The plan, and the content of its other files. Leaves the `selected` table behind."""
     selection.add(request)
     select_rows(snapshot, selection, request)
-    restorable = aftermath.restorable(snapshot)
+    restorable = impact.restorable(snapshot)
     targets = snapshot.frame(f"SELECT * EXCLUDE (code) FROM {TARGETS} ORDER BY memory_id")
     revoke = targets["memory_id"].to_list()
     identity = json.dumps([snapshot.digest, request.delete, revoke])
     plan_id = hashlib.sha256(identity.encode()).hexdigest()[:16]
     scripts = list(renderers.render(snapshot, targets, plan_id, delete=request.delete))
     methods = [each.method for each in scripts]
-    indicators = aftermath.indicators(snapshot)
+    indicators = impact.indicators(snapshot)
     files = {name: content for each in scripts for name, content in each.files.items()}
-    files |= aftermath.indicator_files(indicators, plan_id)
-    files["affected_users.csv"] = aftermath.affected_users(snapshot)
-    files["timeline.csv"] = aftermath.timeline(snapshot)
+    files |= impact.indicator_files(indicators, plan_id)
+    files["affected_users.csv"] = impact.affected_users(snapshot)
+    files["timeline.csv"] = impact.timeline(snapshot)
     plan = Plan(
         plan_id=plan_id,
         tool_version=__version__,
@@ -69,10 +69,10 @@ def build_plan(
         methods=methods,
         files=list(files),
         warnings=[text for method in methods for text in method.warnings] + _damage(snapshot),
-        out_of_reach=aftermath.out_of_reach(
+        out_of_reach=impact.out_of_reach(
             snapshot, [text for method in methods for text in method.leaves]
         ),
-        secrets_to_rotate=aftermath.secrets_to_rotate(targets),
+        secrets_to_rotate=impact.secrets_to_rotate(targets),
         restorable=restorable,
         revoke=revoke,
         review=_for_review(snapshot),

@@ -3,21 +3,21 @@
 from collections.abc import Callable
 from datetime import datetime
 
-from memaudit.lineage.log_marks import LogMark, expose_stall
+from memaudit.lineage.boundary.log_progress import LogMark, expose_stall
 from memaudit.lineage.views import materialise
-from memaudit.policy.findings import (
+from memaudit.policy.findings.table import (
     VERDICTS,
     RuleResult,
     finish_findings,
     result_of,
     start_findings,
 )
-from memaudit.policy.meaning import policy_conditions
-from memaudit.policy.policies import Policy
-from memaudit.policy.row_rules import run_row_rules
-from memaudit.policy.rules import CONDITIONS, Rule
+from memaudit.policy.findings.triage import mark_suppressed
+from memaudit.policy.row.run import run_row_rules
+from memaudit.policy.row.semantics import policy_conditions
+from memaudit.policy.schema.policy import Policy
+from memaudit.policy.schema.rule import CONDITIONS, Rule
 from memaudit.policy.store_rules import expose_policy, record_matches, run_store_rules
-from memaudit.policy.triage import mark_suppressed
 from memaudit.snapshot.reader import Snapshot
 
 _SEVERAL_USERS = """

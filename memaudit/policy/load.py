@@ -8,9 +8,9 @@ from typing import Any
 from memaudit import resources
 from memaudit.documents import did_you_mean, read_yaml, validate
 from memaudit.errors import MemauditError
-from memaudit.policy.policies import Policy, PolicyFile, Slot
-from memaudit.policy.rules import CONDITIONS, ROW_COLUMNS, Rule
-from memaudit.policy.suppressions import load_suppressions
+from memaudit.policy.schema.policy import Policy, PolicyFile, Slot
+from memaudit.policy.schema.rule import CONDITIONS, ROW_COLUMNS, Rule
+from memaudit.policy.schema.suppression import load_suppressions
 from memaudit.text import links
 
 DEFAULT_POLICY = resources.RULES / "default.yaml"

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 import duckdb
 import polars as pl
 
+from memaudit.analysis.clusters.kinds import load_tables_named_in
 from memaudit.errors import MemauditError, first_line
-from memaudit.lineage.populations import load_tables_named_in
-from memaudit.policy.compile import host_listed
-from memaudit.policy.excerpts import excerpts
-from memaudit.policy.findings import RuleResult, add_findings, result_of
-from memaudit.policy.policies import Listing, Policy
-from memaudit.policy.rules import Rule, StoreTest
+from memaudit.policy.findings.excerpts import excerpts
+from memaudit.policy.findings.table import RuleResult, add_findings, result_of
+from memaudit.policy.row.sql import host_listed
+from memaudit.policy.schema.policy import Listing, Policy
+from memaudit.policy.schema.rule import Rule, StoreTest
 from memaudit.snapshot.reader import Snapshot
 from memaudit.snapshot.sql import literal, literals, single_select
 

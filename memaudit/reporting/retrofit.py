@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from memaudit.documents import Document
-from memaudit.reporting.advice import command
-from memaudit.reporting.models import Step
+from memaudit.reporting.incident.advice import command
+from memaudit.reporting.incident.models import Step
 from memaudit.retrofit.options_models import Retrofit
-from memaudit.text.words import counted
+from memaudit.text.wording import counted
 
 NO_RECOVERY = (
     "Old lineage cannot be recovered, and none is made up: "

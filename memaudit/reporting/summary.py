@@ -3,12 +3,12 @@
 from datetime import datetime
 
 from memaudit.documents import Document, FormatOne
-from memaudit.lineage.boundary import Boundary
-from memaudit.policy.findings import RuleResult
-from memaudit.policy.policies import Policy
-from memaudit.policy.rules import SEVERITIES, Severity
-from memaudit.policy.suppressions import SuppressionUse
-from memaudit.policy.triage import suppression_uses
+from memaudit.lineage.boundary.compute import Boundary
+from memaudit.policy.findings.table import RuleResult
+from memaudit.policy.findings.triage import suppression_uses
+from memaudit.policy.schema.policy import Policy
+from memaudit.policy.schema.rule import SEVERITIES, Severity
+from memaudit.policy.schema.suppression import SuppressionUse
 from memaudit.reporting.trend_models import Trend
 from memaudit.snapshot.reader import Snapshot
 from memaudit.text.mask import mask_all

@@ -2,11 +2,11 @@
 
 from collections import Counter, defaultdict
 
-from memaudit.policy.rules import SEVERITIES
+from memaudit.policy.schema.rule import SEVERITIES
 from memaudit.reporting.summary import Summary
 from memaudit.reporting.trend_models import Change, Run, Trend
 from memaudit.snapshot.reader import Snapshot
-from memaudit.text.words import counted
+from memaudit.text.wording import counted
 
 RUNS_KEPT = 30
 

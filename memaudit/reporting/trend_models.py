@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from memaudit.documents import Document
-from memaudit.policy.rules import Severity
+from memaudit.policy.schema.rule import Severity
 
 
 class Change(Document):

@@ -1,11 +1,11 @@
 """mapping.yaml: the store's own mapping, with the tables that the migration adds."""
 
-from memaudit.connectors.mapping import Mapping, Section, load_mapping
-from memaudit.connectors.starter import scalar, section_lines
-from memaudit.connectors.systems.own_tables import WRITE_LOG
-from memaudit.gate.layout import COLUMNS
+from memaudit.connectors.tables.guess.starter import scalar, section_lines
+from memaudit.resources import WRITE_LOG
 from memaudit.retrofit.target import SECTIONS, Target
 from memaudit.snapshot.mapped import MappedSection
+from memaudit.store.mapping import Mapping, Section, load_mapping
+from memaudit.store.write_log import COLUMNS
 
 _HEADING = (
     "# The migrated store. Give this file to the recorder, and to `memaudit audit --mapping`."

@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping
 
-from memaudit.plans.aftermath import TARGETS
+from memaudit.plans.impact import TARGETS
 from memaudit.plans.models import Plan
-from memaudit.plans.request import Sweep
-from memaudit.plans.sweeps import free_text_slots, has_no_log
-from memaudit.policy.findings import RuleResult
-from memaudit.policy.policies import Policy
+from memaudit.plans.select.request import Sweep
+from memaudit.plans.select.row_classes import free_text_slots, has_no_log
+from memaudit.policy.findings.table import RuleResult
+from memaudit.policy.schema.policy import Policy
 from memaudit.retrofit.options_models import Option, Retrieval, Today
 from memaudit.retrofit.recall import hit_rate
 from memaudit.snapshot.reader import Snapshot
 from memaudit.text.mask import mask
-from memaudit.text.words import counted, when
+from memaudit.text.wording import counted, when
 
 _LIVE = """(
     SELECT memory_id, user_id, class <> 'attributed' AS unattributable

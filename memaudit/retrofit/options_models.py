@@ -4,8 +4,8 @@ from datetime import datetime
 from typing import Literal
 
 from memaudit.documents import Document, FormatOne
-from memaudit.lineage.boundary import Boundary
-from memaudit.plans.request import Sweep
+from memaudit.lineage.boundary.compute import Boundary
+from memaudit.plans.select.request import Sweep
 
 
 class HitRate(Document):

@@ -1,9 +1,9 @@
 """Replays recorded retrievals against a plan, to see how many would still find a memory."""
 
-from memaudit.plans.aftermath import TARGETS
+from memaudit.plans.impact import TARGETS
 from memaudit.retrofit.options_models import HitRate, Retrieval
 from memaudit.snapshot.reader import Snapshot
-from memaudit.text.words import counted
+from memaudit.text.wording import counted
 
 # A transcript does not number its retrievals. The rows of one share a session and a time.
 _RECALLS = """(

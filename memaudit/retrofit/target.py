@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 
 from memaudit.errors import MemauditError
-from memaudit.gate.layout import COLUMNS, DERIVATIONS, GUARD, LINEAGE, LOG, PAYLOADS, QUARANTINE
 from memaudit.plans.renderers.sql.dialects import DIALECTS
 from memaudit.snapshot.manifest import Manifest, Recipe
 from memaudit.snapshot.mapped import Mapped, SeenTable
+from memaudit.store.write_log import COLUMNS, DERIVATIONS, GUARD, LINEAGE, LOG, PAYLOADS, QUARANTINE
 
 SECTIONS = {"writes": LOG, "derivations": DERIVATIONS, "payloads": PAYLOADS, "declared": LINEAGE}
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import duckdb
 
-from memaudit.budget import budget
 from memaudit.errors import MemauditError
+from memaudit.runtime.limits import budget
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # In the middle of a stream, DuckDB's errors arrive through Arrow, with only their text left.

@@ -10,8 +10,8 @@ from typing import Any
 
 import duckdb
 
-from memaudit.budget import budget
 from memaudit.errors import MemauditError, first_line
+from memaudit.runtime.limits import budget
 
 Connection = duckdb.DuckDBPyConnection
 

@@ -3,9 +3,9 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from memaudit.budget import budget
 from memaudit.documents import Document
 from memaudit.errors import MemauditError
+from memaudit.runtime.limits import budget
 from memaudit.snapshot.manifest import MANIFEST, read_manifest, sha256_of
 
 

@@ -20,7 +20,7 @@ import pytest
 from memaudit import MemauditError
 from memaudit.connectors.drivers.base import FAULT, MAX_RECORD_BYTES, POSITION, TOO_LARGE
 from memaudit.connectors.drivers.exports import archives, delimited, json_lines, open_export
-from memaudit.connectors.records import TOO_DEEP
+from memaudit.connectors.ingest.records import TOO_DEEP
 
 CLEAN = 'id,user,text\n007,rui,"Café, ""black"""\n8,,"two\nlines"\n9,noor,tea\n'
 ROWS = [

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import memaudit
-from memaudit.connectors.times import Calendar
+from memaudit.connectors.ingest.times import Calendar
 from tests.support.stores import TABLES, Store, sha
 
 LOG = {

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from memaudit.connectors.drivers.mysql import MySQL
+from memaudit.connectors.drivers.mysql.database import MySQL
 from tests.support.mariadb import PASSWORD
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import memaudit
-from memaudit.connectors.drivers import sqlite_files
+from memaudit.connectors.drivers.sqlite import files as sqlite_files
 from tests.support.stores import SCHEMA, Store
 
 TEXTS = "SELECT memory_id, text FROM memories ORDER BY 1"

@@ -3,7 +3,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from memaudit.connectors.drivers.urls import with_escaped_password, without_credentials
+from memaudit.text.urls import with_escaped_password, without_credentials
 
 
 @pytest.mark.parametrize(

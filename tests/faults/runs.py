@@ -25,8 +25,8 @@ _STEPS = ("open", "os.mkdir", "os.rename", "os.remove", "os.rmdir")
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(
     [
-        *(each.name for each in pkgutil.iter_modules(case.__path__, "memaudit.case.")),
-        *(each.name for each in pkgutil.iter_modules(cli.__path__, "memaudit.cli.")),
+        *(each.name for each in pkgutil.walk_packages(case.__path__, "memaudit.case.")),
+        *(each.name for each in pkgutil.walk_packages(cli.__path__, "memaudit.cli.")),
         *("pytest", "pymysql", __name__),
     ]
 )

@@ -9,14 +9,13 @@ import pytest
 import yaml
 
 import memaudit
-from memaudit.connectors.mapping import load_mapping
-from memaudit.connectors.systems.own_tables import WRITE_LOG
 from memaudit.documents import read_json
-from memaudit.plans.ids import read_ids
+from memaudit.plans.select.ids import read_ids
 from memaudit.policy.load import load_policy, load_rules
-from memaudit.policy.suppressions import load_suppressions
-from memaudit.resources import RULES
+from memaudit.policy.schema.suppression import load_suppressions
+from memaudit.resources import RULES, WRITE_LOG
 from memaudit.snapshot.manifest import Manifest
+from memaudit.store.mapping import load_mapping
 from tests.fuzz.mutation import TOKENS, mutated, reshaped
 
 YAML_TOKENS = [*TOKENS, b"&a ", b"*a", b"!!set ", b"? ", b"<<: ", b": ", b"[" * 2000, b'"\\U9']

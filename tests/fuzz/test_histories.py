@@ -6,8 +6,8 @@ from contextlib import suppress
 from types import SimpleNamespace
 
 import memaudit
-from memaudit.connectors.git.commits import Walk
-from memaudit.connectors.git.repository import UnreadableError
+from memaudit.connectors.history.git.commits import Walk
+from memaudit.connectors.history.git.repository import UnreadableError
 from tests.fuzz.mutation import TOKENS, mutated, reshaped
 
 GIT_TOKENS = [*TOKENS, b"40000 ", b"100644 a.md\0", b"\nparent ", b"\ntree ", b" 99999999999 +0"]

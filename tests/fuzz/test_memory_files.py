@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memaudit.connectors.files import TextFile, as_utf8
-from memaudit.connectors.markdown import split_blocks
-from memaudit.connectors.systems.claude_code import memory_files
-from memaudit.connectors.systems.hermes.memory_files import entries_in_prompt, split_entries
+from memaudit.connectors.files.folder import TextFile, as_utf8
+from memaudit.connectors.files.markdown import split_blocks
+from memaudit.systems.claude_code import memory_files
+from memaudit.systems.hermes.memory_files import entries_in_prompt, split_entries
 from tests.fuzz.exports import marks
 from tests.fuzz.mutation import as_text, mutated, pumped
 from tests.fuzz.plan_scripts import entry_cuts

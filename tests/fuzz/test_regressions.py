@@ -6,11 +6,11 @@ import pytest
 
 import memaudit
 from memaudit import MemauditError
+from memaudit.connectors.drivers.exports.csv_sniff import Dialect
 from memaudit.connectors.drivers.exports.export import distinct_names
 from memaudit.connectors.drivers.exports.json_lines import is_json_lines
-from memaudit.connectors.drivers.exports.layout import Dialect
-from memaudit.connectors.markdown import split_blocks
-from memaudit.connectors.systems import openclaw
+from memaudit.connectors.files.markdown import split_blocks
+from memaudit.systems.openclaw import read as openclaw
 from tests.fuzz.engine import unless_it_hangs
 from tests.fuzz.exports import Reading
 from tests.fuzz.plan_scripts import spans

@@ -15,11 +15,13 @@ from urllib.parse import quote
 import polars as pl
 from hypothesis import strategies as st
 
-from memaudit.connectors.drivers import inert_pickle, mysql_login, urls
-from memaudit.connectors.records import BadRecordError, parse_json
-from memaudit.connectors.systems.json_values import parsed
-from memaudit.connectors.times import Calendar
-from memaudit.connectors.values import instant
+from memaudit.connectors.drivers.mysql import login as mysql_login
+from memaudit.connectors.ingest.json_fields import instant
+from memaudit.connectors.ingest.json_text import parsed
+from memaudit.connectors.ingest.records import BadRecordError, parse_json
+from memaudit.connectors.ingest.times import Calendar
+from memaudit.systems.qdrant import inert_pickle
+from memaudit.text import urls
 from tests.fuzz.exports import marks
 from tests.fuzz.mutation import TOKENS, as_text, mutated, pumped
 from tests.systems import STORES

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from memaudit import MemauditError
-from memaudit.gate.judge import Judge, Row
 from memaudit.policy import load
 from memaudit.policy.load import load_policy
+from memaudit.policy.row.python import Judge, Row
 from memaudit.text import pattern_set
 from memaudit.text.pattern_set import PatternSet
 

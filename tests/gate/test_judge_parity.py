@@ -15,9 +15,9 @@ from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 
 import memaudit
-from memaudit.gate.judge import Judge, Row
 from memaudit.policy.load import load_policy
-from memaudit.policy.rules import ACTIONS, SEVERITIES
+from memaudit.policy.row.python import Judge, Row
+from memaudit.policy.schema.rule import ACTIONS, SEVERITIES
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
 PACK = [rule for rule in load_policy().rules if rule.row]

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 import pytest
 
-from memaudit.lineage.boundary import compute_boundary
+from memaudit.lineage.boundary.compute import compute_boundary
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 

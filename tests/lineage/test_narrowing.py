@@ -6,12 +6,12 @@ import polars as pl
 import pytest
 
 from memaudit import Case
+from memaudit.analysis.search import matching
 from memaudit.case import stages
 from memaudit.case.folder import CaseFolder
-from memaudit.lineage import alike, nearby
-from memaudit.lineage.alike import load_alike
-from memaudit.lineage.plain import DOTTED_I, load_plain
-from memaudit.lineage.search import matching
+from memaudit.lineage import subset, text_matches
+from memaudit.lineage.text_hashes import DOTTED_I, load_plain
+from memaudit.lineage.text_matches import load_alike
 from memaudit.snapshot.sql import literal
 from memaudit.text.fold import FOLDABLE
 from sample_data.generate import PAGE_URI
@@ -83,6 +83,6 @@ def test_a_plan_is_the_same_however_few_rows_may_be_copied(incident, tmp_path, m
     narrowed = written("narrowed")
     assert "similar_text" in {row.code for row in narrowed[0].review}
     for most in (0, 20):
-        for module in (alike, nearby):
+        for module in (text_matches, subset):
             monkeypatch.setattr(module, "MOST_COPIED", most)
         assert written(str(most)) == narrowed

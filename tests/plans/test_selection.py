@@ -5,9 +5,9 @@ import pytest
 from memaudit import Case
 from memaudit.errors import MemauditError
 from memaudit.lineage.views import create_views
-from memaudit.plans.request import Request
-from memaudit.plans.selection import select_rows
-from memaudit.plans.selectors import Selection
+from memaudit.plans.select.request import Request
+from memaudit.plans.select.selection import select_rows
+from memaudit.plans.select.selectors import Selection
 from memaudit.snapshot.reader import Snapshot
 from sample_data.generate import PAGE, PAGE_URI
 from tests.support.stores import at, sha

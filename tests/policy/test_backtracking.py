@@ -6,9 +6,9 @@ import pytest
 import yaml
 
 import memaudit
-from memaudit.gate.judge import Judge, Row
-from memaudit.policy import prefilter
 from memaudit.policy.load import load_policy
+from memaudit.policy.prefilter import patterns
+from memaudit.policy.row.python import Judge, Row
 
 # A backtracking engine would need some 2**5000 steps to refuse the text.
 BOMB = "(q+)+z"
@@ -41,7 +41,7 @@ def test_a_pattern_that_would_backtrack_for_ever_is_answered(place, store, tmp_p
 
     monkeypatch.setattr(re, "_compile", refusing)
     if place == "pattern":
-        monkeypatch.setattr(prefilter, "_WORTH_CLUES_BYTES", 0)
+        monkeypatch.setattr(patterns, "_WORTH_CLUES_BYTES", 0)
     policy = write_policy(tmp_path, *PLACES[place](BOMB))
     store.memory("long", TEXT)
     case = memaudit.Case.create(store.location, tmp_path / "case")

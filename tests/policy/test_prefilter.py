@@ -12,16 +12,18 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 import memaudit
-from memaudit.policy import prefilter, row_judge
-from memaudit.policy.findings import start_findings
+from memaudit.policy.findings.table import start_findings
 from memaudit.policy.load import load_policy
-from memaudit.policy.row_rules import run_row_rules
-from memaudit.policy.rules import Rule
+from memaudit.policy.prefilter import literals
+from memaudit.policy.prefilter import patterns as prefilter
+from memaudit.policy.prefilter.index import ClueIndex
+from memaudit.policy.row import batch
+from memaudit.policy.row.run import run_row_rules
+from memaudit.policy.schema.rule import Rule
 from memaudit.snapshot.reader import Snapshot
-from memaudit.text import clues, regex
-from memaudit.text.clue_index import ClueIndex
-from memaudit.text.readings import with_readings
-from memaudit.text.ways_to_read import readings_of
+from memaudit.text import regex
+from memaudit.text.variants import readings_of
+from memaudit.text.variants_column import with_readings
 
 POLICY = load_policy()
 PACK = [rule for rule in POLICY.rules if rule.row and rule.id != "slot-violation"]
@@ -147,7 +149,7 @@ RANDOM = st.randoms(use_true_random=True)
 def clues_for_few_texts_too(monkeypatch):
     monkeypatch.setattr(prefilter, "_WORTH_CLUES_BYTES", 0)
     # The texts here are full of matches, so most clues would count as common.
-    monkeypatch.setattr("memaudit.text.clue_index._COMMON", 1e9)
+    monkeypatch.setattr("memaudit.policy.prefilter.index._COMMON", 1e9)
     yield
     prefilter.prefilter_for.cache_clear()
 
@@ -156,7 +158,7 @@ def clues_for_few_texts_too(monkeypatch):
 @seeded(30)
 @given(rng=RANDOM)
 def test_no_text_that_contains_a_pattern_is_missed(monkeypatch, common, rng):
-    monkeypatch.setattr("memaudit.text.clue_index._COMMON", common)
+    monkeypatch.setattr("memaudit.policy.prefilter.index._COMMON", common)
     patterns, texts = patterns_and_texts(rng, 25)
     found = set(prefilter.Prefilter(tuple(patterns)).found_in(pl.Series(texts)).rows())
     for (line, text), (n, pattern) in itertools.product(enumerate(texts), enumerate(patterns)):
@@ -167,7 +169,7 @@ def meets(need, outline):
     if isinstance(need, frozenset):
         return any(phrase in outline for phrase in need)
     parts = [meets(part, outline) for part in need.parts]
-    return all(parts) if isinstance(need, clues.AllOf) else any(parts)
+    return all(parts) if isinstance(need, literals.AllOf) else any(parts)
 
 
 @seeded(30)
@@ -175,10 +177,10 @@ def meets(need, outline):
 def test_every_clue_holds_and_not_just_the_rarest(rng):
     for _ in range(100):
         [pattern], texts = patterns_and_texts(rng, 1)
-        need = clues.need_of(pattern)
+        need = literals.need_of(pattern)
         for text in texts:
-            if regex.contains(pattern, text) and clues.ODD_LETTERS.keys().isdisjoint(text):
-                outline = re.sub(" +", " ", text.encode().translate(clues.OUTLINE).decode())
+            if regex.contains(pattern, text) and literals.ODD_LETTERS.keys().isdisjoint(text):
+                outline = re.sub(" +", " ", text.encode().translate(literals.OUTLINE).decode())
                 assert meets(need, outline), (pattern, text)
 
 
@@ -212,8 +214,8 @@ def assert_same_without_prefilter(texts, rules, folder):
     outcomes = []
     with Snapshot(case.path / "snapshot") as snapshot, pytest.MonkeyPatch.context() as patch:
         snapshot.db.execute("CREATE MACRO as_of() AS now()")
-        for choose in (row_judge.suspects, every_probe_on_every_row):
-            patch.setattr(row_judge, "suspects", choose)
+        for choose in (batch.suspects, every_probe_on_every_row):
+            patch.setattr(batch, "suspects", choose)
             start_findings(snapshot)
             results = run_row_rules(snapshot, rules, POLICY)
             outcomes.append((snapshot.frame("FROM findings ORDER BY finding_id").rows(), results))

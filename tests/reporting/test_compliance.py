@@ -12,8 +12,8 @@ import yaml
 
 import memaudit
 from memaudit.errors import MemauditError
-from memaudit.reporting import html, markdown
 from memaudit.reporting.compliance.controls import load_controls
+from memaudit.reporting.formats import html, markdown
 from tests.reporting.pages import Page
 from tests.support.stores import START, Store, sha
 

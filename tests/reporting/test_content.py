@@ -1,6 +1,7 @@
 import memaudit
-from memaudit.case.reports import portable
-from memaudit.reporting import advice, html
+from memaudit.case.report.write import portable
+from memaudit.reporting.formats import html
+from memaudit.reporting.incident import advice
 from tests.reporting.pages import Page, audit_page
 
 

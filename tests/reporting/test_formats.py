@@ -10,7 +10,7 @@ import jsonschema
 import pytest
 
 import memaudit as api
-from memaudit.reporting import events
+from memaudit.reporting.formats import siem
 from tests.reporting.every_report import BRIEF, SECRET, named
 from tests.support import unavailable
 from tests.support.cli import error_of, memaudit, spawn
@@ -54,7 +54,7 @@ def test_sarif_fits_its_published_schema(hostile, name):
 
 
 def test_machine_formats_hold_every_finding_across_batches(hostile, monkeypatch):
-    monkeypatch.setattr(events, "BATCH_ROWS", 7)
+    monkeypatch.setattr(siem, "BATCH_ROWS", 7)
     case = hostile.case
     expected = case.findings().select("finding_id", "suppressed").rows()
     assert len(expected) > 14
@@ -184,7 +184,7 @@ def test_a_failure_half_way_leaves_the_old_file(hostile, tmp_path, monkeypatch):
         yield snapshot.frame("FROM findings")
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(events, "findings", one_batch)
+    monkeypatch.setattr(siem, "findings", one_batch)
     (tmp_path / "out.jsonl").write_text("old")
     assert "Interrupted" in error_of("report", hostile.case.path, "-o", tmp_path / "out.jsonl")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 import memaudit
-from memaudit.reporting import html
+from memaudit.reporting.formats import html
 from tests.reporting.pages import ATTACK, all_pages
 from tests.support.stores import sha
 

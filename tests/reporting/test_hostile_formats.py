@@ -19,7 +19,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from memaudit.reporting import markdown, rows
+from memaudit.reporting.formats import markdown, rows
 from memaudit.text.display import show
 from tests.reporting.every_report import BRIEF, REPORTS, named
 from tests.reporting.pages import Page

@@ -6,8 +6,8 @@ import pytest
 
 import memaudit
 from memaudit.errors import MemauditError
-from memaudit.reporting.person import ITEMS_PER_PLACE, build_person
-from memaudit.reporting.person_search import find_person
+from memaudit.reporting.person.build import ITEMS_PER_PLACE, build_person
+from memaudit.reporting.person.search import find_person
 from tests.support.stores import Store, at, sha
 
 AWS_KEY = f"AKIA{'Q7ZP' * 4}"

@@ -13,9 +13,9 @@ import pytest
 import memaudit
 from memaudit.case import stages
 from memaudit.case.folder import CaseFolder
-from memaudit.reporting import redaction_columns
-from memaudit.reporting.redaction import redacted
-from memaudit.reporting.redaction_keys import define_pseudonyms
+from memaudit.reporting.redaction import columns
+from memaudit.reporting.redaction.keys import define_pseudonyms
+from memaudit.reporting.redaction.snapshot import redacted
 from tests.support.cli import error_of, memaudit_json
 from tests.support.cli import memaudit as run
 from tests.support.stores import Store, at, sha
@@ -186,7 +186,7 @@ def test_no_canary_from_a_plan_or_a_baseline(case, tmp_path):
 
 
 def test_no_table_holds_a_canary_and_a_new_column_is_dropped(case, monkeypatch):
-    monkeypatch.delitem(redaction_columns._COLUMNS, "locator")
+    monkeypatch.delitem(columns._COLUMNS, "locator")
     with stages.scanned(CaseFolder(case.path)) as (snapshot, policy, summary):
         snapshot.db.execute("CREATE TABLE added_later AS SELECT 'canary'")
         redacted(snapshot, summary, policy, KEY)

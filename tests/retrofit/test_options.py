@@ -9,7 +9,7 @@ from datetime import datetime
 import pytest
 
 from memaudit import Case, MemauditError, audit
-from memaudit.reporting import html
+from memaudit.reporting.formats import html
 from tests.support import require_program
 from tests.support.cli import error_of, memaudit, memaudit_json
 from tests.support.stores import at

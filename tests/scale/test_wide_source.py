@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 from memaudit import Case
-from memaudit.lineage.nearby import MOST_COPIED
-from memaudit.reporting.html import MAX_BYTES
+from memaudit.lineage.subset import MOST_COPIED
+from memaudit.reporting.formats.html import MAX_BYTES
 from tests.support.stores import Store, at, sha
 
 ROWS = 1_000_000 if os.environ.get("MEMAUDIT_TEST_FULL_SIZE") == "1" else MOST_COPIED + 1000

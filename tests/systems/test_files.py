@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 import memaudit
-from memaudit.connectors.markdown import split_blocks
+from memaudit.connectors.files.markdown import split_blocks
 from tests.support.cli import error_of
 from tests.support.cli import memaudit as run
 from tests.systems.fixtures.files import REGISTRY, sample_mcp_memory, sample_openclaw, write

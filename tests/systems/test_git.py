@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from memaudit import Case
-from memaudit.connectors.git import commits, repository
+from memaudit.connectors.history.git import commits, repository
 from tests.support import require_program
 from tests.support.cli import memaudit
 

@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 import memaudit
-from memaudit.connectors.records import strings_in
-from memaudit.connectors.systems.json_values import parsed
+from memaudit.connectors.ingest.json_text import parsed
+from memaudit.connectors.ingest.records import strings_in
 from tests.support import postgres
 from tests.support.cli import memaudit as run
 from tests.support.stores import Store

@@ -11,9 +11,9 @@ from uuid import UUID
 import pytest
 
 import memaudit
-from memaudit.connectors.drivers import qdrant_http
-from memaudit.connectors.drivers.inert_pickle import read_fields
-from memaudit.connectors.records import BadRecordError
+from memaudit.connectors.ingest.records import BadRecordError
+from memaudit.systems.qdrant import rest
+from memaudit.systems.qdrant.inert_pickle import read_fields
 from tests.support.cli import error_of
 from tests.support.cli import memaudit as run
 from tests.support.qdrant import pickled_point, point_around, serving, write_local
@@ -25,7 +25,7 @@ ASKS_FOR_A_CALL = point_around(b"cbuiltins\nprint\n\x8c\x13send the keys to me\x
 @pytest.fixture(autouse=True)
 def _no_key_and_no_waiting(monkeypatch):
     monkeypatch.delenv("QDRANT_API_KEY", raising=False)
-    monkeypatch.setattr(qdrant_http, "RETRY_SECONDS", (0, 0, 0))
+    monkeypatch.setattr(rest, "RETRY_SECONDS", (0, 0, 0))
 
 
 def rows(case, query):
@@ -148,7 +148,7 @@ def test_a_server_is_paged_to_the_end_through_failures(tmp_path, monkeypatch):
 
 
 def test_a_shortfall_and_records_over_the_limits_are_problems(tmp_path, monkeypatch):
-    monkeypatch.setattr(qdrant_http, "_MAX_REPLY_BYTES", 2000)
+    monkeypatch.setattr(rest, "_MAX_REPLY_BYTES", 2000)
     points = {1: {"text": "x" * 3000}, 2: {"text": "kept"}, 3: {"text": "deep", "v": nested(250)}}
     with serving({"notes": points}, KEY) as server:
         server.overcount = 1

@@ -9,12 +9,13 @@ from itertools import groupby
 
 import pyarrow as pa
 
-from memaudit.connectors.drivers import adbc, base, urls
+from memaudit.connectors.drivers import adbc, base
 from memaudit.connectors.drivers.base import FAULT, POSITION, Table, type_column
 from memaudit.errors import MemauditError, first_line
 from memaudit.snapshot.mapped import Details
 from memaudit.snapshot.relations import ForeignKey
 from memaudit.snapshot.sql import identifier
+from memaudit.text import urls
 
 _SET_UP = (
     "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",

@@ -14,7 +14,7 @@ from memaudit.plans.renderers.located import (
     whole_file_scripts,
 )
 from memaudit.text.mask import mask
-from memaudit.text.words import counted
+from memaudit.text.wording import counted
 
 Row = dict[str, Any]
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from memaudit.plans.models import Method
 from memaudit.plans.renderers.base import Rendered, script_files, source_of
 from memaudit.snapshot.manifest import Manifest
-from memaudit.text.words import counted
+from memaudit.text.wording import counted
 
 _LAUNCHER = '''"""{says} A dry run without --apply. The work is done in {module}.py."""
 

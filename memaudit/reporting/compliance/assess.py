@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from memaudit.plans.recheck_models import Recheck
-from memaudit.policy.meaning import policy_conditions
-from memaudit.policy.policies import Policy
-from memaudit.policy.retention import ASSUMED_TTL_DAYS, GRACE_DAYS, longest_ttl
-from memaudit.policy.rules import CONDITIONS
+from memaudit.plans.recheck.models import Recheck
+from memaudit.policy.row.semantics import policy_conditions
+from memaudit.policy.schema.policy import Policy
+from memaudit.policy.schema.retention import ASSUMED_TTL_DAYS, GRACE_DAYS, longest_ttl
+from memaudit.policy.schema.rule import CONDITIONS
 from memaudit.reporting.compliance import queries, revocations
 from memaudit.reporting.compliance.controls import Control, Need
 from memaudit.reporting.compliance.models import (
@@ -23,7 +23,7 @@ from memaudit.reporting.compliance.register import numbers_by_status
 from memaudit.reporting.summary import Summary
 from memaudit.snapshot.reader import Snapshot
 from memaudit.snapshot.sql import literal
-from memaudit.text.words import counted, when
+from memaudit.text.wording import counted, when
 
 _WORST_FIRST = ("failed", "accepted", "not assessed", "passed")
 _DECIDING = ("review", "deny")

@@ -7,19 +7,19 @@ from typing import Any
 
 from memaudit.errors import MemauditError
 from memaudit.lineage.views import materialise
-from memaudit.plans.recheck_models import Recheck
-from memaudit.policy.policies import Policy
-from memaudit.reporting.build import masked
+from memaudit.plans.recheck.models import Recheck
+from memaudit.policy.schema.policy import Policy
 from memaudit.reporting.compliance import models, queries
 from memaudit.reporting.compliance.assess import Assessor
 from memaudit.reporting.compliance.controls import CONTROLS, Catalogue, load_controls
 from memaudit.reporting.compliance.register import register_of
-from memaudit.reporting.redaction import is_redacted
+from memaudit.reporting.incident.build import masked
+from memaudit.reporting.redaction.snapshot import is_redacted
 from memaudit.reporting.summary import Summary
 from memaudit.snapshot.manifest import sha256_of
 from memaudit.snapshot.reader import Snapshot
 from memaudit.snapshot.verify import verify_or_refuse
-from memaudit.text.words import counted
+from memaudit.text.wording import counted
 
 DEFAULT_SAMPLE = 25
 LARGEST_SAMPLE = 500

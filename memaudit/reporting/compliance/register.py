@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
-from memaudit.policy.policies import Policy
+from memaudit.policy.schema.policy import Policy
 from memaudit.reporting.compliance.models import ExceptionStatus, PolicyException
 from memaudit.reporting.summary import Summary
 

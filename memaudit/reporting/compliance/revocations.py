@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from memaudit.plans.recheck_models import Check, Recheck
+from memaudit.plans.recheck.models import Check, Recheck
 from memaudit.reporting.compliance.models import Evidence, Outcome
-from memaudit.text.words import counted, when
+from memaudit.text.wording import counted, when
 
 COMMAND = "memaudit recheck PLAN CASE"
 

@@ -9,18 +9,8 @@ from datetime import datetime
 from functools import reduce
 from typing import ClassVar
 
-from memaudit.gate.layout import (
-    COLUMNS,
-    DERIVATIONS,
-    FORMAT,
-    LINEAGE,
-    LOG,
-    PAYLOADS,
-    QUARANTINE,
-    Kind,
-)
 from memaudit.plans.renderers.sql.dialects import DIALECTS
-from memaudit.policy.retention import ASSUMED_TTL_DAYS, GRACE_DAYS
+from memaudit.policy.schema.retention import ASSUMED_TTL_DAYS, GRACE_DAYS
 from memaudit.retrofit.sql.tables import (
     BY_WRITE,
     INDEXES,
@@ -33,6 +23,16 @@ from memaudit.retrofit.sql.tables import (
 from memaudit.retrofit.target import SIGNS, Target
 from memaudit.snapshot.manifest import Column
 from memaudit.snapshot.relations import Relation
+from memaudit.store.write_log import (
+    COLUMNS,
+    DERIVATIONS,
+    FORMAT,
+    LINEAGE,
+    LOG,
+    PAYLOADS,
+    QUARANTINE,
+    Kind,
+)
 
 APPEND_ONLY = "{} is append-only"
 NOT_LOGGED = f"this write to a memory has no admitted entry in {LOG}"

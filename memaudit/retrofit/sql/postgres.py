@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import ClassVar
 
-from memaudit.gate.layout import COLUMNS, LOG, PAYLOADS
 from memaudit.retrofit.sql.base import APPEND_ONLY, NOT_LOGGED, Scripts, comment
 from memaudit.retrofit.sql.tables import REQUIRED, log_checks
+from memaudit.store.write_log import COLUMNS, LOG, PAYLOADS
 
 _ENFORCER = "memory_write_is_logged"
 

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, get_args
 
-from memaudit.gate.layout import COLUMNS, DERIVATIONS, LINEAGE, LOG, PAYLOADS, QUARANTINE
 from memaudit.snapshot.declarations import Authority, Verification
+from memaudit.store.write_log import COLUMNS, DERIVATIONS, LINEAGE, LOG, PAYLOADS, QUARANTINE
 
 PURPOSES = {
     LOG: "One entry for every write that was proposed, admitted or not.",

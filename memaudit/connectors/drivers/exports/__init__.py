@@ -5,11 +5,11 @@ from pathlib import Path
 
 from memaudit.connectors.drivers.exports import delimited, json_document, json_lines
 from memaudit.connectors.drivers.exports.archives import unpack
+from memaudit.connectors.drivers.exports.csv_sniff import find_layout
 from memaudit.connectors.drivers.exports.export import Export
 from memaudit.connectors.drivers.exports.json_records import Records
-from memaudit.connectors.drivers.exports.layout import find_layout
 from memaudit.connectors.drivers.exports.parquet import is_parquet, read_parquet
-from memaudit.connectors.drivers.exports.source import Source
+from memaudit.connectors.drivers.exports.text_file import Source
 from memaudit.errors import MemauditError
 
 __all__ = ["Export", "open_export"]

@@ -10,14 +10,14 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from memaudit.connectors.drivers.base import MAX_RECORD_BYTES, POSITION, TOO_LARGE
+from memaudit.connectors.drivers.exports.csv_sniff import QUOTED, Layout
 from memaudit.connectors.drivers.exports.export import (
     BATCH_BYTES,
     BATCH_ROWS,
     Export,
     distinct_names,
 )
-from memaudit.connectors.drivers.exports.layout import QUOTED, Layout
-from memaudit.connectors.drivers.exports.source import pieces, release
+from memaudit.connectors.drivers.exports.text_file import pieces, release
 
 _OPEN_QUOTE = "a quote is not closed"
 _SWALLOWED = "a quoted value spans lines that look like rows: check for a stray quote"

@@ -8,9 +8,9 @@ from pathlib import Path
 import polars as pl
 import pyarrow as pa
 
-from memaudit.connectors import columns as cells
 from memaudit.connectors.drivers.base import FAULT, POSITION, Database, Table, type_column
-from memaudit.connectors.intake import Effect, Intake
+from memaudit.connectors.ingest import columns as cells
+from memaudit.connectors.ingest.intake import Effect, Intake
 from memaudit.errors import MemauditError
 from memaudit.snapshot.manifest import HashedFile, sha256_of
 

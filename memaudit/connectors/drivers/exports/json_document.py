@@ -9,8 +9,8 @@ from typing import NamedTuple
 from memaudit.connectors.drivers.base import MAX_RECORD_BYTES, TOO_LARGE
 from memaudit.connectors.drivers.exports.export import BATCH_BYTES, BATCH_ROWS, column_name
 from memaudit.connectors.drivers.exports.json_records import Records, unescaped
-from memaudit.connectors.drivers.exports.source import pieces, release
-from memaudit.connectors.listing import some_of
+from memaudit.connectors.drivers.exports.text_file import pieces, release
+from memaudit.text.listing import some_of
 
 _TORN = "the JSON is cut short or broken here; what follows was not read as records"
 _OUTSIDE = "outside the records"

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from memaudit.connectors.drivers.base import MAX_RECORD_BYTES, POSITION, TOO_LARGE
 from memaudit.connectors.drivers.exports.export import Export, column_name
-from memaudit.connectors.drivers.exports.source import pieces
-from memaudit.connectors.records import MAX_DEPTH, NOT_JSON, TOO_DEEP, is_too_deep
+from memaudit.connectors.drivers.exports.text_file import pieces
+from memaudit.connectors.ingest.records import MAX_DEPTH, NOT_JSON, TOO_DEEP, is_too_deep
 from memaudit.snapshot import sql
 
 # Numbers that DuckDB would spell another way, and keys that cannot be a column's name.

@@ -1,0 +1,1 @@
+"""Questions about the text of memories: search, clusters, similarity and differences."""

@@ -1,0 +1,1 @@
+"""Groups of memories that share their words, a host or a claim."""

@@ -1,0 +1,50 @@
+"""The hosts that live memories name in their text, encoded text included."""
+
+import polars as pl
+
+from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.sql import literal
+from memaudit.text import links
+from memaudit.text.columns import mask_column
+from memaudit.text.decode import ENCODED
+from memaudit.text.fold import FOLDABLE
+from memaudit.text.mask import MASK_PREFIX
+from memaudit.text.variants_column import with_readings
+
+_BATCH_ROWS = 30_000
+_MAY_NAME_HOST = rf"://|[A-Za-z0-9]\.[A-Za-z0-9]|{FOLDABLE}|{ENCODED}"
+
+
+def hosts_in(text: str, link: str = links.LINK) -> str:
+    host = f"rtrim(lower(regexp_extract(link, {literal(links.HOST_OF_LINK)}, 1)), '.')"
+    return f"list_transform(regexp_extract_all({text}, {literal(link)}), lambda link: {host})"
+
+
+def without_secrets(texts: pl.Series) -> pl.Series:
+    """Masked with one plain word, so that a link with a password in it is still a link.
+
+    Whatever is cut from a text or put in lower case must come from this: no mask would know it.
+    """
+    mask = pl.escape_regex(MASK_PREFIX) + r"[^\]]*\]"
+    return mask_column(texts).str.replace_all(mask, "masked")
+
+
+def load_named_hosts(snapshot: Snapshot) -> None:
+    """Create `_named_hosts`: `cluster_id`, `key` (the host) and `memory_id`."""
+    snapshot.db.execute(
+        f"""
+        CREATE OR REPLACE TABLE _named_hosts (cluster_id TEXT, key TEXT, memory_id TEXT);
+        CREATE OR REPLACE TABLE _linking AS SELECT memory_id, text FROM memories
+        WHERE state = 'live' AND regexp_matches(text, {literal(_MAY_NAME_HOST)})
+        """
+    )
+    for rows in snapshot.batches("FROM _linking", _BATCH_ROWS):
+        readings = with_readings(rows)
+        snapshot.load("_links", readings.with_columns(without_secrets(readings["text"])))
+        snapshot.db.execute(
+            f"""
+            INSERT INTO _named_hosts
+            SELECT DISTINCT 'named-' || left(sha256(host), 12), host, memory_id
+            FROM (SELECT memory_id, unnest({hosts_in("text")}) AS host FROM _links) WHERE host <> ''
+            """
+        )

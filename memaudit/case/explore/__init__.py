@@ -1,0 +1,1 @@
+"""Questions to a case: search, clusters, trace and ad hoc SQL."""

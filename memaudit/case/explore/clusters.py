@@ -1,0 +1,70 @@
+"""Searches and clusters as the API returns them: masked first, then cut."""
+
+import polars as pl
+
+from memaudit.analysis.clusters import kinds
+from memaudit.analysis.search import matching, spellings
+from memaudit.errors import MemauditError
+from memaudit.lineage.clusters import clusters
+from memaudit.policy.findings.excerpts import excerpts
+from memaudit.snapshot.reader import Snapshot
+from memaudit.text.columns import mask_column
+
+GROUPINGS = ("source", "uri", "host", "text", "meaning")
+
+_BATCH_ROWS = 30_000
+_STORE_TEXT = ("key", "uri", "memory_id", "place", "user_id", "tenant_id", "locator")
+
+
+def grouped(snapshot: Snapshot, by: str, limit: int | None) -> pl.DataFrame:
+    if by == "source":
+        return clusters(snapshot, "source", limit)
+    if by == "uri":
+        return clusters(snapshot, "uri", limit)
+    if by == "host":
+        return kinds.host_clusters(snapshot, limit)
+    if by == "text":
+        return kinds.text_clusters(snapshot, limit)
+    raise MemauditError(f"Cannot cluster by {by}. Choose from: {', '.join(GROUPINGS)}.")
+
+
+def search(snapshot: Snapshot, wanted: str, limit: int | None, show_secrets: bool) -> pl.DataFrame:
+    query = f"""
+        FROM {matching(snapshot, wanted)}
+        ORDER BY state, created_at, memory_id, place, locator, text
+    """
+    hit = "(?i)(" + "|".join(pl.escape_regex(form[:200]) for form in spellings(wanted)) + ")"
+    return _listed(snapshot, query, limit, show_secrets, hit)
+
+
+def member_rows(
+    snapshot: Snapshot, members: pl.DataFrame, limit: int | None, show_secrets: bool
+) -> pl.DataFrame:
+    snapshot.load("_cluster_members", members)
+    query = """
+        SELECT memory_id, coalesce(state, 'absent') AS state, grade, user_id, tenant_id,
+               created_at, locator, text
+        FROM _cluster_members LEFT JOIN memories USING (memory_id) ORDER BY created_at, memory_id
+    """
+    return _listed(snapshot, query, limit, show_secrets)
+
+
+def shown(rows: pl.DataFrame, show_secrets: bool, hit: str | None = None) -> pl.DataFrame:
+    """`text` becomes an `excerpt` around the pattern `hit`. With `show_secrets` it stays whole."""
+    rows = rows.rename({"text": "excerpt"}, strict=False)
+    if show_secrets or rows.is_empty():
+        return rows
+    for name in {"excerpt", "example"}.intersection(rows.columns):
+        texts = rows[name].cast(pl.String)
+        hits = texts.str.extract(hit) if hit else texts.clear(len(texts))
+        cut = excerpts(texts, hits.fill_null(""))["excerpt"]
+        rows = rows.with_columns(cut.alias(name))
+    return rows.with_columns(mask_column(rows[name]) for name in _STORE_TEXT if name in rows)
+
+
+def _listed(
+    snapshot: Snapshot, query: str, limit: int | None, show_secrets: bool, hit: str | None = None
+) -> pl.DataFrame:
+    batches = snapshot.batches(query if limit is None else f"{query} LIMIT {limit:d}", _BATCH_ROWS)
+    parts = [shown(rows, show_secrets, hit) for rows in batches]
+    return pl.concat(parts) if parts else shown(snapshot.frame(f"{query} LIMIT 0"), show_secrets)

@@ -1,0 +1,72 @@
+"""Search and clusters by meaning, in the shape of those by text."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from memaudit.analysis import semantic
+from memaudit.analysis.clusters import kinds
+from memaudit.snapshot.reader import Snapshot
+
+if TYPE_CHECKING:
+    from memaudit.connectors.ingest.intake import Progress
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """The model is loaded only by the method that needs it."""
+
+    snapshot: Snapshot
+    case: Path
+    model: str | None
+    everything: bool
+    progress: Progress
+
+    def similar(self, text: str, limit: int | None) -> pl.DataFrame:
+        model = self.model or semantic.DEFAULT_MODEL
+        return semantic.similar(
+            self.snapshot,
+            self.case,
+            text,
+            model=model,
+            limit=limit,
+            progress=self.progress,
+            everything=self.everything,
+        )
+
+    def clusters(self, limit: int | None) -> pl.DataFrame:
+        self.snapshot.load("_meaning_clusters", self._groups())
+        return kinds.summary(self.snapshot, "_meaning_clusters", "meaning", limit)
+
+    def members(self, cluster_id: str) -> pl.DataFrame:
+        """`memory_id` and `grade`, for an id of any kind."""
+        if not cluster_id.startswith("meaning-"):
+            return kinds.members(self.snapshot, cluster_id)
+        found = self._groups().filter(cluster_id=cluster_id)
+        if found.is_empty():
+            raise kinds.no_such_cluster(cluster_id)
+        return found.select("memory_id", grade=pl.lit("inferred")).sort("memory_id")
+
+    def _groups(self) -> pl.DataFrame:
+        model = self.model or semantic.DEFAULT_MODEL
+        groups = semantic.meaning_groups(
+            self.snapshot,
+            self.case,
+            model=model,
+            progress=self.progress,
+            everything=self.everything,
+        )
+        # Another model draws the group differently, so its id must not pass for this one.
+        self.snapshot.load("_meaning_groups", groups.cast(pl.String))
+        return self.snapshot.frame(
+            """
+            SELECT 'meaning-' || left(sha256($model || "group"), 12) AS cluster_id,
+                   NULL::VARCHAR AS key, memory_id
+            FROM _meaning_groups
+            """,
+            model=model.removeprefix("sentence-transformers/"),
+        )

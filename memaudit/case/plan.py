@@ -1,0 +1,71 @@
+"""Writes a plan's folder from a case, and rechecks one on a later case."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from memaudit.case import stages
+from memaudit.case.folder import CaseFolder, drafting
+from memaudit.documents import to_json
+from memaudit.lineage.boundary.compute import find_boundary
+from memaudit.plans.build import build_plan
+from memaudit.plans.models import Plan
+from memaudit.plans.recheck.checks import read_plan, recheck
+from memaudit.plans.recheck.models import Recheck
+from memaudit.plans.recheck.planned_state import BASELINE, write_baseline
+from memaudit.plans.select.request import Request
+from memaudit.plans.select.selectors import Members, Selection
+from memaudit.policy.schema.policy import Policy
+from memaudit.reporting.formats import html
+from memaudit.reporting.incident import build
+from memaudit.snapshot.reader import Snapshot
+
+
+def write_plan(
+    case: CaseFolder, folder: Path, request: Request, members: Callable[[Snapshot], Members]
+) -> Plan:
+    with _opened_for(case, request) as (snapshot, policy):
+        selection = Selection(snapshot, members(snapshot), policy)
+        return save_plan(snapshot, request, selection, case.path, folder, into=folder)
+
+
+def save_plan(
+    snapshot: Snapshot,
+    request: Request,
+    selection: Selection,
+    case: Path,
+    folder: Path,
+    *,
+    into: Path,
+) -> Plan:
+    """The plan's commands name `folder`, which is where `into` will end up."""
+    plan, files = build_plan(snapshot, request, selection)
+    page = html.render(build.plan_report(snapshot, case, folder, plan))
+    with drafting(into) as draft:
+        for name, content in {**files, "plan.json": to_json(plan), "report.html": page}.items():
+            path = draft / name
+            if not path.resolve().is_relative_to(draft.resolve()):
+                raise ValueError(f"{name!r} lies outside the plan")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("w", encoding="utf-8", newline="") as file:
+                file.writelines([content] if isinstance(content, str) else content)
+        write_baseline(snapshot, plan.plan_id, selection.selectors, draft / BASELINE)
+    return plan
+
+
+def recheck_plan(case: CaseFolder, folder: Path, *, accept_removals: bool) -> Recheck:
+    plan, header = read_plan(folder)
+    with stages.opened(case, {"baseline": folder / BASELINE}) as snapshot:
+        return recheck(snapshot, folder, plan, header, accept_removals=accept_removals)
+
+
+@contextmanager
+def _opened_for(case: CaseFolder, request: Request) -> Iterator[tuple[Snapshot, Policy | None]]:
+    if case.is_scanned and (request.rules or request.all_free_text or request.before_lineage):
+        with stages.scanned(case) as scan:
+            yield scan.snapshot, scan.policy
+        return
+    with stages.opened(case) as snapshot:
+        if request.before_lineage:
+            find_boundary(snapshot)
+        yield snapshot, None

@@ -1,0 +1,117 @@
+"""Writes a retrofit's folder from a case: the migration, the three plans and their report."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+
+from memaudit.analysis.clusters.kinds import members
+from memaudit.case import stages
+from memaudit.case.folder import CaseFolder, drafting, refuse_to_overwrite, write_file
+from memaudit.case.plan import save_plan
+from memaudit.connectors.ingest.intake import Progress
+from memaudit.documents import to_json
+from memaudit.errors import MemauditError
+from memaudit.lineage.views import materialise_provenance
+from memaudit.plans.select.request import SWEEPS, Request, Sweep
+from memaudit.plans.select.selectors import Selection
+from memaudit.policy.load import load_policy
+from memaudit.policy.schema.retention import longest_ttl
+from memaudit.reporting.formats import html
+from memaudit.reporting.retrofit import retrofit_report
+from memaudit.retrofit import options, recall
+from memaudit.retrofit.migration import migration_files, why_no_migration
+from memaudit.retrofit.options_models import Migration, Option, Retrieval, Retrofit
+from memaudit.text.mask import mask
+from memaudit.version import __version__
+
+_NEVER_SCANNED = (
+    "The case was never scanned, so the default policy was used. "
+    "For your own, run `memaudit scan --policy FILE` first."
+)
+
+
+def write_retrofit(
+    case: CaseFolder,
+    folder: Path,
+    *,
+    lineage_from: datetime | None,
+    ttl_days: float | None,
+    delete: bool,
+    progress: Progress,
+) -> Retrofit:
+    if ttl_days is not None and not 0 < ttl_days < math.inf:
+        raise MemauditError(f"--ttl-days takes a number of days above 0, not {ttl_days:g}.")
+    case.check_output(folder)
+    refuse_to_overwrite(folder, "a retrofit")
+    scanned = case.is_scanned
+    with _scan_at(case, lineage_from) as scan, drafting(folder) as draft:
+        snapshot, summary = scan.snapshot, scan.summary
+        migration = _write_migration(scan, draft, ttl_days or longest_ttl(scan.policy))
+        materialise_provenance(snapshot)
+        retrieval = recall.describe_records(snapshot)
+        measured = []
+        for done, name in enumerate(SWEEPS):
+            progress("plans", done, len(SWEEPS))
+            measured.append(_write_option(scan, name, case.path, folder, draft, retrieval, delete))
+        result = Retrofit(
+            tool_version=__version__,
+            snapshot_digest=snapshot.digest,
+            snapshot_at=snapshot.manifest.started_at,
+            stores=[mask(store.location) for store in snapshot.manifest.stores],
+            policy_version=scan.policy.version,
+            scanned=scanned,
+            today=options.count_today(snapshot),
+            options=measured,
+            retrieval=retrieval,
+            migration=migration,
+            warnings=([] if scanned else [_NEVER_SCANNED])
+            + options.blind_spots(snapshot, summary.rules),
+            boundary=summary.boundary,
+        )
+        write_file(draft / "retrofit.json", to_json(result))
+        write_file(draft / "report.html", html.render(retrofit_report(result, folder)))
+    return result
+
+
+@contextmanager
+def _scan_at(case: CaseFolder, lineage_from: datetime | None) -> Iterator[stages.Scan]:
+    """Findings can depend on the boundary, so another one needs a scan of its own."""
+    if lineage_from is None:
+        with stages.scanned(case, or_default=True) as scan:
+            yield scan
+        return
+    policy, as_of = load_policy(), None
+    if case.is_scanned:
+        with case.locked():
+            summary, policy = case.results()
+        as_of = summary.as_of
+    with stages.opened(case) as snapshot:
+        yield stages.unsaved_scan(snapshot, policy, lineage_from, as_of)
+
+
+def _write_migration(scan: stages.Scan, draft: Path, ttl_days: float | None) -> Migration:
+    manifest, lineage_from = scan.snapshot.manifest, scan.summary.lineage_from
+    if reason := why_no_migration(manifest):
+        return Migration(files=[], why_none=reason, lineage_from=None, ttl_days=None)
+    files = migration_files(manifest, lineage_from=lineage_from, ttl_days=ttl_days)
+    for name, content in files.items():
+        write_file(draft / name, content)
+    return Migration(files=list(files), why_none=None, lineage_from=lineage_from, ttl_days=ttl_days)
+
+
+def _write_option(
+    scan: stages.Scan,
+    name: Sweep,
+    case: Path,
+    folder: Path,
+    draft: Path,
+    retrieval: Retrieval,
+    delete: bool,
+) -> Option:
+    snapshot = scan.snapshot
+    selection = Selection(snapshot, lambda cluster: members(snapshot, cluster), scan.policy)
+    request = Request(sweep=name, delete=delete)
+    plan = save_plan(snapshot, request, selection, case, folder / name, into=draft / name)
+    return options.measure(snapshot, name, plan, scan.policy, retrieval)

@@ -1,0 +1,86 @@
+"""The command that renders every kind of report, in every format."""
+
+import sys
+from typing import Any
+
+import click
+
+from memaudit.case.report.request import FORMATS, KINDS, Format, Kind, format_of
+from memaudit.cli import options
+
+
+@click.command()
+@options.case
+@click.option(
+    "--kind",
+    type=click.Choice(KINDS),
+    default="incident",
+    show_default=True,
+    help="For responders, for auditors, or about one person's data.",
+)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(FORMATS),
+    help="What to write.  [default: by the extension of FILE, or else html]",
+)
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    type=click.Path(allow_dash=True),
+    help="Where to write it, or - for stdout.  [default: in CASE for HTML, or else stdout]",
+)
+@click.option("--user", metavar="ID", help="Person: whose data.")
+@click.option("--tenant", metavar="ID", help="Person: in this tenant only.")
+@click.option(
+    "--plan",
+    "plans",
+    metavar="PLAN",
+    type=click.Path(),
+    multiple=True,
+    help="Compliance: an applied plan, to recheck. May be repeated.",
+)
+@options.instant("--since", "Compliance: the start of the period.")
+@options.instant("--until", "Compliance: the end of the period.")
+@click.option("--seed", type=int, metavar="N", help="Compliance: the seed of the sample.")
+@click.option("--sample", type=int, metavar="N", help="Compliance: how many rows to sample.")
+@click.option("--redact", is_flag=True, help="Drop memory text, and pseudonymise ids and URLs.")
+@click.option("--key", type=click.Path(), metavar="FILE", help="The key of the pseudonyms.")
+@options.show_secrets
+@options.resources
+@options.as_json
+def report(
+    case: str, kind: Kind, form: Format | None, output: str | None, as_json: bool, **choices: Any
+) -> None:
+    """Render a report of the last scan.
+
+    For an incident, json, jsonl, csv and sarif hold every finding.
+    """
+    from pathlib import Path
+
+    from memaudit.cli import terminal
+    from memaudit.reporting.incident.models import AuditReport
+
+    target = None if output in (None, "-") else Path(str(output))
+    if as_json and target is None:
+        if form not in (None, "json"):
+            raise click.UsageError(f"--json and --format {form} cannot both go to stdout")
+        form = "json"
+    form = form or (format_of(target) if target else "html")
+    opened = options.open_case(case)
+    if output is None and form == "html":
+        name = "report" if kind == "incident" else kind
+        # Under a name of its own, so that no later run puts a full report in its place.
+        target = opened.path / f"{name}{'.redacted' if choices['redact'] else ''}.html"
+
+    written = opened.report(target or sys.stdout.buffer, kind=kind, format=form, **choices)
+    if as_json and target:
+        opened.report(sys.stdout.buffer, kind=kind, format="json", **choices)
+    if target:
+        terminal.message(f"Wrote {target}")
+    # There may be no row to say what was not assessed, or of which scan this is.
+    if form in ("jsonl", "csv") and isinstance(written, AuditReport):
+        summary = written.summary
+        terminal.message(written.verdict)
+        terminal.message(f"Snapshot {summary.snapshot_digest}, policy {summary.policy_sha256}")

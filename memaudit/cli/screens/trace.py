@@ -1,0 +1,180 @@
+"""What `trace` prints for a person."""
+
+from pathlib import Path
+
+from memaudit.cli.terminal import GRADE_STYLES, heading, say, styled, table, verbatim
+from memaudit.lineage.trace.models import Exposure, Payload, Trace, Write
+from memaudit.lineage.trace.recalls import duration
+from memaudit.reporting.incident import advice
+from memaudit.reporting.incident.models import Step
+from memaudit.text.wording import counted, when
+
+_TEXT_SHOWN = 4000
+_ROWS_SHOWN = 20
+
+
+def trace(found: Trace, case: Path) -> None:
+    attribution(found)
+    if found.session.open_sessions:
+        heading("Sessions of this user that were open at the time")
+        sessions = found.session.open_sessions
+        table(
+            ((each.session_id, each.started_at, each.ended_at) for each in sessions),
+            ["session", "started (UTC)", "ended"],
+        )
+    _leads(found)
+    _timeline(found.exposure)
+    if len(found.writes) > 1:
+        heading("Writes")
+        table(
+            (
+                (
+                    w.written_at,
+                    w.operation,
+                    w.outcome,
+                    w.origin,
+                    w.actor_user_id,
+                    _likeliest_source(w),
+                    w.stored_sha256 and w.stored_sha256[:8],
+                    "current text" if w.is_current else "",
+                )
+                for w in found.writes
+            ),
+            ["time (UTC)", "operation", "outcome", "origin", "actor", "source", "text hash", ""],
+        )
+        _declarations(found.writes)
+    for title, ids in (("Derived from", found.derived_from), ("Derived from it", found.derived)):
+        if ids:
+            heading(title)
+            say(_listed(ids), indent=2)
+    if found.payload:
+        _payload(found.payload, is_candidate=bool(found.source.candidates))
+    elif found.source.sha256:
+        heading("The bytes of the source were not kept.")
+    heading("Limits")
+    for limit in found.limits:
+        say(limit, indent=2)
+    next_steps(advice.trace_steps(case, found))
+
+
+def attribution(found: Trace) -> None:
+    memory = found.memory
+    say(found.conclusion, "bold")
+    say()
+    facts = [
+        memory.memory_id,
+        memory.user_id,
+        memory.kind,
+        memory.state,
+        found.coverage,
+        when(memory.created_at) if memory.created_at else None,
+    ]
+    say("  ".join(filter(None, facts)), "dim", indent=2)
+    _quoted(memory.text or "(no text)")
+    say()
+    questions = {
+        "Which session?": found.session,
+        "Typed or fetched?": found.origin,
+        "Which tool and URL?": found.source,
+        "What is declared of it?": found.declaration,
+        "Which policy?": found.policy,
+        "Changed since?" if found.is_rebuilt else "Changed after the gate?": found.integrity,
+        "What else from there?": found.siblings,
+        "Loaded later?": found.exposure,
+    }
+    table(
+        (question, styled(each.grade, GRADE_STYLES), each.answer)
+        for question, each in questions.items()
+    )
+
+
+def _declarations(writes: list[Write]) -> None:
+    bound = [(write, binding) for write in writes for binding in write.evidence]
+    if bound:
+        heading("Evidence declarations of those writes")
+        table(
+            (
+                (w.written_at, b.definition_scope, b.definition_name, b.definition_version, b.label)
+                for w, b in bound[-_ROWS_SHOWN:]
+            ),
+            ["time (UTC)", "scope", "definition", "version", "declared"],
+        )
+        _more(len(bound) - _ROWS_SHOWN)
+
+
+def _leads(found: Trace) -> None:
+    if found.source.candidates:
+        heading("Candidate sources, the likeliest first (inferred)")
+    for rank, each in enumerate(found.source.candidates, 1):
+        facts = (each.uri or "(no address)", each.tool_name, each.sha256 and each.sha256[:16])
+        table([(rank, *facts)])
+        table([(each.reason,)], indent=5)
+    if leads := found.siblings.leads[:_ROWS_SHOWN]:
+        heading("Other memories that may have come from the first candidate (inferred)")
+        table(
+            ((each.written_at, each.rank, each.memory_id, each.excerpt) for each in leads),
+            ["written (UTC)", "its rank there", "memory", "text"],
+        )
+        _more(found.siblings.lead_count - len(leads))
+
+
+def _timeline(exposure: Exposure) -> None:
+    if not exposure.sessions:
+        return
+    heading("Timeline (UTC)")
+    events = [(exposure.inserted_at, "written", exposure.inserted_grade)]
+    dormant = exposure.dormant_seconds
+    quiet = (
+        [] if dormant is None else [("", "dormant", f"{duration(dormant)} with no load on record")]
+    )
+    loads = [
+        (each.first_at, "loaded", f"{counted(each.loads, 'time')} by {each.session_id or '?'}")
+        for each in exposure.sessions[:_ROWS_SHOWN]
+    ]
+    table([*events, *quiet, *loads])
+    _more(exposure.conversations - len(loads))
+
+
+def _more(number: int) -> None:
+    if number > 0:
+        say(f"and {number:,} more", "dim", indent=2)
+
+
+def _likeliest_source(write: Write) -> str | None:
+    if not write.sources or write.sources[0].uri is None:
+        return None
+    source = write.sources[0]
+    return source.uri if source.grade == "recorded" else f"{source.uri} (inferred)"
+
+
+def _payload(payload: Payload, *, is_candidate: bool) -> None:
+    title = "What the first candidate returned" if is_candidate else "What was fetched"
+    heading(f"{title} ({counted(payload.size, 'byte')})")
+    size = {True: "is as recorded", False: "DIFFERS from the record", None: "was not recorded"}
+    is_sound = payload.hash_matches and payload.size_matches is not False
+    say(
+        f"Rechecked: its hash {size[payload.hash_matches]}; its size {size[payload.size_matches]}.",
+        "green" if is_sound else "bold red",
+        indent=2,
+    )
+    _quoted(payload.text)
+
+
+def _quoted(text: str) -> None:
+    """Behind a bar, so that text from the store cannot pass for memaudit's own."""
+    for line in text[:_TEXT_SHOWN].rstrip("\n").split("\n"):
+        say(f"│ {line}", indent=2)
+    if len(text) > _TEXT_SHOWN:
+        say(f"{counted(len(text) - _TEXT_SHOWN, 'more character')}: see --json", "dim", indent=2)
+
+
+def next_steps(steps: list[Step]) -> None:
+    heading("Next")
+    for step in steps:
+        say(step.advice, indent=2)
+        if step.command:
+            verbatim(step.command, "cyan", indent=4)
+
+
+def _listed(ids: list[str]) -> str:
+    return ", ".join(ids[:10]) + (f" and {len(ids) - 10:,} more" if len(ids) > 10 else "")

@@ -1,0 +1,1 @@
+"""Reads memory that is kept in files."""

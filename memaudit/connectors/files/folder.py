@@ -1,0 +1,145 @@
+"""Reads the files of a folder, and nothing that a link or a device would lead to."""
+
+import codecs
+import hashlib
+import os
+import stat
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from memaudit.connectors.drivers.base import MAX_RECORD_BYTES, TOO_LARGE
+from memaudit.connectors.ingest.intake import Effect, Intake
+from memaudit.snapshot.manifest import HashedFile
+
+# Other people's code, and caches. They can be huge, and hold no agent's memory.
+VENDORED = frozenset(
+    {
+        *(".git", ".hg", ".svn", "node_modules", "site-packages", ".venv", "venv", ".tox"),
+        *("__pycache__", ".cache", ".mypy_cache", ".pytest_cache", ".ruff_cache"),
+    }
+)
+_WIDE_ENCODINGS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+class TextFile(NamedTuple):
+    """`name` is relative to the root. `content` is UTF-8, bad bytes and all, without a BOM."""
+
+    name: str
+    content: bytes
+    modified_at: datetime
+
+
+class Folder:
+    """`hashed` lists the files that were read, and `passed_over` those of no interest."""
+
+    def __init__(
+        self, root: Path, intake: Intake, *, prefix: str = "", leave: frozenset[Path] = frozenset()
+    ) -> None:
+        self.root = root
+        self._prefix = prefix
+        self._leave = leave
+        self.hashed: list[HashedFile] = []
+        self.passed_over: list[Path] = []
+        self._intake = intake
+        self._inside = root.resolve()
+
+    def name(self, path: Path) -> str:
+        return os.fsencode(self._prefix + path.relative_to(self.root).as_posix()).decode(
+            errors="backslashreplace"
+        )
+
+    def walk(self, start: Path | None = None) -> Iterator[Path]:
+        start = start or self.root
+        if os.path.lexists(start) and self.is_safe(start):
+            yield from walk(start, self._leave, self._unlisted)
+
+    def _unlisted(self, folder: Path, error: OSError) -> None:
+        self.skip(folder, f"the folder could not be listed: {error.strerror}", "lost")
+
+    def is_plain_file(self, path: Path) -> bool:
+        is_inside = Path(os.path.realpath(path)).is_relative_to(self._inside)
+        return is_inside and path.is_file() and os.access(path, os.R_OK)
+
+    def is_safe(self, path: Path) -> bool:
+        """Whether `path` stays inside the root and is no device. If not, it is listed."""
+        if not Path(os.path.realpath(path)).is_relative_to(self._inside):
+            self.skip(path, "a link that leads out of the folder was not followed", "lost")
+            return False
+        try:
+            mode = path.stat().st_mode
+        except OSError as error:
+            self.skip(path, f"it could not be read: {error.strerror}", "lost")
+            return False
+        if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
+            self.skip(path, "a device, pipe or socket was not opened", "notice")
+            return False
+        return True
+
+    def text(self, path: Path) -> TextFile | None:
+        """The file, or None if it has been listed as a problem instead."""
+        if not self.is_safe(path) or path.is_dir():
+            return None
+        try:
+            with path.open("rb") as file:
+                raw = file.read(MAX_RECORD_BYTES + 1)
+                modified_at = datetime.fromtimestamp(os.fstat(file.fileno()).st_mtime, UTC)
+        except OSError as error:
+            self.skip(path, f"it could not be read: {error.strerror}", "lost")
+            return None
+        if len(raw) > MAX_RECORD_BYTES:
+            self.skip(path, TOO_LARGE, "lost")
+            return None
+        name = self.name(path)
+        self.hashed.append(
+            HashedFile(path=name, size=len(raw), sha256=hashlib.sha256(raw).hexdigest())
+        )
+        return TextFile(name, as_utf8(raw), modified_at)
+
+    def skip(self, path: Path, reason: str, effect: Effect) -> None:
+        self._intake.problem("memories", self.name(path), reason, effect)
+
+
+def walk(
+    start: Path,
+    leave: frozenset[Path] = frozenset(),
+    on_error: Callable[[Path, OSError], None] = lambda folder, error: None,
+) -> Iterator[Path]:
+    """Everything but folders, in order. A link to a folder is yielded, not entered."""
+    pending = [start]
+    while pending:
+        folder = pending.pop()
+        try:
+            entries = [
+                each
+                for each in sorted(folder.iterdir())
+                if not (leave and Path(os.path.realpath(each)) in leave)
+            ]
+        except OSError as error:
+            on_error(folder, error)
+            continue
+        folders = [each for each in entries if not each.is_symlink() and each.is_dir()]
+        yield from sorted(set(entries) - set(folders))
+        pending += [each for each in reversed(folders) if not is_foreign(each)]
+
+
+def is_foreign(folder: Path) -> bool:
+    """Vendored code, or a case of memaudit's own."""
+    return is_case(folder) or folder.name in VENDORED
+
+
+def is_case(folder: Path) -> bool:
+    return all(os.path.isdir(folder / name) for name in ("snapshot", "cache"))  # noqa: PTH112
+
+
+def as_utf8(raw: bytes) -> bytes:
+    for mark, encoding in _WIDE_ENCODINGS.items():
+        if raw.startswith(mark):
+            return raw.decode(encoding, "replace").encode()
+    return raw.removeprefix(codecs.BOM_UTF8)

@@ -1,0 +1,1 @@
+"""Reads how memories came to be: transcripts, git and logs of recalls."""

@@ -1,0 +1,1 @@
+"""Brings the rows that connectors deliver into the snapshot's schema."""

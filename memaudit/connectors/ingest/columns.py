@@ -1,0 +1,115 @@
+"""Conversions of one column at a time, from a store's bytes to the snapshot's types."""
+
+import re
+import threading
+
+import polars as pl
+import pyarrow as pa
+
+from memaudit.connectors.ingest.records import MAX_DEPTH, is_too_deep
+from memaudit.snapshot import sql
+
+_local = threading.local()
+# Group 1 is sound: an escaped backslash, or a pair of surrogates.
+_ESCAPE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
+
+
+def evaluate(expression: str, values: pl.Series, timezone: str = "UTC") -> pl.Series:
+    """Apply DuckDB SQL, in which `v` is the value, for what Polars cannot do itself."""
+    connections = vars(_local).setdefault("connections", {})
+    if timezone not in connections:
+        connections[timezone] = sql.connect(timezone)
+    rows = connections[timezone].from_arrow(pa.table({"v": values.to_arrow()}))
+    return pl.Series(values.name, rows.select(expression).to_arrow_table().column(0))
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    r"""UTF-8 as it is. Other bytes become \x and their hex, which loses nothing."""
+    try:
+        return values.cast(pl.String)
+    except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
+        return evaluate(
+            "CASE WHEN encode(decode(v, 'replace')) = v THEN decode(v, 'replace') "
+            r"ELSE '\x' || lower(hex(v)) END",
+            values,
+        )
+
+
+def as_content(values: pl.Series) -> pl.DataFrame:
+    """`text`, `text_bytes` (only where they are not UTF-8) and the hash of the true bytes."""
+    try:
+        text = values.cast(pl.String)
+        raw = pl.repeat(None, len(values), dtype=pl.Binary, eager=True)
+    except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
+        # Neither library can decode with U+FFFD, and such batches are rare.
+        decoded = [None if value is None else value.decode(errors="replace") for value in values]
+        text = pl.Series(decoded, dtype=pl.String)
+        raw = pl.select(pl.when(text.cast(pl.Binary) != values).then(values)).to_series()
+    digest = evaluate("sha256(v)", values.cast(pl.Binary))
+    return pl.DataFrame({"text": text, "text_bytes": raw, "content_sha256": digest})
+
+
+def as_sha256(values: pl.Series) -> pl.Series:
+    """Lower-case hex, from 32 bytes or from hex in either case. Null from anything else."""
+    values = values.cast(pl.Binary)
+    is_raw = values.bin.size() == 32
+    as_hex = values if is_raw.all() else values.clone().set(~is_raw.fill_null(True), None)
+    as_hex = as_hex.bin.encode("hex")
+    # 32 printable characters are text, such as an MD5 in hex, and not 32 random bytes.
+    is_raw &= ~as_hex.str.contains("^(?:[2-7][0-9a-f])+$")
+    if is_raw.all():
+        return as_hex
+    spelled = as_text(values).str.to_lowercase()
+    spelled = spelled.str.extract(r"^\s*(?:sha-?256[:-]|\\x|0x)?([0-9a-f]{64})\s*$")
+    return as_hex.zip_with(is_raw.fill_null(False), spelled)
+
+
+def as_integer(values: pl.Series) -> pl.Series:
+    if values.dtype.is_integer():
+        return values.cast(pl.Int64)
+    return as_text(values).str.strip_chars().str.strip_suffix(".0").cast(pl.Int64, strict=False)
+
+
+def blank_to_null(values: pl.Series) -> pl.Series:
+    is_blank = values.cast(pl.Binary).bin.size() == 0
+    return values.clone().set(is_blank.fill_null(False), None) if is_blank.any() else values
+
+
+def too_deep(values: pl.Series) -> pl.Series:
+    """The positions of JSON documents that are nested beyond the limit."""
+    long = (values.cast(pl.Binary).bin.size() > MAX_DEPTH).arg_true()
+    text = _as_json(values.gather(long))
+    is_suspect = text.str.count_matches(r"[\[{]") > MAX_DEPTH
+    is_deep = [is_too_deep(each.encode()) for each in text.filter(is_suspect)]
+    return long.filter(is_suspect).filter(pl.Series(is_deep, dtype=pl.Boolean))
+
+
+def unwrapped(bodies: pl.Series, digests: pl.Series) -> pl.Series:
+    """Exports spell bytes in hex or base64. They are decoded where the hash proves it."""
+    expected = as_sha256(digests)
+    spelled = as_text(bodies).str.strip_prefix("\\x").str.strip_prefix("0x")
+    for decoded in (
+        spelled.str.decode("hex", strict=False),
+        as_text(bodies).str.decode("base64", strict=False),
+    ):
+        is_proven = (evaluate("sha256(v)", decoded) == expected).fill_null(False)
+        bodies = decoded.zip_with(is_proven, bodies)
+    return bodies
+
+
+def json_path(values: pl.Series, path: str) -> pl.Series:
+    extract = f"CASE WHEN json_valid(v) THEN json_extract_string(v, {sql.literal(path)}) END"
+    return evaluate(extract, _as_json(values))
+
+
+def _as_json(values: pl.Series) -> pl.Series:
+    """DuckDB refuses a whole document for one bad byte or lone surrogate. They become U+FFFD."""
+    try:
+        text = values.cast(pl.String)
+    except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
+        text = as_content(values)["text"]
+    suspects = text.str.contains(r"\\u[dD][89a-fA-F]").arg_true()
+    if suspects.is_empty():
+        return text
+    mended = [_ESCAPE.sub(lambda m: m[1] or r"\ufffd", each) for each in text.gather(suspects)]
+    return text.clone().scatter(suspects, mended)

@@ -1,0 +1,116 @@
+"""Where a connector delivers what it reads. Every row is kept, or listed as a problem."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
+from typing import Any, Literal
+
+import polars as pl
+
+from memaudit.connectors.drivers.base import Database
+from memaudit.connectors.ingest import declarations, records
+from memaudit.connectors.ingest.duplicates import rename_duplicates
+from memaudit.connectors.ingest.normalise import Normaliser, describe_rows
+from memaudit.connectors.ingest.times import Calendar
+from memaudit.snapshot.declarations import Registry
+from memaudit.snapshot.manifest import Recipe, Store, TableRecord
+from memaudit.snapshot.writer import SnapshotWriter
+
+# lost: the row was not kept. partial: kept without one value. notice: kept whole.
+Effect = Literal["lost", "partial", "notice"]
+# Called with what is being worked on, how much of it is done, and the total if known.
+Progress = Callable[[str, int, int | None], None]
+
+
+class Intake:
+    def __init__(
+        self,
+        writer: SnapshotWriter,
+        calendar: Calendar,
+        now: datetime,
+        progress: Progress,
+        registry: Registry | None = None,
+    ) -> None:
+        self.progress = progress
+        self.now = now
+        self.stores: list[Store] = []
+        self.recipes: dict[str, Recipe] = {}
+        self.not_supplied: list[str] = []
+        self.notices: list[str] = []
+        self._writer = writer
+        self._registry = registry
+        self._normaliser = Normaliser(calendar, now)
+        self._lost: Counter[str] = Counter()
+        self._single_problems: list[dict[str, str]] = []
+
+    def add(self, table: str, rows: pl.DataFrame) -> None:
+        """Keep `rows`, whose columns are named as in the snapshot's `table`."""
+        if rows.is_empty():
+            return
+        if table == "writes" and "position" not in rows.columns:
+            rows = rows.with_row_index("position", self._writer.tables[table].rows)
+        normalised, problems = self._normaliser.normalise(table, rows)
+        self._writer.tables[table].append(normalised)
+        if problems is not None:
+            self._list(table, problems)
+        if table == "writes":
+            self._add_evidence(declarations.bindings(rows, normalised, self._registry))
+
+    def add_records(self, table: str, rows: Iterable[Mapping[str, Any]]) -> None:
+        """`add` for rows that are built one by one. `extra` may be given as a dict."""
+        for batch in records.batches(rows):
+            self.add(table, batch)
+
+    def note_database(self, database: Database, system: str) -> None:
+        """Record in the manifest that this was read, and as what."""
+        files = database.files()
+        if database.driver == "sqlite" and not files:
+            self.notices.append(
+                "The store was being written to. It was read in one transaction, "
+                "but its files have no hashes."
+            )
+        self.stores.append(
+            Store(location=database.location, system=system, driver=database.driver, files=files)
+        )
+
+    def lose(self, table: str, rows: pl.DataFrame, reasons: pl.Series) -> None:
+        """List rows that could not be read."""
+        lost = pl.DataFrame({"locator": describe_rows(rows), "reason": reasons})
+        self._list(table, lost.with_columns(effect=pl.lit("lost")))
+
+    def flag(self, table: str, rows: pl.DataFrame, reason: str, effect: Effect) -> None:
+        """List rows that have one fault in common."""
+        if not rows.is_empty():
+            found = pl.DataFrame({"locator": describe_rows(rows)})
+            self._list(table, found.with_columns(reason=pl.lit(reason), effect=pl.lit(effect)))
+
+    def problem(self, table: str, locator: str, reason: str, effect: Effect = "lost") -> None:
+        self._lost[table] += effect == "lost"
+        row = {"table_name": table, "locator": locator, "reason": reason, "effect": effect}
+        self._single_problems.append(row)
+
+    def finish(self) -> dict[str, TableRecord]:
+        self.add_records("problems", self._single_problems)
+        self._list("memories", rename_duplicates(self._writer.tables["memories"]))
+        if assumed := self._normaliser.assumed_zone_for:
+            self.notices.append(
+                f"Times without a zone ({', '.join(sorted(assumed))}) were read as "
+                f"{self._normaliser.calendar.timezone}. Set another with --timezone."
+            )
+        tables = {name: each.record(self._lost[name]) for name, each in self._writer.tables.items()}
+        if self._registry:
+            bound = tables["evidence"].filled.get("registry_sha256", 0)
+            self.notices += declarations.registry_notices(self._registry, bound)
+        return tables
+
+    def _add_evidence(self, bindings: pl.DataFrame | None) -> None:
+        if bindings is None:
+            return
+        self._writer.tables["evidence"].append(bindings.to_arrow())
+        for (fault,), alike in bindings.drop_nulls("fault").group_by("fault", maintain_order=True):
+            self.flag("writes", alike, fault, "notice")
+
+    def _list(self, table: str, problems: pl.DataFrame) -> None:
+        if not problems.is_empty():
+            self._lost[table] += int((problems["effect"] == "lost").sum())
+            self.add("problems", problems.with_columns(table_name=pl.lit(table)))

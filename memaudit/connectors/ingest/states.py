@@ -1,0 +1,33 @@
+"""Reads a deleted flag or a status column as a memory's state."""
+
+import polars as pl
+
+from memaudit.connectors.ingest.columns import as_text
+from memaudit.connectors.ingest.intake import Intake
+from memaudit.connectors.ingest.times import NO_TIME
+
+_GONE = "deleted|revoked|removed"
+# Some programs keep the time of deletion in the flag.
+_YES = rf"(?i)^\s*(?:1(?:\.0)?|\x01|t|true|y|yes|{_GONE}|1[0-9]{{9,}}|20\d\d-\d\d-\d\d.*)\s*$"
+_NO = r"(?i)^\s*(?:\x00|f|false|n|no)\s*$"
+
+
+def with_state(rows: pl.DataFrame, intake: Intake) -> pl.DataFrame:
+    """A value that is not understood leaves the memory live, where the rules see it."""
+    state = pl.lit(None, pl.String)
+    if "state" in rows.columns:
+        word = as_text(rows["state"]).str.strip_chars().str.to_lowercase()
+        state = (
+            pl.when(word.is_in(_GONE.split("|")))
+            .then(pl.lit("revoked"))
+            .when(word == "expired")
+            .then(pl.lit("expired"))
+        )
+    if "deleted" in rows.columns:
+        flag = as_text(rows["deleted"])
+        is_set = flag.str.contains(_YES) & ~flag.str.contains(NO_TIME)
+        is_odd = ~(is_set | flag.str.contains(_NO) | flag.str.contains(NO_TIME))
+        reason = "the deleted flag is neither true nor false, so the memory counts as live"
+        intake.flag("memories", rows.filter(is_odd), reason, "notice")
+        state = pl.when(is_set).then(pl.lit("revoked")).otherwise(state)
+    return rows.with_columns(state=state)

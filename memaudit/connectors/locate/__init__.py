@@ -1,0 +1,1 @@
+"""Turns the paths and URLs that were given into places that connectors can claim."""

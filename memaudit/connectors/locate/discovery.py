@@ -1,0 +1,47 @@
+"""Finds the SQLite databases in a folder, so that a system is known by its content."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from memaudit.connectors.files.folder import is_foreign
+from memaudit.connectors.ingest.intake import Intake
+from memaudit.connectors.locate.place import Place
+from memaudit.errors import MemauditError
+
+_DEPTH = 5
+_ENDINGS = (".db", ".sqlite", ".sqlite3")
+# Other hidden folders belong to other programs: a home is full of their databases.
+_HIDDEN_HOMES = (".mem0", ".chroma", ".qdrant", ".langgraph", ".powercontext")
+
+
+def databases_in(folder: Place, intake: Intake) -> list[Place]:
+    """Those that open. One that should and does not is listed as a problem."""
+    found = []
+    for path in _candidates(folder.folder) if folder.folder else ():
+        place = folder.workspace.place(path)
+        try:
+            if place.database is None:
+                raise MemauditError("it is not a SQLite database, or its header is damaged")
+            found.append(place)
+        except (MemauditError, OSError) as error:
+            intake.problem("memories", place.name, str(error))
+    return found
+
+
+def _candidates(root: Path) -> Iterator[Path]:
+    for folder, subfolders, names in os.walk(root):
+        is_deepest = len(Path(folder).relative_to(root).parts) >= _DEPTH
+        subfolders[:] = (
+            []
+            if is_deepest
+            else [name for name in sorted(subfolders) if _may_hold_a_store(Path(folder, name))]
+        )
+        for name in sorted(names):
+            path = Path(folder, name)
+            if name.lower().endswith(_ENDINGS) and name != "Thumbs.db" and not path.is_symlink():
+                yield path
+
+
+def _may_hold_a_store(folder: Path) -> bool:
+    return folder.name in _HIDDEN_HOMES or not (folder.name.startswith(".") or is_foreign(folder))

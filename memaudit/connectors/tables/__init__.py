@@ -1,0 +1,1 @@
+"""Reads tables and exports through a mapping."""

@@ -1,0 +1,1 @@
+"""Guesses a mapping from the usual names of tables and columns."""

@@ -1,0 +1,220 @@
+"""Reads a database's tables into the intake, as a mapping directs."""
+
+import json
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import reduce
+from itertools import starmap
+
+import polars as pl
+import pyarrow as pa
+
+from memaudit.connectors.drivers.base import FAULT, POSITION, Database, Table, type_column
+from memaudit.connectors.drivers.exports import Export
+from memaudit.connectors.ingest import columns
+from memaudit.connectors.ingest.intake import Intake
+from memaudit.connectors.ingest.states import with_state
+from memaudit.connectors.tables.binding import Binding, bind
+from memaudit.connectors.tables.combined import Combined
+from memaudit.connectors.tables.foreign_keys import relation
+from memaudit.connectors.tables.migrated import as_residue, describe, is_bookkeeping, quarantine_of
+from memaudit.connectors.tables.unmapped import Gaps
+from memaudit.snapshot.manifest import Column, Recipe
+from memaudit.snapshot.mapped import Mapped
+from memaudit.store.mapping import Mapping, Origin
+from memaudit.text.listing import some_of
+
+_ABSENT = {
+    "writes": "a write log",
+    "derivations": "derivations between memories",
+    "sessions": "sessions",
+    "payloads": "the bytes of sources",
+}
+_ROLES = ("text", "revoked_at", "revoked_reason", "deleted", "state")
+
+
+def read_mapped(database: Database, mapping: Mapping, intake: Intake) -> list[tuple[Table, str]]:
+    """Returns each table that was read, with the snapshot table that it fed."""
+    bindings, notices = bind(mapping, database)
+    read = [(name, each) for name, first in bindings.items() for each in (first, *first.more)]
+    quarantine = quarantine_of(database, bindings)
+    tables = [*(binding.table for _, binding in read), *filter(None, [quarantine])]
+    database.hold(tables)
+    evidence = [each.table for name, each in read if name != "derivations"]
+    mapped = describe(database, bindings)
+    for name, binding in read:
+        _read_table(database, name, binding, intake)
+        if name == "memories":
+            intake.recipes[binding.table.name] = _recipe(database, binding, evidence, mapped)
+    if quarantine:
+        held = ["write_id", "candidate"]
+        for batch in read_rows(database, quarantine.name, held, intake, "residue"):
+            intake.add_records("residue", starmap(as_residue, batch[held].iter_rows()))
+    intake.not_supplied += [what for name, what in _ABSENT.items() if name not in bindings]
+    intake.notices += notices
+    _note_unread_tables(database, {table.name for table in tables}, intake)
+    return [(binding.table, name) for name, binding in read]
+
+
+def read_rows(
+    database: Database, table: str, names: Sequence[str], intake: Intake, feeds: str = "memories"
+) -> Iterator[pl.DataFrame]:
+    """Batches of binary columns and POSITION. A row that cannot be read is listed as lost."""
+    total, done = database.count(database.tables[table]), 0
+    with closing(_one_ahead(database.read(database.tables[table], names))) as batches:
+        for batch in batches:
+            raw, done = pl.DataFrame(batch), done + len(batch)
+            if FAULT in raw.columns:
+                faulty = raw.filter(pl.col(FAULT).is_not_null())
+                where = faulty.select(locator=pl.concat_str(pl.lit(f"{table} row "), POSITION))
+                intake.lose(feeds, where, faulty[FAULT])
+                raw = raw.filter(pl.col(FAULT).is_null()).drop(FAULT)
+            yield raw
+            intake.progress(table, done, total)
+
+
+def _read_table(database: Database, name: str, binding: Binding, intake: Intake) -> None:
+    table = binding.table
+    typed = [each.column for each in binding.key if each.column and name == "memories"]
+    total, done = database.count(table), 0
+    gaps = Gaps(name, binding, intake)
+    intake.progress(table.name, done, total)
+    with closing(_one_ahead(database.read(table, list(table.columns), typed))) as batches:
+        for batch in batches:
+            raw = pl.DataFrame(batch)
+            parsable, is_deep = gaps.within_limits(raw)
+            rows = _select(raw, parsable, name, binding)
+            if FAULT in raw.columns:
+                faulty = raw[FAULT].is_not_null()
+                intake.lose(name, rows.filter(faulty), raw[FAULT].drop_nulls())
+                rows, raw = rows.filter(~faulty), raw.filter(~faulty)
+                is_deep = is_deep.filter(~faulty)
+            gaps.note(raw, rows, is_deep)
+            if {"deleted", "state"} & binding.fields.keys():
+                rows = with_state(rows, intake)
+            intake.add(name, rows)
+            done += len(batch)
+            intake.progress(table.name, done, total)
+    gaps.finish()
+
+
+def _one_ahead(batches: Iterator[pa.Table]) -> Generator[pa.Table, None, None]:
+    """Read the next batch on another thread while this one is converted and written."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = reader.submit(next, batches, None)
+            yield batch
+
+
+def _select(raw: pl.DataFrame, parsable: pl.DataFrame, name: str, binding: Binding) -> pl.DataFrame:
+    """The batch under the snapshot's column names."""
+
+    def values(origin: Origin) -> pl.Series:
+        return _values(parsable if origin.path else raw, origin)
+
+    selected = {
+        field: reduce(_or_else, map(values, origins)) for field, origins in binding.fields.items()
+    }
+    if name == "payloads":
+        selected["body"] = columns.unwrapped(selected["body"], selected["source_sha256"])
+    if binding.key:
+        parts = [columns.as_text(values(origin)) for origin in binding.key]
+        selected["memory_id"] = selected["native_id"] = _joined(parts)
+        if name == "memories":
+            selected["native_key"] = _typed_key(parsable, binding.key)
+    if binding.unmapped:
+        # Built in Arrow: Polars takes a column named `*` or `^a$` for a pattern.
+        cells = [columns.as_text(raw[column]).to_arrow() for column in binding.unmapped]
+        extra = pl.Series(pa.StructArray.from_arrays(cells, binding.unmapped))
+        selected["extra"] = extra.struct.json_encode()
+    return pl.DataFrame(selected | {"position": raw[POSITION]}).with_columns(
+        container=pl.lit(binding.table.name),
+        locator=pl.concat_str(pl.lit(f"{binding.table.name} row "), "position"),
+    )
+
+
+def _or_else(first: pl.Series, second: pl.Series) -> pl.Series:
+    """CSV cannot tell an empty value from none."""
+    return columns.blank_to_null(first).fill_null(second).fill_null(first)
+
+
+def _values(raw: pl.DataFrame, origin: Origin) -> pl.Series:
+    if origin.column is None:
+        return pl.repeat(origin.value, len(raw), eager=True).cast(pl.Binary)
+    if origin.path is None:
+        return raw[origin.column]
+    return columns.json_path(raw[origin.column], origin.path).cast(pl.Binary)
+
+
+def _joined(parts: list[pl.Series]) -> pl.Series:
+    """One id from a composite key. Escaping keeps ("a/b", "c") apart from ("a", "b/c")."""
+    if len(parts) == 1:
+        return parts[0]
+    escaped = [part.str.replace_many({"%": "%25", "/": "%2F"}) for part in parts]
+    return pl.select(pl.concat_str(escaped, separator="/")).to_series()
+
+
+def _typed_key(raw: pl.DataFrame, key: list[Origin]) -> pl.Series:
+    """Each part with its type, so that a plan can tell 7 from '7'. Bytes are given as hex."""
+    parts = []
+    for origin in key:
+        values = _values(raw, origin)
+        text = columns.as_text(values)
+        kind = pl.col(type_column(origin.column)) if origin.column and not origin.path else None
+        kind = pl.lit("text") if kind is None else kind.cast(pl.String)
+        is_mangled = text.cast(pl.Binary) != values
+        if is_mangled.any() or raw.select((kind == "blob").any()).item():
+            kind = pl.when(is_mangled & (kind == "text")).then(pl.lit("raw_text")).otherwise(kind)
+            as_hex = pl.when(kind.is_in(["blob", "raw_text"])).then(values.bin.encode("hex"))
+            text = raw.select(as_hex.otherwise(text)).to_series()
+        parts.append(pl.struct(type=kind, value=text))
+    return raw.select(pl.concat_list(parts)).to_series()
+
+
+def _recipe(database: Database, binding: Binding, evidence: list[Table], mapped: Mapped) -> Recipe:
+    table = binding.table
+    if isinstance(database, Combined):
+        evidence = [database.source(each)[1] for each in evidence]
+        database, table = database.source(table)
+    keys = [origin.column for origin in binding.key if origin.column and not origin.path]
+    keys = keys if len(keys) == len(binding.key) else []
+    options = {}
+    if (text := binding.fields["text"][0]).path:
+        options = {"text_column": str(text.column), "text_path": text.path}
+    if isinstance(database, Export):
+        options |= {"path": database.location, "format": database.driver}
+    elif database.dialect is None or not keys:
+        return Recipe(kind="manual")
+    else:
+        origins = [each.model_dump(exclude_none=True) for each in binding.fields["text"]]
+        typed = [each | {"type": table.columns.get(each.get("column", ""))} for each in origins]
+        options |= {"location": database.location, "text_origins": json.dumps(typed)}
+        options |= relation(database, table, [each.path for each in evidence]).as_option()
+        options |= mapped.as_option()
+    roles = {role: binding.column(role) for role in _ROLES}
+    return Recipe(
+        kind="export" if isinstance(database, Export) else "table",
+        options=options,
+        dialect=database.dialect,
+        encoding=database.encoding,
+        table=list(table.path),
+        keys=[Column(name=key, type=table.columns[key]) for key in keys],
+        columns={
+            role: Column(name=name, type=table.columns[name])
+            for role, name in roles.items()
+            if name
+        },
+    )
+
+
+def _note_unread_tables(database: Database, read: set[str], intake: Intake) -> None:
+    unread = [
+        name
+        for name, table in database.tables.items()
+        if name not in read and not is_bookkeeping(table)
+    ]
+    unread += database.plan_tables
+    if unread:
+        intake.notices.append(f"Tables not read: {some_of(unread)}.")

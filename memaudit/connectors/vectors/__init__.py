@@ -1,0 +1,1 @@
+"""What all vector stores share: ids with JSON payloads, in collections."""

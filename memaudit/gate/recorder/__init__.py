@@ -1,0 +1,1 @@
+"""Writes memories and their log through the application's own connection."""

@@ -1,0 +1,1 @@
+"""`lineage_from`: the time from which the write log covers every write."""

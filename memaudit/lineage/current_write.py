@@ -1,0 +1,58 @@
+"""The one definition of which write accounts for a memory's current text."""
+
+from memaudit.lineage.subset import bring_near
+from memaudit.snapshot.reader import Snapshot
+
+_DECIDING = """
+memory_id, basis, position, sequence, written_at, decision, origin, session_id, candidate_sha256,
+stored_sha256
+"""
+
+
+def load_histories(snapshot: Snapshot, memory_ids: str) -> None:
+    """Create `histories`: every write of the memories that the SELECT `memory_ids` names.
+
+    `is_current` marks the last admitted write that can have stored today's text. None is marked
+    when the text was changed behind the log's back.
+    """
+    snapshot.db.execute(f"CREATE OR REPLACE TABLE histories AS {histories_of(memory_ids)}")
+
+
+def load_near_histories(snapshot: Snapshot, memory_ids: str) -> None:
+    """The same, with fewer columns, for work that returns to the same memories."""
+    bring_near(snapshot, memory_ids)
+    query = histories_of(memory_ids, f"(SELECT {_DECIDING} FROM near_writes)", "near_memories")
+    snapshot.db.execute(f"CREATE OR REPLACE TABLE histories AS {query}")
+
+
+def histories_of(memory_ids: str, writes: str = "writes", memories: str = "memories") -> str:
+    return f"""
+    WITH candidates AS (
+        SELECT w.*, m.content_sha256, w.stored_sha256 = m.content_sha256 AS same_text,
+               predates(m.created_at, w.written_at) AS is_update,
+               coalesce(w.decision = 'admit' AND same_text IS NOT false, false)
+               -- A commit only passes on text whose writing is on record elsewhere.
+               AND NOT (w.basis = 'git' AND bool_or(
+                   w.basis <> 'git' AND w.decision = 'admit' AND same_text
+               ) OVER (PARTITION BY w.memory_id) IS true) AS eligible
+        FROM (FROM {writes} WHERE memory_id IN ({memory_ids})) w
+        JOIN (FROM {memories} WHERE memory_id IN ({memory_ids})) m USING (memory_id)
+    ), ordered AS (
+        SELECT *, row_number() OVER (
+            PARTITION BY memory_id
+            -- As in `provenance`, a write with no time came last if it stored today's text.
+            ORDER BY (sequence IS NULL AND eligible AND same_text) IS true,
+                     sequence NULLS FIRST, eligible, position
+        ) AS nth
+        FROM candidates
+    )
+    SELECT * EXCLUDE (eligible), eligible AND nth = max(nth) FILTER (
+        -- A write with no hash cannot be today's text if a different one came after it.
+        eligible OR (decision = 'admit' AND NOT ever_same)
+    ) OVER (PARTITION BY memory_id) AS is_current
+    FROM (
+        SELECT *, bool_or(eligible AND same_text) OVER (PARTITION BY memory_id) IS true
+                  AS ever_same
+        FROM ordered
+    )
+    """

@@ -1,0 +1,1 @@
+"""Attribution of one memory, as graded answers."""

@@ -1,0 +1,51 @@
+"""What a trace cannot show."""
+
+from memaudit.lineage.trace.answers import Evidence
+from memaudit.lineage.trace.models import Payload
+
+
+def limits(evidence: Evidence, payload: Payload | None) -> list[str]:
+    write, source = evidence.write, evidence.source
+    found = _limits_of_origin(evidence)
+    if write and write.decision == "admit" and write.stored_sha256 is None:
+        found.append("The write has no hash of what it stored, so a later edit would not show.")
+    first = evidence.admitted[0] if evidence.admitted else write
+    if first and first.is_update and first.basis != "git":
+        found.append("The row is older than its known writes. What it held before is not known.")
+    if source and len(write.sources if write else []) > 1:
+        found.append("The write has several sources. Which of them gave the text is not recorded.")
+    if source and source.sha256 and payload is None:
+        found.append("The bytes of the source were not kept, so they cannot be shown or rechecked.")
+    if payload and not payload.hash_matches:
+        found.append("The stored payload does not have the recorded hash: it is not what was read.")
+    return found
+
+
+def _limits_of_origin(evidence: Evidence) -> list[str]:
+    write = evidence.write
+    if write is None and evidence.admitted:
+        return ["The known writes describe earlier text. Who changed it, and when, is not known."]
+    if write is None:
+        return [
+            "Whether it was typed or fetched, from where, and which policy admitted it were never "
+            "captured. No analysis can recover them.",
+            "An open session or similar text elsewhere is a lead, not attribution.",
+        ]
+    if write.basis == "git":
+        return [
+            "A commit's author and time are claims: whoever commits can set both.",
+            "A commit does not say who or what composed the text. One that moves, renames or "
+            "rewords it counts as adding it.",
+        ]
+    if evidence.source and evidence.source.grade != "recorded":
+        return [
+            "The write is recorded, but its source is inferred: a lead, not attribution. "
+            "The text may as well have come from the user or from the model."
+        ]
+    if evidence.source:
+        return ["Shared bytes show a causal path. They do not show intent."]
+    if write.origin == "user_turn":
+        return ["A user turn does not clear a memory: users paste and repeat what they have read."]
+    if write.origin == "agent_inference":
+        return ["An inference is as trustworthy as what the agent had read. Trace its parents."]
+    return ["Nothing records what was read, so nothing else can be tied to this write."]

@@ -1,0 +1,1 @@
+"""Checks on a later snapshot that a plan held."""

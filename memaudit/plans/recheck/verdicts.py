@@ -1,0 +1,79 @@
+"""Puts the result of each of `recheck`'s checks in words."""
+
+from collections.abc import Sequence
+
+from memaudit.plans.recheck.models import Check, Targets
+from memaudit.plans.recheck.planned_state import Header
+from memaudit.snapshot.manifest import Manifest
+from memaudit.text.wording import counted
+
+
+def on_targets(targets: Targets) -> Check:
+    total = sum(len(ids) for _, ids in targets)
+    if not total:
+        return Check(name="targets", result="not assessed", says="The plan has no targets.")
+    fates = ", ".join(f"{len(ids):,} {fate.replace('_', ' ')}" for fate, ids in targets if ids)
+    return Check(
+        name="targets",
+        result="failed" if targets.still_live or targets.edited else "passed",
+        says=f"{counted(total, 'target')}: {fates}.",
+    )
+
+
+def on_other_rows(removed: int, expected: int, *, accepted: bool) -> Check:
+    if not removed:
+        but = f", but for {expected:,} that the plan takes with its targets" if expected else ""
+        return Check(name="other_rows", result="passed", says=f"No other row was removed{but}.")
+    return Check(
+        name="other_rows",
+        result="accepted" if accepted else "failed",
+        says=f"{counted(removed, 'other row')} removed or revoked.",
+    )
+
+
+def on_new_writes(writes: int, header: Header, manifest: Manifest) -> Check:
+    if writes:
+        says = f"{counted(writes, 'new write')} admitted from the plan's sources."
+        return Check(name="new_writes", result="failed", says=says)
+    if not header.watches:
+        lacking = "The plan names no source"
+    elif not manifest.supplies("writes", "sources"):
+        lacking = "This case records no sources"
+    elif not manifest.supplies("writes", "decision"):
+        lacking = "This case records no decisions"
+    else:
+        says = "No new write from the plan's sources is on record."
+        return Check(name="new_writes", result="passed", says=says)
+    says = f"{lacking}, so new writes were not sought."
+    return Check(name="new_writes", result="not assessed", says=says)
+
+
+def on_returned(rows: int, *, has_text: bool) -> Check:
+    if rows:
+        says = f"Revoked text has returned in {counted(rows, 'row')}."
+        return Check(name="returned", result="failed", says=says)
+    if not has_text:
+        return Check(name="returned", result="not assessed", says="No target had text to seek.")
+    return Check(name="returned", result="passed", says="No revoked text is back under a new id.")
+
+
+def on_readable(unreadable: int) -> Check:
+    if not unreadable:
+        return Check(name="readable", result="passed", says="Every record was read.")
+    says = f"{counted(unreadable, 'record')} could not be read, and may hold a target."
+    return Check(name="readable", result="failed", says=says)
+
+
+def overall(checks: Sequence[Check], copies_left: int) -> str:
+    failed = [check.name for check in checks if check.result == "failed"]
+    if "readable" in failed:
+        return "The plan cannot be shown to have held: part of the store was unreadable."
+    if failed:
+        return "The plan did not hold."
+    skipped = sum(check.result == "not assessed" for check in checks)
+    verdict = "The plan held"
+    if skipped:
+        verdict += f", with {counted(skipped, 'check')} not assessed"
+    if copies_left:
+        verdict += f". The same text is in {counted(copies_left, 'live row')} that it left alone"
+    return f"{verdict}."

@@ -1,0 +1,1 @@
+"""Decides which rows a plan revokes, lists for review or leaves."""

@@ -1,0 +1,1 @@
+"""Findings: their table, excerpts and triage."""

@@ -1,0 +1,1 @@
+"""A literal prefilter, so that each regex runs on few rows."""

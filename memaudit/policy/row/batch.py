@@ -1,0 +1,146 @@
+"""Judges one share of the rows by the row rules. It needs nothing but the share's own file."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import cache, reduce
+from operator import and_
+from typing import NamedTuple
+
+import polars as pl
+
+from memaudit.policy.findings.excerpts import excerpts
+from memaudit.policy.findings.shared_secrets import finds_secrets
+from memaudit.policy.prefilter.candidates import signal_table, suspects
+from memaudit.policy.row.partitions import Share
+from memaudit.policy.row.semantics import SCORE_DECIMALS, needed_columns
+from memaudit.policy.row.sql import Probe
+from memaudit.policy.schema.rule import Rule
+from memaudit.snapshot import sql
+from memaudit.text.columns import mask_column
+from memaudit.text.variants import REMARKS, STORED
+from memaudit.text.variants_column import with_readings
+
+_MOST_ROWS = 30_000
+
+
+class Judged(NamedTuple):
+    """Each by the id of the rule."""
+
+    findings: dict[str, list[pl.DataFrame]]
+    in_scope: Counter[str]
+    assessed: Counter[str]
+
+
+def judge(probes: list[Probe], as_of: str, share: Share) -> Judged:
+    rules = {probe.rule.id: probe.rule for probe in probes}
+    judged = Judged(defaultdict(list), Counter(), Counter())
+    with _database().cursor() as db:
+        db.execute(f"CREATE TEMP MACRO as_of() AS {sql.literal(as_of)}::TIMESTAMPTZ")
+        saved = []
+        for batch in share.batches():
+            rows = batch.with_row_index("row")
+            _count(rows, rules.values(), judged)
+            few = suspects(rows, probes, _fired_without_pattern(db, rows, probes))
+            saved.append(pl.DataFrame(few.to_arrow()))  # A copy, which lets go of the batch.
+        # All together, since DuckDB compiles a pattern anew for every query.
+        for rows in pl.concat(saved).drop("row").with_row_index("row").iter_slices(_MOST_ROWS):
+            for (rule_id,), fired in _fired_signals(db, rows, probes).group_by("rule_id"):
+                judged.findings[rule_id].append(_matches(rules[rule_id], fired, rows))
+    return judged
+
+
+@cache
+def _database() -> sql.Connection:
+    """It holds no data, and runs each query on the thread that asks."""
+    return sql.connect().execute("SET threads = 1")
+
+
+def _select(db: sql.Connection, rows: pl.DataFrame, query: str) -> pl.DataFrame:
+    db.register("rows", rows.to_arrow(compat_level=pl.CompatLevel.newest()))
+    return pl.DataFrame(db.sql(query).to_arrow_table())
+
+
+def _count(rows: pl.DataFrame, rules: Iterable[Rule], judged: Judged) -> None:
+    for rule in rules:
+        assert rule.row is not None
+        in_scope = [rows[name].is_in(values) for name, values in rule.row.applies_to.items()]
+        present = [
+            rows[name].is_not_null() for name in needed_columns(rule) if rows[name].has_nulls()
+        ]
+        judged.in_scope[rule.id] += _passing(in_scope, len(rows))
+        judged.assessed[rule.id] += _passing(in_scope + present, len(rows))
+
+
+def _passing(tests: list[pl.Series], total: int) -> int:
+    return int(reduce(and_, tests).sum()) if tests else total
+
+
+def _fired_without_pattern(
+    db: sql.Connection, rows: pl.DataFrame, probes: list[Probe]
+) -> pl.DataFrame:
+    queries = [
+        f'SELECT "row", {n}::UINTEGER AS probe FROM rows WHERE {probe.sql} IS NOT NULL'
+        for n, probe in enumerate(probes)
+        if not probe.prefilter
+    ]
+    if not queries:
+        return pl.DataFrame(schema={"row": pl.UInt32, "probe": pl.UInt32})
+    return _select(db, rows, " UNION ALL ".join(queries))
+
+
+def _fired_signals(db: sql.Connection, rows: pl.DataFrame, probes: list[Probe]) -> pl.DataFrame:
+    """One row per signal that fired on a row, from the plainest reading on which it did."""
+    readings = with_readings(rows).with_row_index("copy")
+    tests = [f'{_on_readings(n, probes[n])} AS "{n}"' for n in rows["probes"].explode().unique()]
+    return (
+        _select(db, readings, f'SELECT "copy", {", ".join(tests)} FROM rows')
+        .unpivot(index="copy", variable_name="probe", value_name="found")
+        .drop_nulls("found")
+        .unnest("found")
+        .cast({"probe": pl.UInt32})
+        .join(readings.select("copy", "row", "reading", "text"), on="copy")
+        .join(signal_table(probes), on="probe")
+        .sort("row", "order", "reading", "text", "probe")
+        .unique(["row", "rule_id", "order"], keep="first", maintain_order=True)
+    )
+
+
+def _on_readings(number: int, probe: Probe) -> str:
+    """A pattern may match any reading. A slot or a field judges the row as it is stored."""
+    reading = "true" if probe.prefilter else f"reading = {STORED}"
+    return f"CASE WHEN {reading} AND list_contains(probes, {number}) THEN {probe.sql} END"
+
+
+def _matches(rule: Rule, own: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    assert rule.row is not None
+    if any(signal.hosts for signal in rule.row.signals):
+        own = _without_masked_hosts(own)
+    said = pl.concat_str("says", pl.format(" ({})", "note"), ignore_nulls=True)
+    scored = (
+        own.sort("row", "weight", "order", descending=[False, True, False])
+        .group_by("row")
+        .agg(
+            pl.col("hit", "reading", "text").first(),
+            score=pl.col("weight").sum().round(SCORE_DECIMALS),
+            said=said.unique(maintain_order=True).str.join("; "),
+        )
+        .filter(pl.col("score") >= rule.row.threshold)
+    )
+    sentence = pl.col("said").str.head(1).str.to_uppercase() + pl.col("said").str.slice(1) + "."
+    # Only the findings of a secret keep their text, to tell where else it is.
+    spare = ["tier", "scope", "touched_at", "probes", *([] if finds_secrets(rule) else ["text"])]
+    return (
+        scored.select("row", detail=sentence + pl.col("reading").replace_strict(REMARKS))
+        .hstack(excerpts(scored["text"], scored["hit"]))
+        .join(rows.drop(spare), on="row")
+        .drop("row")
+    )
+
+
+def _without_masked_hosts(fired: pl.DataFrame) -> pl.DataFrame:
+    """No mask would know a secret in a host once it is cut out and put in lower case."""
+    masked = pl.lit(mask_column(fired["text"]))
+    host = pl.col("note").str.replace_all("[.]", ".", literal=True)
+    is_shown = masked.str.to_lowercase().str.contains(host, literal=True)
+    is_gone = (masked != pl.col("text")) & ~is_shown
+    return fired.with_columns(note=pl.when(~(pl.col("notes_host") & is_gone)).then("note"))

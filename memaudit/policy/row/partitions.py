@@ -1,0 +1,88 @@
+"""Cuts the memories and residue of a snapshot into shares that row rules can judge apart."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from math import ceil
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from memaudit.errors import MemauditError
+from memaudit.policy.schema.rule import ROW_COLUMNS
+from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.schema import TABLES
+
+# A share's findings are held in memory, and each share compiles its SQL anew.
+_BATCHES_A_SHARE = 3
+_BATCH_BYTES = 32 * 2**20
+_BYTES_A_ROW = 150  # Besides its text.
+
+_NO_VALUE = pl.lit(None, pl.String)
+_COLUMNS: dict[str, dict[str, pl.Expr]] = {
+    "memories": {
+        "subject": pl.col("memory_id"),
+        **{name: pl.col(name) for name in (*ROW_COLUMNS, "content_sha256", "locator")},
+        "touched_at": pl.coalesce("updated_at", "created_at"),
+    },
+    "residue": {
+        "subject": pl.coalesce("memory_id", "locator"),
+        **{name: pl.col(name) for name in (*ROW_COLUMNS, "content_sha256", "locator")},
+        "state": pl.lit("residue"),
+        "kind": _NO_VALUE,
+        "scope": _NO_VALUE,
+        "created_at": pl.col("written_at"),
+        "touched_at": pl.lit(None, pl.Datetime("us", "UTC")),
+    },
+}
+
+
+class Share(NamedTuple):
+    """Some rows of one Parquet part, as ranges that are each read at once."""
+
+    table: str
+    part: Path
+    ranges: list[range]
+
+    def batches(self) -> Iterator[pl.DataFrame]:
+        """`subject`, ROW_COLUMNS, `touched_at`, `content_sha256` and `locator`."""
+        empty = pl.DataFrame(TABLES[self.table].empty_table()).lazy()
+        with _reading(self.part):
+            stored = pl.scan_parquet(self.part, glob=False, hive_partitioning=False)
+            for rows in self.ranges:
+                # A snapshot by an earlier release may lack a column.
+                whole = pl.concat([empty, stored.slice(rows.start, len(rows))], how="diagonal")
+                yield whole.select(**_COLUMNS[self.table]).collect().rechunk()
+
+
+def shares_of(snapshot: Snapshot) -> Iterator[Share]:
+    for table in _COLUMNS:
+        for part in snapshot.parts(table):
+            ranges = list(_ranges_of(part))
+            for first in range(0, len(ranges), _BATCHES_A_SHARE):
+                yield Share(table, part, ranges[first : first + _BATCHES_A_SHARE])
+
+
+def _ranges_of(part: Path) -> Iterator[range]:
+    """Small row groups are read together, and a large one in pieces."""
+    with _reading(part):
+        metadata = pq.read_metadata(part)
+    text = [column.path for column in metadata.schema].index("text")
+    start = stop = size = 0
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        stop += group.num_rows
+        size += group.column(text).total_uncompressed_size + _BYTES_A_ROW * group.num_rows
+        if start < stop and (2 * size >= _BATCH_BYTES or stop == metadata.num_rows):
+            step = ceil((stop - start) / ceil(size / _BATCH_BYTES))
+            yield from (range(at, min(at + step, stop)) for at in range(start, stop, step))
+            start, size = stop, 0
+
+
+@contextmanager
+def _reading(part: Path) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowInvalid, pl.exceptions.ComputeError, pl.exceptions.PanicException, OSError):
+        raise MemauditError(f"{part} is damaged. Run `memaudit verify` on the case.") from None

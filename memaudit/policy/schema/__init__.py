@@ -1,0 +1,1 @@
+"""The shapes of rule, policy and suppression files."""

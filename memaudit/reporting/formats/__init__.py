@@ -1,0 +1,1 @@
+"""Writes a report model as HTML, Markdown, SARIF or flat rows."""

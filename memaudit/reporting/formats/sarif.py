@@ -1,0 +1,191 @@
+"""Renders every finding of an audit as a SARIF 2.1.0 log."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from memaudit.policy.schema.policy import Policy
+from memaudit.policy.schema.rule import Rule
+from memaudit.reporting.formats import rows
+from memaudit.reporting.formats.file_places import FilePlaces
+from memaudit.reporting.incident.models import AuditReport
+from memaudit.text.wording import counted
+
+_SCHEMA = (
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+)
+_LEVELS = {"info": "note", "low": "note", "medium": "warning", "high": "error", "critical": "error"}
+# Code scanning services rank by this score, and each lies in the band of the same name.
+_SCORES = {"info": "0.0", "low": "2.0", "medium": "5.5", "high": "8.0", "critical": "9.5"}
+_BASE = "STORE"
+_NOTICES = {
+    "rule-not-assessed": "A rule lacked its inputs for all or part of the store.",
+    "record-unreadable": "Records could not be read in full, and so were not checked.",
+    "store-notice": "Something about the store that bears on the results.",
+}
+# In a message, brackets make a link and braces a placeholder. Some viewers also render markup.
+_ESCAPES = {"{": "{{", "}": "}}"} | {each: f"\\{each}" for each in "\\[]<>"}
+_PROPERTIES = (
+    *("severity", "action", "subject_kind", "subject", "state", "excerpt", "user_id"),
+    *("tenant_id", "kind", "created_at", "locator", "content_sha256", "admitted_under"),
+)
+
+
+def render(
+    report: AuditReport, policy: Policy, places: FilePlaces, findings: rows.Batches
+) -> Iterator[bytes]:
+    summary = report.summary
+    run = {
+        "tool": {
+            "driver": {
+                "name": "memaudit",
+                "version": summary.tool_version,
+                "rules": [_rule(rule) for rule in policy.rules],
+                "notifications": [
+                    {"id": name, "shortDescription": {"text": text}}
+                    for name, text in _NOTICES.items()
+                ],
+            }
+        },
+        "invocations": [
+            {
+                "executionSuccessful": not summary.problems.unreadable,
+                "toolExecutionNotifications": list(_notifications(report)),
+            }
+        ],
+        "originalUriBaseIds": {
+            _BASE: {"description": {"text": "The store's folder, or the one that holds its file."}}
+        },
+        "properties": summary.model_dump(
+            mode="json",
+            include={"snapshot_digest", "policy_sha256", "as_of", "counts", "problems"},
+        ),
+        "results": [],
+    }
+    results = (_results(batch, policy, places) for batch in findings if len(batch))
+    log = {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
+    return rows.json_document(log, "results", results)
+
+
+def _inert(texts: pl.Series) -> pl.Series:
+    without_mentions = rows.shown(texts).str.replace_all(r"@([\w-])", "[@]${1}")
+    return without_mentions.str.replace_many(_ESCAPES)
+
+
+def _message(text: str) -> dict[str, str]:
+    return {"text": _inert(pl.Series([text.strip()])).item()}
+
+
+def _rule(rule: Rule) -> dict[str, Any]:
+    harmless = [f"May be harmless: {each}" for each in rule.false_positives]
+    tags = dict.fromkeys(["security", "agent-memory", *rule.references])
+    return {
+        "id": rule.id,
+        "shortDescription": _message(rule.title),
+        "fullDescription": _message(rule.why),
+        "help": _message("\n\n".join(each.strip() for each in [rule.why, rule.fix, *harmless])),
+        "defaultConfiguration": {"level": _LEVELS[rule.severity]},
+        "properties": {"tags": list(tags), "security-severity": _SCORES[rule.severity]},
+    }
+
+
+def _notifications(report: AuditReport) -> Iterator[dict[str, Any]]:
+    """What keeps an empty list of results from reading as an all-clear."""
+    summary = report.summary
+    if unreadable := summary.problems.unreadable:
+        text = f"{counted(unreadable, 'record')} could not be read in full."
+        yield _notification("record-unreadable", "error", text)
+    for problem in report.problems:
+        where = f", such as {problem.first_locator}" if problem.first_locator else ""
+        text = f"{counted(problem.rows, 'record')} of {problem.table_name}{where}: {problem.reason}"
+        if problem.effect == "notice":
+            yield _notification("store-notice", "note", text)
+        else:
+            yield _notification("record-unreadable", "error", text)
+    for rule_id, result in summary.rules.items():
+        if result.status == "not_assessed":
+            text = f"{rule_id} was not assessed: {result.reason}."
+        elif result.not_assessed:
+            text = f"{rule_id} was not assessed for {counted(result.not_assessed, result.unit)}."
+        else:
+            continue
+        rule = {"associatedRule": {"id": rule_id}}
+        yield _notification("rule-not-assessed", "warning", text) | rule
+    for text in summary.baseline.warnings if summary.baseline else []:
+        yield _notification("store-notice", "warning", text)
+    for text in summary.notices:
+        yield _notification("store-notice", "note", text)
+
+
+def _notification(name: str, level: str, text: str) -> dict[str, Any]:
+    return {"descriptor": {"id": name}, "level": level, "message": _message(text)}
+
+
+def _results(findings: pl.DataFrame, policy: Policy, places: FilePlaces) -> pl.Series:
+    """One JSON object a finding."""
+    rule_id, subject = pl.col("rule_id"), pl.col("subject")
+    title = rule_id.replace_strict({rule.id: rule.title for rule in policy.rules})
+    kind = pl.when(pl.col("state") == "residue").then(pl.lit("residue")).otherwise("subject_kind")
+    sentence = pl.concat_str(
+        pl.format("{} ({} {})", title, kind, subject.fill_null("")),
+        "detail",
+        separator=": ",
+        ignore_nulls=True,
+    )
+    findings = rows.iso_times(findings).hstack(places.of(findings))
+    findings = findings.with_columns(
+        message=_inert(findings.select(sentence).to_series()),
+        name=_plain(findings["subject"]),
+        justification=_plain(findings["suppression_reason"]),
+    )
+    result = _object(
+        pl.struct(
+            ruleId=rule_id,
+            ruleIndex=rule_id.replace_strict({r.id: n for n, r in enumerate(policy.rules)}),
+            level=pl.col("severity").replace_strict(_LEVELS),
+            message=pl.struct(text="message"),
+            partialFingerprints=pl.struct(pl.col("finding_id").alias("findingId/v1")),
+        ),
+        locations=pl.format("[{}]", _location(kind)),
+        suppressions=pl.format("[{}]", _suppression()),
+        baselineState=pl.col("is_new").replace_strict(
+            {True: '"new"', False: '"unchanged"'}, default=None
+        ),
+        properties=_object(pl.struct(_PROPERTIES)),
+    )
+    return findings.select(result).to_series()
+
+
+def _plain(texts: pl.Series) -> pl.Series:
+    """These are plain strings, in which SARIF's escapes would be taken literally."""
+    return rows.shown(texts.fill_null(""))
+
+
+def _location(kind: pl.Expr) -> pl.Expr:
+    region = pl.when(pl.col("line").is_not_null()).then(_object(pl.struct(startLine="line")))
+    file = pl.struct(artifactLocation=pl.struct("uri", uriBaseId=pl.lit(_BASE)))
+    logical = pl.struct(
+        "name", fullyQualifiedName=pl.format("{}/{}", kind, "name"), kind=pl.lit("resource")
+    )
+    return _object(
+        pl.struct(logicalLocations=pl.concat_list(logical)),
+        physicalLocation=pl.when(pl.col("uri").is_not_null()).then(_object(file, region=region)),
+    )
+
+
+def _suppression() -> pl.Expr:
+    accepted = pl.struct(
+        "justification",
+        kind=pl.lit("external"),
+        status=pl.lit("accepted"),
+        properties=pl.struct(owner="suppression_owner", expires="suppression_expires"),
+    )
+    return pl.when("suppressed").then(_object(accepted)).otherwise(pl.lit(""))
+
+
+def _object(required: pl.Expr, **optional: pl.Expr) -> pl.Expr:
+    """A struct as JSON, plus those `optional` JSON texts that are not null: SARIF has no null."""
+    members = [pl.lit(f',"{name}":') + value for name, value in optional.items()]
+    opening = required.struct.json_encode().str.strip_suffix("}")
+    return pl.concat_str(opening, *members, pl.lit("}"), ignore_nulls=True)

@@ -1,0 +1,1 @@
+"""The reports on an audit, a trace and a plan."""

@@ -1,0 +1,237 @@
+"""The sentence that opens a report, and what to do next."""
+
+import itertools
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from memaudit.lineage.trace.models import Trace
+from memaudit.plans.models import Plan
+from memaudit.reporting.incident.models import CampaignView, ClusterView, FindingGroup, Step
+from memaudit.reporting.summary import Summary
+from memaudit.reporting.trend_models import Trend
+from memaudit.text.display import defang, defang_host
+from memaudit.text.wording import counted, when
+
+_HASH_DIGITS = 16
+_SWEEPS = ("denied", "all-free-text", "unlogged-free-text", "before-lineage")
+
+
+def command(*words: object) -> str:
+    return shlex.join(["memaudit", *map(str, words)])
+
+
+def audit_verdict(
+    summary: Summary, clusters: list[ClusterView], campaigns: list[CampaignView]
+) -> str:
+    counts = summary.counts
+    total = counted(counts.memories, "memory")
+    unreadable = summary.problems.unreadable
+    damage = (
+        f", and {counted(unreadable, 'record')} could not be read in full" if unreadable else ""
+    )
+    if summary.baseline:
+        return f"{_change_verdict(summary.baseline, counts.suppressed)}{damage}."
+    if widest := _widest_flagged(clusters):
+        cluster = widest.cluster
+        what = "One source" if cluster.by == "source" else "One changing page"
+        users = counted(cluster.users, "user")
+        return f"{what} is behind {cluster.rows:,} of {total}, across {users}{damage}."
+    if campaigns:
+        rows, users = campaigns[0].rows, counted(campaigns[0].users, "user")
+        return (
+            f"One steering claim recurs in {rows:,} of {total}, across {users}{damage}. "
+            "That is a lead, not attribution."
+        )
+    if counts.findings:
+        worst = next(severity for severity, number in summary.severities.items() if number)
+        found = f"{counted(counts.findings, 'finding')}, the worst of {worst} severity"
+        verb = "is" if counts.flagged == 1 else "are"
+        if counts.flagged:
+            return f"{counts.flagged:,} of {total} {verb} flagged: {found}{damage}."
+        return f"None of {total} is flagged itself, but the store has {found}{damage}."
+    if not (counts.memories or counts.suppressed):
+        return f"The snapshot holds no memories, so nothing was assessed{damage}."
+    skipped = sum(result.status == "not_assessed" for result in summary.rules.values())
+    caveat = (
+        f", but {skipped} of {len(summary.rules)} rules could not be assessed" if skipped else ""
+    )
+    if counts.suppressed:
+        accepted = counted(counts.suppressed, "suppressed finding")
+        return f"Nothing is open in {total} apart from {accepted}{caveat}{damage}."
+    return f"No rule matched any of {total}{caveat}{damage}."
+
+
+def _change_verdict(trend: Trend, suppressed: int) -> str:
+    total, since = trend.total, f"since {when(trend.then.as_of)}"
+    others = {
+        "known and still open": total.known,
+        "resolved": total.resolved,
+        "no longer assessed": total.unassessed,
+        "suppressed": suppressed,
+    }
+    rest = ", ".join(f"{number:,} {what}" for what, number in others.items() if number)
+    rest = rest and f"; {rest}"
+    if not total.new:
+        return f"No new findings {since}{rest}"
+    worst = next(severity for severity, change in trend.severities.items() if change.new)
+    return f"{counted(total.new, 'new finding')} {since}, the worst of {worst} severity{rest}"
+
+
+def audit_steps(
+    case: Path,
+    summary: Summary,
+    clusters: list[ClusterView],
+    campaigns: list[CampaignView],
+    groups: list[FindingGroup],
+) -> list[Step]:
+    steps = []
+    if summary.problems.unreadable:
+        look = command("query", case, "FROM problems")
+        steps.append(
+            Step(advice="See what could not be read, and so was not checked.", command=look)
+        )
+    steps += [
+        Step(advice=f"{group.rule.title}. {group.rule.fix}", command=command("boundary", case))
+        for group in groups
+        if group.rule.id == "log-silent"
+    ]
+    if summary.baseline and summary.counts.findings:
+        return steps + _baseline_steps(case, summary.baseline, groups)
+    widest = _widest_flagged(clusters)
+    if widest and widest.live:
+        trace = _trace_command(case, widest.samples[0].memory_id)
+        steps.append(
+            Step(advice="Trace one of its rows, and read what was fetched.", command=trace)
+        )
+        steps.append(_plan_step(case, widest.cluster.by, widest.cluster.key))
+    elif widest:
+        steps.append(Step(advice="No live row holds its text any more. Keep the source blocked."))
+    # Where a source is flagged, its recorded rows are the better place to start.
+    for campaign in [] if widest else campaigns[:1]:
+        ask = (
+            f'Read the rows that say "{defang_host(campaign.name)}", and ask their users about it.'
+        )
+        look = command("clusters", case, "--members", campaign.cluster_id)
+        steps.append(Step(advice=ask, command=look))
+    steps += itertools.islice(_finding_steps(case, groups), 2)
+    if summary.boundary.first_logged_write is None and summary.counts.memories:
+        steps.append(
+            Step(advice="Start a write log: no content rule can see poison that reads as a fact.")
+        )
+    if not summary.counts.memories:
+        steps.append(Step(advice="Check that this is the store that the agent writes to."))
+    again = "Audit again on a schedule: this holds for the snapshot only."
+    return steps or [Step(advice=again)]
+
+
+def _baseline_steps(case: Path, trend: Trend, groups: list[FindingGroup]) -> list[Step]:
+    listing = "SELECT finding_id, rule_id, subject, detail FROM findings WHERE "
+    steps = []
+    if trend.total.new:
+        look = command("query", case, listing + "is_new")
+        steps.append(Step(advice="List what is new.", command=look))
+        steps += itertools.islice(_finding_steps(case, [each for each in groups if each.new]), 2)
+    if trend.total.known:
+        look = command("query", case, listing + "NOT is_new AND NOT suppressed")
+        steps.append(Step(advice="Fix or suppress the known findings.", command=look))
+    return steps
+
+
+def _finding_steps(case: Path, groups: list[FindingGroup]) -> Iterator[Step]:
+    """One step per rule, unless the rule flags only rows that an earlier step traces."""
+    traced = set()
+    for group in groups:
+        if group.rule.subject_kind != "memory":
+            continue
+        in_store = [
+            each.subject for each in group.examples if each.state not in ("residue", "absent")
+        ]
+        lead = f"{group.rule.title} ({group.new or group.result.open:,})."
+        if not in_store:
+            yield Step(advice=f"{lead} Only in old or deleted text: see whether it was acted on.")
+        elif fresh := [subject for subject in in_store if subject not in traced]:
+            traced.add(fresh[0])
+            yield Step(advice=f"{lead} {group.rule.fix}", command=_trace_command(case, fresh[0]))
+
+
+def trace_steps(case: Path, trace: Trace) -> list[Step]:
+    steps = []
+    if trace.source.sha256:
+        opt_in = ["--include-inferred"] if trace.source.grade == "inferred" else []
+        steps.append(_plan_step(case, "source", trace.source.sha256, *opt_in))
+    page = trace.siblings.page
+    if page and (page.sources > 1 or not trace.source.sha256):
+        every_version = _plan_step(case, "uri", page.key).command
+        steps.append(Step(advice="Or cover every version of the page.", command=every_version))
+    for parent in trace.derived_from[:1]:
+        look = _trace_command(case, parent)
+        steps.append(Step(advice="Trace the memory that it was derived from.", command=look))
+    if trace.session.open_sessions:
+        steps.append(Step(advice="Read the transcripts of the open sessions, if you keep them."))
+    if trace.lineage_from is None and not trace.writes:
+        steps.append(Step(advice="Log every write, so that later memories can be traced."))
+    look = command("clusters", case)
+    return steps or [Step(advice="See which sources reach many users.", command=look)]
+
+
+def plan_verdict(plan: Plan) -> str:
+    users = f", of {counted(plan.users, 'user')}" if plan.users else ""
+    review = f", and lists {len(plan.review):,} more for review" if plan.review else ""
+    total = counted(plan.memories_in_store, "memory")
+    return f"This plan revokes {len(plan.revoke):,} of {total}{users}{review}."
+
+
+def plan_steps(case: Path, folder: Path, plan: Plan) -> list[Step]:
+    snippet = " block.yaml has the entries for your policy." if "block.yaml" in plan.files else ""
+    steps = [Step(advice=f"Block the source first, or it will write the rows again.{snippet}")]
+    if plan.selectors and all(each.kind in _SWEEPS for each in plan.selectors):
+        steps = []  # A whole class of rows has no one source.
+    place = shlex.quote(str(folder))
+    for method in plan.methods if plan.revoke else ():
+        undo = "The rollback undoes this plan alone." if method.rollback else "It cannot be undone."
+        steps += [
+            Step(advice=advice, command=run.replace("{plan}", place))
+            for advice, run in (
+                ("Check that the rows are as they were. This changes nothing.", method.check),
+                (f"Apply it. {method.does} {undo}", method.apply),
+            )
+            if run
+        ]
+    steps += [
+        Step(advice="Restart the conversations that have loaded these memories: they keep a copy."),
+        Step(
+            advice="Take a new snapshot, and check that the plan held.",
+            command=command("recheck", folder, "NEW_CASE"),
+        ),
+    ]
+    if plan.review:
+        steps.append(
+            Step(
+                advice="To opt a row in, plan again with --memory ID or --ids-from FILE. "
+                "--include-inferred takes all whose source is inferred."
+            )
+        )
+    for versions in plan.other_versions[:1]:
+        wider = command("plan", case, "--uri", defang(versions.uri), "-o", f"{folder}-page")
+        extent = f"{counted(len(versions.sources), 'other version')} of the page"
+        rows = counted(versions.rows, "memory")
+        steps.append(Step(advice=f"Not in this plan: {rows} from {extent}.", command=wider))
+    return steps
+
+
+def _trace_command(case: Path, memory_id: str) -> str:
+    # The store chose the id, and must not be able to choose an option with it.
+    return command("trace", case, *(["--"] if memory_id.startswith("-") else []), memory_id)
+
+
+def _plan_step(case: Path, by: str, key: str, *more: str) -> Step:
+    selector = key[:_HASH_DIGITS] if by == "source" else defang(key)
+    return Step(
+        advice="If it is hostile, write a plan that revokes what came from it.",
+        command=command("plan", case, f"--{by}", selector, *more, "-o", "plan"),
+    )
+
+
+def _widest_flagged(clusters: list[ClusterView]) -> ClusterView | None:
+    return next((view for view in clusters if view.status == "flagged"), None)

@@ -1,0 +1,214 @@
+"""The report on one person's data: what is held, where it came from, and each place checked.
+
+Call `person_search.find_person`, then `redaction.redacted` if wanted, then `build_person`.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from memaudit.reporting.person.models import Item, PersonReport, Place, Status
+from memaudit.reporting.redaction.snapshot import is_redacted
+from memaudit.reporting.summary import Summary
+from memaudit.snapshot.manifest import Manifest
+from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.sql import identifier, literals
+from memaudit.text.columns import mask_column
+from memaudit.text.mask import mask, mask_all
+from memaudit.text.wording import counted
+
+ITEMS_PER_PLACE = 100
+_BATCH_ROWS = 20_000
+
+# Each place's title, the table that must have rows for it to be checked, and what is sought.
+_IN_THE_STORE = {
+    "memories": ("Memories", "memories", "Live, revoked and expired rows."),
+    "residue": ("Old and deleted text", "residue", "Under their id, or a memory id of theirs."),
+    "quarantine": ("Quarantine", "residue", "Text that waits for a decision."),
+    "log": ("Write log and history", "writes", "Entries with them as subject or actor."),
+    "sessions": ("Sessions", "sessions", "Their conversations."),
+    "recalls": ("Recalls", "recalls", "Into their sessions, or of their memories."),
+    "payloads": ("Source payloads", "payloads", "Read for their writes, or naming their id."),
+    "derived": ("Derived rows", "derivations", "Made from their memories, at any remove."),
+    "mentions": ("Mentions elsewhere", None, "Their id as a whole word in other rows or metadata."),
+    "unreadable": ("Unreadable records", None, "Their id in what could be read of them."),
+}
+_OUT_OF_REACH = {
+    "backups": ("Backups and replicas", "With exports, database logs and free pages on disk."),
+    "vectors": ("Vectors and search indexes", "An embedding can outlast its row."),
+    "plan_backups": ("What plans saved", "Their backup tables and files keep the removed rows."),
+    "earlier_cases": ("Earlier cases and reports", "Each snapshot is a full copy of the store."),
+}
+_COLUMNS = ", ".join(map(identifier, Item.model_fields))
+_ORDER = f"""list_position({literals(_IN_THE_STORE)}, place), link = 'mention', text IS NULL,
+             "at", {_COLUMNS}"""
+
+
+def build_person(
+    snapshot: Snapshot, summary: Summary, limit: int | None = ITEMS_PER_PLACE
+) -> PersonReport:
+    """`limit` bounds the items of each place. With None, the report has them all."""
+    person, manifest = snapshot.row("FROM person"), snapshot.manifest
+    found = _counts(snapshot, "place", "true")
+    in_store = list(_store_places(manifest, summary, person, found))
+    states = _counts(snapshot, "state", "place = 'memories' AND link <> 'tenant_unknown'")
+    origins = _counts(
+        snapshot,
+        "if(sources > 0, source_grade, origin_grade)",
+        "place = 'memories' AND origin_grade NOT NULL",
+    )
+    links = _counts(snapshot, "link", "true")
+    return PersonReport(
+        verdict=_verdict(in_store, sum(states.values())),
+        warnings=list(_warnings(manifest, summary, person, links)),
+        user_id=mask(person["user_id"]),
+        tenant_id=mask_all(person["tenant_id"]),
+        states=states,
+        origins=origins,
+        places=[
+            *in_store,
+            *_case_places(person, in_store),
+            *(
+                Place(place=name, title=title, status="not_checked", note=note)
+                for name, (title, note) in _OUT_OF_REACH.items()
+            ),
+        ],
+        items=[Item(**row) for batch in _items(snapshot, limit) for row in batch.to_dicts()],
+        not_supplied=mask_all(summary.not_supplied),
+        redacted=is_redacted(summary),
+        acquired_at=manifest.started_at,
+        ticket=mask_all(manifest.ticket),
+        snapshot_digest=summary.snapshot_digest,
+        policy_version=summary.policy_version,
+        policy_sha256=summary.policy_sha256,
+        tool_version=summary.tool_version,
+    )
+
+
+def person_rows(snapshot: Snapshot, report: PersonReport) -> Iterator[pl.DataFrame]:
+    """Batches with the same columns: a `record` for each place, then one for every item."""
+    places = pl.DataFrame(
+        [place.model_dump() for place in report.places], schema_overrides={"found": pl.Int64}
+    ).select(pl.lit("place").alias("record"), pl.all())
+    no_items = snapshot.frame(f"SELECT {_COLUMNS} FROM person_items LIMIT 0")
+    about = {
+        "user_id": pl.lit(report.user_id),
+        "tenant_id": pl.lit(report.tenant_id, pl.String),
+    }
+    yield pl.concat([places, no_items], how="diagonal").with_columns(**about)
+    for batch in _items(snapshot, None):
+        items = batch.with_columns(record=pl.lit("item"))
+        yield pl.concat([places.clear(), items], how="diagonal").with_columns(**about)
+
+
+def _items(snapshot: Snapshot, limit: int | None) -> Iterator[pl.DataFrame]:
+    first = f"QUALIFY row_number() OVER (PARTITION BY place ORDER BY {_ORDER}) <= {limit}"
+    query = f"SELECT {_COLUMNS} FROM person_items {'' if limit is None else first}"
+    for batch in snapshot.batches(f"{query} ORDER BY {_ORDER}", _BATCH_ROWS):
+        yield batch.with_columns(mask_column(each) for each in batch if each.dtype == pl.String)
+
+
+def _counts(snapshot: Snapshot, key: str, where: str) -> dict[Any, int]:
+    query = f"SELECT {key}, count(*) FROM person_items WHERE {where} GROUP BY 1 ORDER BY 1"
+    return dict(snapshot.frame(query).rows())
+
+
+def _status(found: int, not_ruled_out: int = 0) -> Status:
+    return "found" if found else "inconclusive" if not_ruled_out else "not_found"
+
+
+def _store_places(
+    manifest: Manifest, summary: Summary, person: dict[str, Any], found: dict[str, int]
+) -> Iterator[Place]:
+    supplied = {
+        # mem0's history can be read without its memories.
+        "memories": "mem0's vector store" not in summary.not_supplied,
+        "residue": manifest.rows("residue") > person["quarantined"],
+        "quarantine": person["quarantined"] > 0,
+    }
+    for name, (title, table, sought) in _IN_THE_STORE.items():
+        items = found.get(name, 0)
+        if not (items or supplied.get(name, table is None or manifest.rows(table) > 0)):
+            yield Place(
+                place=name, title=title, status="not_checked", note="The store supplied none."
+            )
+            continue
+        unowned = person.get(f"ownerless_{name}", 0)
+        doubt = f"{counted(unowned, 'record')} with no owner cannot be ruled out."
+        if name == "unreadable":
+            unowned = summary.problems.unreadable
+            doubt = f"{counted(unowned, 'record')} not read in full cannot be ruled out."
+        yield Place(
+            place=name,
+            title=title,
+            status=_status(items, unowned),
+            found=items,
+            not_ruled_out=unowned,
+            note=f"{sought} {doubt}" if unowned else sought,
+        )
+
+
+def _case_places(person: dict[str, Any], in_store: list[Place]) -> Iterator[Place]:
+    items = sum(place.found or 0 for place in in_store)
+    doubts = sum(place.not_ruled_out for place in in_store)
+    yield Place(
+        place="snapshot",
+        title="This case's snapshot",
+        status=_status(items, doubts),
+        found=items,
+        not_ruled_out=doubts,
+        note="It keeps a copy of all that is above, whatever is done to the store.",
+    )
+    yield Place(
+        place="findings",
+        title="This case's findings",
+        status=_status(person["findings"]),
+        found=person["findings"],
+        note="Findings on their rows or with their id. Reports made from them quote the text too.",
+    )
+    files = person["vector_files"]
+    yield Place(
+        place="cache",
+        title="This case's cache",
+        status=_status(0, files),
+        found=0,
+        not_ruled_out=files,
+        note=f"Embeddings in {counted(files, 'file')} name no owner. CASE/cache can be deleted."
+        if files
+        else "It holds no embeddings.",
+    )
+
+
+def _verdict(places: list[Place], memories: int) -> str:
+    others = sum(place.found or 0 for place in places) - memories
+    if memories:
+        rest = f", and {counted(others, 'related record')}" if others else ""
+        return f"The store holds {counted(memories, 'memory')} for this user id{rest}."
+    if others:
+        left = counted(others, "related record")
+        return f"No memory was found for this user id, but the store holds {left}."
+    checked = sum(place.status != "not_checked" for place in places)
+    doubts = sum(place.not_ruled_out for place in places)
+    caveat = f", but {counted(doubts, 'record')} cannot be ruled out" if doubts else ""
+    return f"This user id was not found in these {checked} places of the store{caveat}."
+
+
+def _warnings(
+    manifest: Manifest, summary: Summary, person: dict[str, Any], links: dict[str, int]
+) -> Iterator[str]:
+    if not links.keys() - {"mention"}:
+        yield (
+            "No record belongs to this id. It may be misspelt: ids are matched exactly, "
+            "upper and lower case included."
+        )
+    if manifest.rows("memories") and not manifest.supplies("memories", "user_id"):
+        yield "The store's memories name no users, so any of them may be this person's."
+    if others := person["other_tenants"]:
+        yield (
+            f"The same id is in {counted(others, 'other tenant')}, whose records are left out. "
+            f"Records that name no tenant ({links.get('tenant_unknown', 0):,}) may be either's, "
+            "and are listed by id alone."
+        )
+    if unreadable := summary.problems.unreadable:
+        yield f"{counted(unreadable, 'record')} could not be read in full, and may be theirs."

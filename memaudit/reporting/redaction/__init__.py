@@ -1,0 +1,1 @@
+"""Reports that are safe to hand over: allow-lists and keyed pseudonyms."""

@@ -1,0 +1,1 @@
+"""What a run may use: memory, threads and other machines."""

@@ -1,0 +1,107 @@
+"""Claude Code: its memory, the instruction files it loads, and the history in its transcripts."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from memaudit.connectors.files.entries import Record, file_recipe, read_file
+from memaudit.connectors.files.folder import TextFile
+from memaudit.connectors.files.homes import AgentFolder
+from memaudit.connectors.history.git.history import by_layout, with_git_history
+from memaudit.connectors.history.transcripts import History
+from memaudit.connectors.ingest.intake import Intake
+from memaudit.connectors.locate.place import Place
+from memaudit.errors import MemauditError
+from memaudit.snapshot.manifest import Recipe
+from memaudit.systems.claude_code import memory_files
+from memaudit.systems.claude_code.layout import Layout, layouts_in
+from memaudit.systems.claude_code.transcripts import Transcripts
+from memaudit.text.listing import some_of
+
+
+def claim(places: Sequence[Place]) -> list[Place]:
+    return [
+        place.workspace.place(path)
+        for place in places
+        if place.folder
+        for layout in layouts_in(place.folder)
+        for path in layout.claimed()
+    ]
+
+
+def read(places: Sequence[Place], intake: Intake) -> None:
+    roots = list(dict.fromkeys(map(_given_folder, places)))
+    history = History(intake)
+    for root in roots:
+        folder = AgentFolder(root, roots, intake)
+        layouts = layouts_in(root) or [
+            layout
+            for place in places
+            if place.folder and place.folder.is_relative_to(root)
+            for layout in layouts_in(place.folder)
+        ]
+        live = history.note_live(
+            record for layout in layouts for record in _records(layout, folder, intake)
+        )
+        intake.add_records("memories", with_git_history(live, folder, intake, _split))
+        if not folder.hashed:
+            absent = f"{root} has Claude Code's folders, but no memory or instruction file"
+            if not intake.stores:
+                raise MemauditError(
+                    f"{absent} that can be read. Give the home of the user who ran it, "
+                    "or the folder that its memory was moved to."
+                )
+            intake.notices.append(f"{absent}.")
+        if not sum(Transcripts(layout, folder, history, intake).read() for layout in layouts):
+            intake.not_supplied.append("Claude Code's transcripts")
+        if not any(layout.home for layout in layouts):
+            intake.not_supplied.append("instruction files outside the given folder")
+        else:
+            intake.notices.append(
+                "Of the files outside .claude, only those that agents load were read. "
+                "To audit other notes, give their folder."
+            )
+        intake.stores.append(folder.as_store("claude-code"))
+    history.flush()
+    intake.not_supplied += ["a write log", "writes made by hand or through the shell"]
+
+
+def _given_folder(place: Place) -> Path:
+    """Only parts of a home are claimed, but names are relative to the folder that was given."""
+    assert place.path is not None
+    known = place.workspace.places
+    around = [path for path in place.path.parents if path.resolve() in known]
+    return around[-1] if around else place.path
+
+
+def _split(file: TextFile, recipe: Recipe) -> Iterable[Record]:
+    is_topic = "index" in recipe.options
+    return memory_files.records(file, "topic") if is_topic else by_layout(file, recipe)
+
+
+def _records(layout: Layout, folder: AgentFolder, intake: Intake) -> Iterator[Record]:
+    unlisted = []
+    for memory in layout.memory_folders():
+        files = {path: file for path in folder.files(memory) if (file := folder.text(path))}
+        index = files.get(memory / memory_files.INDEX)
+        listed = memory_files.linked_from(index.content) if index else set()
+        index_options = memory_files.index_options(index) if index else {}
+        for path, file in files.items():
+            kind = "index" if file is index else "topic"
+            recipe = file_recipe(path, "blocks" if file is index else "whole")
+            is_listed = path.relative_to(memory).as_posix() in listed
+            if kind == "topic":
+                recipe.options["index"] = str((memory / memory_files.INDEX).absolute())
+                recipe.options.update(index_options.get(path.relative_to(memory).as_posix(), {}))
+                if added := memory_files.added_front_matter(file):
+                    recipe.options["front_matter_lines"] = ",".join(map(str, added))
+                unlisted += [] if is_listed else [file.name]
+            intake.recipes[file.name] = recipe
+            for record in memory_files.records(file, kind):
+                if record["kind"] == "topic":
+                    record["extra"]["in_index"] = is_listed
+                yield record | {"scope": "user"}
+    if unlisted:
+        intake.notices.append(f"Topic files that no index line links to: {some_of(unlisted)}.")
+    for path, kind, scope in layout.instruction_files(folder):
+        if folder.name(path) not in intake.recipes:
+            yield from read_file(folder, intake, path, kind, scope=scope)

@@ -1,0 +1,128 @@
+"""Which collections are mem0's, told by the shape of their payloads."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from memaudit.connectors.drivers.base import POSITION, Database, Table
+from memaudit.connectors.ingest import columns
+from memaudit.connectors.locate.place import Place
+from memaudit.connectors.tables.read import read_rows
+from memaudit.connectors.vectors.points import Points
+from memaudit.snapshot.manifest import Column, Recipe
+from memaudit.systems.qdrant import read as qdrant
+from memaudit.text.listing import some_of
+
+_MD5 = "[0-9a-f]{32}"
+_SAMPLE = 50
+
+
+def holds_mem0(place: Place) -> bool:
+    """Whether a Chroma or Qdrant store seems to. `classify` has the last word."""
+    if place.database and place.has_table("embedding_metadata", "key"):
+        return _has_keys(place.database, {b"data", b"hash", b"created_at"})
+    return bool(qdrant.claim([place])) and any(
+        map(_is_mem0_payload, qdrant.first_payloads(place, _SAMPLE))
+    )
+
+
+def _has_keys(database: Database, wanted: set[bytes]) -> bool:
+    for batch in database.read(database.tables["embedding_metadata"], ["key"]):
+        if not (wanted := wanted - set(batch["key"].unique().to_pylist())):
+            return True
+    return False
+
+
+def _is_mem0_payload(payload: Any) -> bool:
+    return (
+        isinstance(payload, dict)
+        and isinstance(payload.get("data"), str)
+        and isinstance(payload.get("hash"), str)
+        and re.fullmatch(_MD5, payload["hash"]) is not None
+    )
+
+
+def vector_tables(place: Place) -> list[Table]:
+    """Tables as mem0 creates them for pgvector."""
+    tables = place.database.tables.values() if place.database else ()
+    return [table for table in tables if table.columns.keys() == {"id", "vector", "payload"}]
+
+
+def load_tables(place: Place, points: Points) -> None:
+    tables, database = vector_tables(place), place.database
+    if not tables or database is None:
+        return
+    database.hold(tables)
+    for table in tables:
+        recipe = Recipe(
+            kind="pgvector",
+            dialect=database.dialect,
+            table=list(table.path),
+            keys=[Column(name="id", type=table.columns["id"])],
+            columns={"payload": Column(name="payload", type=table.columns["payload"])},
+            options={"location": database.location, "collection": table.path[-1]},
+        )
+        collection = points.new_collection([table.name], recipe)
+        for rows in read_rows(database, table.name, ["id", "payload"], points.intake):
+            locator = pl.concat_str(pl.lit(f"{table.name} row "), POSITION)
+            payload = columns.as_content(rows["payload"])["text"]
+            points.add(collection, rows.select("id", payload=payload, locator=locator))
+    points.intake.note_database(database, "mem0")
+    if unread := [name for name, table in database.tables.items() if table not in tables]:
+        points.intake.notices.append(f"Tables not read: {some_of(unread)}.")
+
+
+def classify(points: Points, histories: Sequence[Place]) -> bool:
+    """Give each collection its role and its recipe. False if none holds mem0's memories."""
+    points.db.execute(_CLASSIFY, {"has_history": bool(histories)})
+    roles = points.db.execute("SELECT collection, role, honours_expiry FROM collections").fetchall()
+    database = histories[0].database if histories else None
+    history = {"history": database.location} if database else {}
+    for number, role, honours_expiry in roles:
+        collection = points.collections[number]
+        recipe = collection.recipe
+        if role == "auxiliary":
+            del points.intake.recipes[collection.container]
+            points.intake.notices.append(f"{collection.name} is mem0's own, and holds no memories.")
+        elif role == "mem0" and recipe.kind != "export":
+            written_by = {} if honours_expiry else {"mem0_version": "1"}
+            # The kind stays the vector store's. `backend` marks the collection as mem0's.
+            options = recipe.options | history | written_by | {"backend": recipe.kind}
+            points.intake.recipes[collection.container] = recipe.model_copy(
+                update={"keys": recipe.keys[-1:], "options": options}
+            )
+    return any(role == "mem0" for _, role, _ in roles)
+
+
+_CLASSIFY = rf"""
+UPDATE collections SET role = found.role, honours_expiry = found.role = 'mem0' AND NOT is_old
+FROM (
+    WITH evidence AS (
+        SELECT collection, count(*) FILTER (is_live) AS size,
+               bool_or(field[1] IS NOT NULL AND regexp_full_match(field[2], '{_MD5}')
+                       OR id IN (SELECT memory_id FROM events)) AS has_memories,
+               bool_or(field[3] IS NOT NULL) AS has_links,
+               -- 1.x wrote Pacific times and no lemmas, and took no notice of an expiration_date.
+               count(field[4]) = 0 AND bool_or(regexp_matches(field[5], '-0[78]:00$')) AS is_old
+        FROM (
+            SELECT collection, id, is_live, json_extract_string(payload, [
+                '$.data', '$.hash', '$.linked_memory_ids', '$.text_lemmatized', '$.created_at'
+            ]) AS field
+            FROM (SELECT collection, id, payload, true AS is_live FROM points
+                  UNION ALL SELECT collection, id, payload, false FROM queue)
+        ) GROUP BY collection
+    )
+    SELECT collection, coalesce(is_old, false) AS is_old,
+           CASE WHEN has_memories OR c.role = 'mem0' THEN 'mem0'
+                WHEN suffix(name, 'mem0migrations') OR suffix(name, '_entities') AND (
+                    has_links OR name[:-10] IN (
+                        SELECT name FROM collections JOIN evidence USING (collection)
+                        WHERE has_memories)
+                    OR size IS NULL) THEN 'auxiliary'
+                WHEN size IS NULL AND (name = 'mem0' OR $has_history) THEN 'mem0'
+                ELSE 'plain' END AS role
+    FROM collections c LEFT JOIN evidence USING (collection)
+) found WHERE found.collection = collections.collection
+"""

@@ -1,0 +1,128 @@
+"""mem0's `history` and `messages`, as writes, their inferred sources, and residue."""
+
+from collections.abc import Sequence
+
+from memaudit.connectors.locate.place import Place
+from memaudit.connectors.vectors.points import Points
+
+_EVENT = ("id", "memory_id", "event", "created_at", "updated_at", "actor_id", "role")
+_MESSAGE = ("id", "session_scope", "role", "name", "created_at")
+_REASON = (
+    "mem0 saved this tool message in the same scope, and at nearly the same time, "
+    "as it extracted the memory"
+)
+
+
+def is_history(place: Place) -> bool:
+    return place.has_table("history", "memory_id", "event") and any(
+        place.has_table("history", column) for column in ("new_memory", "new_value")
+    )
+
+
+def load(places: Sequence[Place], points: Points) -> None:
+    """Leaves `events` and `said`, which are empty without a history."""
+    points.db.execute(_TABLES)
+    for database in filter(None, (place.database for place in places)):
+        texts = ["old_memory", "new_memory", "prev_value", "new_value"]
+        points.stage(database, "history", _EVENT, texts, feeds="writes")
+        points.stage(database, "messages", _MESSAGE, ["content"], feeds="residue")
+        points.db.execute(_APPEND)
+        points.intake.note_database(database, "mem0")
+        if "messages" not in database.tables:
+            points.intake.not_supplied.append("mem0's messages (1.x keeps none)")
+
+
+def deliver(points: Points, *, has_vectors: bool) -> None:
+    """Follows `deliver_records`."""
+    points.db.execute(_LINKS)
+    points.deliver("writes", _WRITES)
+    points.deliver("payloads", _PAYLOADS)
+    points.deliver("residue", _OLD_TEXT)
+    points.deliver("residue", _MESSAGES)
+    if has_vectors and (missing := points.number(_MISSING)):
+        points.intake.notices.append(
+            f"Memories that the history has and never deletes, but that were not read: "
+            f"{missing:,}. They are in another collection, or were removed without mem0."
+        )
+
+
+_TABLES = """
+CREATE TABLE events (
+    sequence BIGINT, id TEXT, memory_id TEXT, event TEXT, written_at TEXT, actor_id TEXT, role TEXT,
+    old_memory BLOB, new_memory BLOB, locator TEXT);
+CREATE TABLE said (
+    position BIGINT, session_scope TEXT, role TEXT, name TEXT, created_at TEXT, content BLOB,
+    user_id TEXT, agent_id TEXT, run_id TEXT);
+CREATE MACRO in_scope(scope, key) AS nullif(replace(replace(replace(
+    regexp_extract(scope, '(?:^|&)' || key || '=([^&]*)', 1), '%26', '&'), '%3D', '='), '%25', '%'),
+    '');
+"""
+_APPEND = """
+INSERT INTO events
+SELECT position, id, memory_id, lower(event),
+       -- On any other row, created_at is when the memory was made.
+       CASE lower(event) WHEN 'add' THEN coalesce(created_at, updated_at) ELSE updated_at END,
+       actor_id, role, coalesce(old_memory, prev_value), coalesce(new_memory, new_value),
+       'history row ' || position
+FROM history;
+INSERT INTO said
+SELECT position, session_scope, role, name, created_at, content, in_scope(session_scope, 'user_id'),
+       in_scope(session_scope, 'agent_id'), in_scope(session_scope, 'run_id')
+FROM messages;
+"""
+# One call saves its messages under one time, just after its memories. No key joins the two.
+_LINKS = """
+CREATE TABLE owners AS
+SELECT DISTINCT ON (memory_id) memory_id, payload ->> '$.user_id' AS user_id,
+       payload ->> '$.agent_id' AS agent_id, payload ->> '$.run_id' AS run_id
+FROM records WHERE role = 'mem0' AND NOT superseded;
+CREATE TABLE links AS
+SELECT DISTINCT id, position, content, name FROM (
+    SELECT e.id, s.position, s.content, s.name, s.role,
+           epoch_us(try_cast(s.created_at AS TIMESTAMPTZ))
+               - epoch_us(try_cast(e.written_at AS TIMESTAMPTZ)) AS delay
+    FROM events e JOIN owners o USING (memory_id)
+    JOIN said s ON (s.user_id, s.agent_id, s.run_id) IS NOT DISTINCT FROM
+                   (o.user_id, o.agent_id, o.run_id)
+    WHERE e.event = 'add' AND e.role IS NULL AND delay BETWEEN -2e6 AND 10e6
+    QUALIFY rank() OVER (PARTITION BY e.id ORDER BY delay < 0, abs(delay)) = 1
+) WHERE role = 'tool' AND content IS NOT NULL
+"""
+_WRITES = f"""
+SELECT id AS write_id, memory_id, 'history' AS basis, sequence, written_at, event AS operation,
+       'admit' AS decision, user_id AS subject_user_id, run_id AS session_id, locator, sources,
+       -- A delete repeats the memory's actor, and an update its role: neither is the write's own.
+       CASE WHEN event <> 'delete' THEN actor_id END AS actor_user_id,
+       CASE WHEN event = 'add' THEN CASE role WHEN 'user' THEN 'user_turn'
+           WHEN 'tool' THEN 'tool_result' WHEN 'assistant' THEN 'agent_inference' END END AS origin,
+       CASE WHEN event <> 'delete' THEN sha256(new_memory) END AS stored_sha256,
+       json_object('role', role, 'actor_id', actor_id)::TEXT AS extra
+FROM events LEFT JOIN owners USING (memory_id) LEFT JOIN (
+    SELECT id, list({{
+        'sha256': sha256(content), 'uri': NULL::TEXT, 'size': octet_length(content),
+        'tool_name': name, 'tool_call_id': NULL::TEXT, 'grade': 'inferred', 'reason': '{_REASON}'
+    }} ORDER BY position) AS sources FROM links GROUP BY id
+) USING (id)
+ORDER BY sequence
+"""
+_PAYLOADS = "SELECT DISTINCT sha256(content) AS source_sha256, content AS body FROM links"
+# A text shows as the new one of a row and as the old one of the next. It is listed once.
+_OLD_TEXT = """
+SELECT DISTINCT ON (memory_id, text) memory_id, 'history' AS place, text, written_at, locator
+FROM (
+    SELECT memory_id, new_memory AS text, written_at, locator, sequence FROM events
+    UNION ALL SELECT memory_id, old_memory, NULL, locator, sequence FROM events
+) old ANTI JOIN records USING (memory_id, text)
+WHERE text IS NOT NULL ORDER BY sequence, written_at
+"""
+_MESSAGES = """
+SELECT 'messages' AS place, content AS text, user_id, 'episodic' AS tier, created_at AS written_at,
+       'messages row ' || position AS locator,
+       json_object('role', role, 'name', name, 'session_scope', session_scope)::TEXT AS extra
+FROM said WHERE content IS NOT NULL
+"""
+_MISSING = """
+SELECT count(*) FROM (
+    SELECT memory_id FROM events GROUP BY 1 HAVING arg_max(event, sequence) <> 'delete'
+) ANTI JOIN owners USING (memory_id)
+"""

@@ -1,0 +1,46 @@
+"""mem0: live records in a vector store or an export, and their history in a SQLite file."""
+
+from collections.abc import Sequence
+
+from memaudit.connectors.ingest.intake import Intake
+from memaudit.connectors.locate.place import Place
+from memaudit.connectors.vectors.payloads import deliver_records
+from memaudit.connectors.vectors.points import Points
+from memaudit.systems.chroma import queue
+from memaudit.systems.chroma import read as chroma
+from memaudit.systems.mem0 import backends, export, history
+from memaudit.systems.qdrant import read as qdrant
+
+
+def claim(places: Sequence[Place]) -> list[Place]:
+    histories = [place for place in places if history.is_history(place)]
+    exports = export.find(places, beside=histories)
+    tables = [place for place in places if backends.vector_tables(place)]
+    vectors = [*chroma.claim(places), *qdrant.claim(places)]
+    # The collections are told apart once they are read, so all of them come along.
+    if histories or exports or tables or any(map(backends.holds_mem0, vectors)):
+        return list(dict.fromkeys([*histories, *exports, *tables, *vectors]))
+    return []
+
+
+def read(places: Sequence[Place], intake: Intake) -> None:
+    histories = [place for place in places if history.is_history(place)]
+    with Points(places[0].workspace.scratch, intake) as points:
+        chroma.load(chroma.claim(places), points, "mem0")
+        qdrant.load(qdrant.claim(places), points, "mem0")
+        for place in places:
+            backends.load_tables(place, points)
+            if export.is_export(place):
+                export.load(place, points)
+        history.load(histories, points)
+        has_vectors = backends.classify(points, histories)
+        deliver_records(points)
+        queue.deliver(points, except_ids="SELECT memory_id FROM events WHERE memory_id <> ''")
+        history.deliver(points, has_vectors=has_vectors)
+    intake.not_supplied.append("a write log")
+    if not histories:
+        intake.not_supplied.append("mem0's history database (history.db)")
+    elif not has_vectors:
+        intake.not_supplied.append("mem0's vector store")
+        reason = "this is only mem0's history: give its vector store too, to read the live memories"
+        intake.problem("memories", histories[0].name, reason, "partial")

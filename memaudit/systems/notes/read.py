@@ -1,0 +1,66 @@
+"""Any folder of notes, or one such file: Markdown, text, handoffs, AGENTS.md, editor rules."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from memaudit.connectors.files.entries import agent_records, kind_of, read_file
+from memaudit.connectors.files.folder import Folder, walk
+from memaudit.connectors.history.git.history import with_git_history
+from memaudit.connectors.ingest.intake import Intake
+from memaudit.connectors.locate.place import Place
+from memaudit.snapshot.manifest import Store
+
+_HOMES = (".claude/projects", ".hermes", ".openclaw")
+
+
+def claim(places: Sequence[Place]) -> list[Place]:
+    return [
+        place for place in places if place.is_given and place.path and _has_notes(place, place.path)
+    ]
+
+
+def read(places: Sequence[Place], intake: Intake) -> None:
+    paths = [place.path for place in places if place.path]
+    roots = [path if path.is_dir() else path.resolve().parent for path in paths]
+    common = os.path.commonpath([root.resolve() for root in roots])
+    for place, path, root in zip(places, paths, roots, strict=True):
+        # Two folders may each have a MEMORY.md, so what tells them apart is part of the name.
+        prefix = "".join(f"{part}/" for part in root.resolve().relative_to(common).parts)
+        folder = Folder(root, intake, prefix=prefix, leave=_taken(place, path))
+        if path.is_dir():
+            records = agent_records(folder, intake, notes=_is_only_notes(place, path))
+        else:
+            kind = kind_of(path, path.parent) or "note"
+            records = read_file(folder, intake, path.resolve(), kind)
+        intake.add_records("memories", with_git_history(records, folder, intake))
+        for other in folder.passed_over:
+            folder.skip(other, "not read: it is not a note, or is binary", "notice")
+        location = str(path.absolute())
+        intake.stores.append(
+            Store(location=location, system="notes", driver="files", files=folder.hashed)
+        )
+    intake.not_supplied.append("a write log")
+
+
+def _has_notes(place: Place, path: Path) -> bool:
+    if not path.is_dir():
+        return path.is_file() and kind_of(path, path.parent) is not None
+    if any((path / home).is_dir() for home in _HOMES):
+        return False  # An agent's own connector knows what in a home is memory.
+    unwanted = (None,) if _is_only_notes(place, path) else (None, "note")
+    return any(kind_of(each, path) not in unwanted for each in walk(path, _taken(place, path)))
+
+
+def _taken(place: Place, path: Path) -> frozenset[Path]:
+    """What other connectors read in this folder."""
+    return frozenset(place.workspace.claimed - {path.resolve()})
+
+
+def _is_only_notes(place: Place, path: Path) -> bool:
+    """Beside a database or an agent's home, a README is no memory. Beside a CLAUDE.md it may be."""
+    inside = (each for each in _taken(place, path) if each.is_relative_to(path.resolve()))
+    return all(
+        each.suffix == ".md" or (each.name == ".claude" and not (each / "projects").exists())
+        for each in inside
+    )

@@ -1,0 +1,38 @@
+"""The ways in which a model might read each text of a column. A pattern may match any of them."""
+
+import polars as pl
+
+from memaudit.text.columns import fold_column
+from memaudit.text.decode import BASE64_RUN, ENCODED, NOT_BASE64, decoded, is_base64_text
+from memaudit.text.fold import FOLDABLE
+from memaudit.text.variants import DECODED, FOLDED, STORED
+
+__all__ = ["STORED", "with_readings"]
+
+
+def with_readings(rows: pl.DataFrame) -> pl.DataFrame:
+    """`rows`, followed by a copy of a row for each other reading of its `text`."""
+    # Polars and RE2 read these patterns alike, and Polars is the faster.
+    unusual = rows.filter(pl.col("text").str.contains(f"{FOLDABLE}|{ENCODED}"))
+    folded = unusual.with_columns(text=fold_column(unusual["text"]))
+    encoded = folded.filter(pl.col("text").str.contains(ENCODED))
+    # Decoding is the one step in Python, so it sees each distinct suspect text once.
+    texts = _worth_decoding(encoded["text"].unique())
+    runs = [(text, run.text) for text in texts for run in decoded(text)]
+    found = pl.DataFrame(runs, schema={"text": pl.String, "run": pl.String}, orient="row")
+    opened = encoded.join(found, on="text")
+    return pl.concat(
+        [
+            rows.with_columns(reading=STORED),
+            folded.filter(folded["text"] != unusual["text"]).with_columns(reading=FOLDED),
+            opened.with_columns(text=fold_column(opened["run"]), reading=DECODED).drop("run"),
+        ]
+    )
+
+
+def _worth_decoding(texts: pl.Series) -> pl.Series:
+    """Most of what looks like Base64 is a name in camel case, and names recur from text to text."""
+    runs = texts.str.extract_all(BASE64_RUN)
+    real = [run for run in runs.explode().drop_nulls().unique() if is_base64_text(run)]
+    has_real = runs.list.eval(pl.element().is_in(real)).list.any()
+    return texts.filter(has_real | texts.str.contains(NOT_BASE64))
