@@ -1,12 +1,13 @@
 """Opens a snapshot as DuckDB views, in a connection that can reach nothing else."""
 
 import glob
+import itertools
 import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NewType, Self
 
 import polars as pl
 import pyarrow as pa
@@ -19,6 +20,9 @@ from memaudit.snapshot.manifest import MANIFEST, read_manifest, sha256_of
 from memaudit.snapshot.schema import TABLES
 from memaudit.snapshot.scratch import scratch_folder
 
+# The SQL name of a table or view. Working ones are unique, so only their holder can reach them.
+Relation = NewType("Relation", str)
+
 
 class Snapshot:
     """Use as a context manager. `also` adds views over Parquet files that lie beside it."""
@@ -27,6 +31,7 @@ class Snapshot:
         self.manifest = read_manifest(folder)
         self.folder = folder.resolve()
         self.digest = sha256_of(folder / MANIFEST)
+        self._numbers = itertools.count()
         self._check_sizes()
         cache = cache_folder(self.folder.parent)
         with ExitStack() as cleanup:
@@ -71,11 +76,34 @@ class Snapshot:
         [only] = self.row(query, **parameters).values()
         return only
 
+    def keep(self, rows: str | pl.DataFrame | pa.Table, label: str, **parameters: Any) -> Relation:
+        """A working table of a query's result, or of a frame. `label` helps to read a profile."""
+        name = self._unique(label)
+        if isinstance(rows, str):
+            self.db.execute(f"CREATE TABLE {name} AS {rows}", parameters)
+        else:
+            self.load(name, rows)
+        return name
+
+    def view(self, query: str, label: str) -> Relation:
+        """As `keep`, but the query runs wherever the relation is used."""
+        name = self._unique(label)
+        self.db.execute(f"CREATE VIEW {name} AS {query}")
+        return name
+
+    def drop(self, *tables: Relation) -> None:
+        """Free large working tables before the snapshot is closed."""
+        for table in tables:
+            self.db.execute(f"DROP TABLE {table}")
+
     def load(self, name: str, rows: pl.DataFrame | pa.Table) -> None:
         """Copy `rows` into a table, replacing any of that name."""
         self.db.register("_loading", rows.to_arrow() if isinstance(rows, pl.DataFrame) else rows)
         self.db.execute(f"CREATE OR REPLACE TABLE {name} AS FROM _loading")
         self.db.unregister("_loading")
+
+    def _unique(self, label: str) -> Relation:
+        return Relation(f"_{label}_{next(self._numbers)}")
 
     def _check_sizes(self) -> None:
         for part in self.manifest.parts:
