@@ -68,19 +68,7 @@ def _parser() -> Connection:
 @lru_cache(maxsize=128)
 def single_select(sql: str) -> str:
     """`sql` without its final semicolon, provided that it is one SELECT over tables alone."""
-    if re.search("[\0\ud800-\udfff]", sql):
-        raise MemauditError("The SQL holds a NUL or a byte that is not UTF-8. Use chr() for it.")
-    with _parser().cursor() as db:
-        [(serialised,)] = db.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()
-        try:
-            tree = json.loads(serialised)
-        except RecursionError:
-            raise MemauditError("The SQL is nested too deeply. Simplify it.") from None
-        if tree["error"] and tree["error_type"] == "parser":
-            raise MemauditError(f"SQL {first_line(Exception(tree['error_message']))}.")
-        if tree["error"] or len(tree["statements"]) != 1:
-            raise MemauditError(_NOT_ONE_SELECT)
-    for node in _nodes(tree):
+    for node in _nodes(_parse(sql)):
         kind = node.get("type")
         # DuckDB calls `WITH x AS (COPY ...) SELECT ...` a SELECT too.
         if isinstance(kind, str) and kind.endswith("_NODE") and kind not in _READING_NODES:
@@ -94,6 +82,29 @@ def single_select(sql: str) -> str:
     for at in ends:
         encoded = encoded[:at] + b" " + encoded[at + 1 :]
     return encoded.decode()
+
+
+@lru_cache(maxsize=128)
+def tables_in(sql: str) -> frozenset[str]:
+    """The tables, views and CTEs that a SELECT reads, in lower case and without their schema."""
+    references = (node for node in _nodes(_parse(sql)) if node.get("type") == "BASE_TABLE")
+    return frozenset(node["table_name"].lower() for node in references)
+
+
+def _parse(sql: str) -> Any:
+    if re.search("[\0\ud800-\udfff]", sql):
+        raise MemauditError("The SQL holds a NUL or a byte that is not UTF-8. Use chr() for it.")
+    with _parser().cursor() as db:
+        [(serialised,)] = db.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()
+        try:
+            tree = json.loads(serialised)
+        except RecursionError:
+            raise MemauditError("The SQL is nested too deeply. Simplify it.") from None
+        if tree["error"] and tree["error_type"] == "parser":
+            raise MemauditError(f"SQL {first_line(Exception(tree['error_message']))}.")
+        if tree["error"] or len(tree["statements"]) != 1:
+            raise MemauditError(_NOT_ONE_SELECT)
+    return tree
 
 
 def _nodes(tree: Any) -> Iterator[dict[str, Any]]:

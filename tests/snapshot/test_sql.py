@@ -3,7 +3,7 @@ import pytest
 
 import memaudit
 from memaudit.snapshot.reader import Snapshot
-from memaudit.snapshot.sql import single_select
+from memaudit.snapshot.sql import single_select, tables_in
 
 
 @pytest.mark.parametrize(
@@ -59,3 +59,16 @@ def test_the_connection_itself_is_locked(case, tmp_path):
             with pytest.raises(duckdb.Error):
                 snapshot.db.execute(sql)
     assert case.verify().ok
+
+
+@pytest.mark.parametrize(
+    ("sql", "tables"),
+    [
+        ('SELECT * FROM main."Memories", writes w JOIN hosts USING (x);', "memories writes hosts"),
+        ("WITH a AS (FROM writes) SELECT (SELECT 1 FROM recalls) FROM a", "a writes recalls"),
+        ("DESCRIBE duplicates", "duplicates"),
+        ("SELECT 'FROM hosts' AS writes FROM range(3) -- JOIN recalls", ""),
+    ],
+)
+def test_tables_come_from_the_parse_tree(sql, tables):
+    assert tables_in(sql) == set(tables.split())

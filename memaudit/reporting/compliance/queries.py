@@ -1,6 +1,5 @@
 """Writes the queries that the report both runs and prints. None holds text from the store."""
 
-import re
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from datetime import UTC, datetime
 from string import Template
 
 from memaudit.errors import MemauditError
-from memaudit.snapshot.sql import literal
+from memaudit.snapshot.sql import literal, tables_in
 
 EXAMPLES = 3
 
@@ -93,15 +92,13 @@ def sample_query(period: Period, seed: int, size: int) -> str:
     return _with(period.tables, _SAMPLE.format(seed=seed, size=size))
 
 
-def reads(query: str, table: str) -> bool:
-    return re.search(rf"\b(?:FROM|JOIN) {table}\b", query) is not None
-
-
 def _with(tables: dict[str, str], select: str) -> str:
     """`select`, after those of `tables` that it needs. Each may read the ones before it."""
     parts: list[str] = []
+    needed = tables_in(select)
     for name, body in reversed(tables.items()):
-        if any(reads(later, name) for later in [select, *parts]):
+        if name in needed:
+            needed |= tables_in(body)
             lines = f"\n{textwrap.indent(body, '  ')}\n" if "\n" in body else body
             parts.insert(0, f"{name} AS ({lines})")
     return f"WITH {', '.join(parts)}\n{select}"
