@@ -1,4 +1,4 @@
-"""Writes reference.md from the command line's own help. Run it with `make docs`."""
+"""Writes reference/options.md from the command line's own help. Run it with `make docs`."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,7 +7,7 @@ import click
 
 from memaudit.cli import main
 
-PAGE = Path(__file__).with_name("reference.md")
+PAGE = Path(__file__).parent / "reference/options.md"
 HEADING = """# Command reference
 
 This is each command's `--help`. `make docs` writes the page, and a test fails if it is out of date.

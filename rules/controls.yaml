@@ -1,4 +1,4 @@
-# The controls of `memaudit report --kind compliance`. docs/compliance.md describes each key.
+# The controls of `memaudit report --kind compliance`. docs/auditor/compliance.md describes each key.
 format: 1
 version: memaudit-controls-1
 

@@ -12,11 +12,16 @@ from memaudit.policy.load import load_policy
 from tests.support.cli import memaudit
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def read(name):
+    [page] = (ROOT / "docs").rglob(name)
+    return page.read_text(encoding="utf-8")
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    return re.findall(rf"```{language}\n(.*?)```", read(page), re.DOTALL)
 
 
 def test_the_python_example(incident, tmp_path, monkeypatch, capsys):
@@ -44,7 +49,7 @@ def test_the_example_policy_and_rule(tmp_path):
 
 
 def test_every_command_and_rule_is_documented():
-    commands, rules = ((ROOT / "docs" / page).read_text() for page in ("commands.md", "rules.md"))
+    commands, rules = read("commands.md"), read("rules.md")
     assert [name for name in main.commands if f"`{name} " not in commands] == []
     assert [rule.id for rule in load_policy().rules if f"`{rule.id}`" not in rules] == []
 

@@ -1,4 +1,4 @@
-"""What a third party's connector may import. See docs/connectors.md."""
+"""What a third party's connector may import. See docs/contributor/connectors.md."""
 
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.locate.place import Place

@@ -1,4 +1,4 @@
-"""The write-time gate and recorder. Nothing here imports DuckDB. See docs/gate.md."""
+"""The write-time gate and recorder. Nothing here imports DuckDB. See docs/retrofit/gate.md."""
 
 import memaudit.preload  # noqa: F401
 from memaudit.gate.api import Gate

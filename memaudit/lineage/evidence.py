@@ -1,4 +1,4 @@
-"""Evidence declarations: the adapter boundary and the registry file. See docs/evidence.md.
+"""Evidence declarations: the adapter boundary and the registry file. See docs/retrofit/evidence.md.
 
 The gate imports this, so it needs none of DuckDB, Polars and Arrow.
 """

@@ -1,4 +1,4 @@
-"""The tables of a snapshot. docs/snapshot.md says what each column means.
+"""The tables of a snapshot. docs/reference/snapshot.md says what each column means.
 
 Columns may be added within a format version: a reader sees null where an older part lacks one.
 """

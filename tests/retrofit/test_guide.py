@@ -1,4 +1,4 @@
-"""docs/retrofit.md, step by step, through each database's own client and driver."""
+"""docs/retrofit/guide.md, step by step, through each database's own client and driver."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from tests.support import postgres, require_program
 from tests.support.cli import memaudit
 from tests.support.drivers import connect
 
-GUIDE = (Path(__file__).parents[2] / "docs" / "retrofit.md").read_text()
+GUIDE = (Path(__file__).parents[2] / "docs/retrofit/guide.md").read_text()
 BLOCKS = re.findall(r"```(\w+)\n(.*?)```", GUIDE, re.DOTALL)
 OLD_ROWS = [
     ("m1", "ada", "note", "Runs on Sundays."),

@@ -118,6 +118,6 @@ def test_parts_and_duplicates_across_them(store, tmp_path, monkeypatch):
 
 
 def test_the_manual_names_every_table_and_column():
-    manual = (Path(__file__).parents[2] / "docs/snapshot.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/snapshot.md").read_text()
     names = {name for table, schema in TABLES.items() for name in (table, *schema.names)}
     assert [name for name in names if f"`{name}`" not in manual] == []

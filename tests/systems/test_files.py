@@ -134,7 +134,7 @@ def test_openclaw_origins_reach_the_trace(tmp_path):
 
 
 def test_the_guides_connector_registers_through_an_entry_point(tmp_path, monkeypatch, request):
-    guide = (request.config.rootpath / "docs/connectors.md").read_text()
+    guide = (request.config.rootpath / "docs/contributor/connectors.md").read_text()
     module = textwrap.dedent(guide.split("```python\n")[1].split("```")[0])
     write(
         tmp_path,

@@ -1,4 +1,4 @@
-"""The shape of a rule file. docs/rules.md describes each key."""
+"""The shape of a rule file. docs/auditor/rules.md describes each key."""
 
 from datetime import datetime
 from pathlib import Path

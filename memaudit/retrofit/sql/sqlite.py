@@ -41,7 +41,7 @@ class SQLiteScripts(Scripts):
         if unknown := old.columns.keys() - COLUMNS[table].keys():
             raise MemauditError(
                 f"{table} has columns of its own ({len(unknown)}), which SQLite could not extend "
-                "safely. Add the columns in docs/migration.md by hand, and retrofit again."
+                "safely. Add the columns in docs/retrofit/migration.md by hand, and retrofit again."
             )
         lines = [
             f"{name} {self.added_type(table, name)}"
