@@ -1,6 +1,5 @@
 """The one definition of which write accounts for a memory's current text."""
 
-from memaudit.lineage.subset import bring_near
 from memaudit.snapshot.reader import Snapshot
 
 _DECIDING = """
@@ -20,6 +19,8 @@ def load_histories(snapshot: Snapshot, memory_ids: str) -> None:
 
 def load_near_histories(snapshot: Snapshot, memory_ids: str) -> None:
     """The same, with fewer columns, for work that returns to the same memories."""
+    from memaudit.lineage.subset import bring_near
+
     bring_near(snapshot, memory_ids)
     query = histories_of(memory_ids, f"(SELECT {_DECIDING} FROM near_writes)", "near_memories")
     snapshot.db.execute(f"CREATE OR REPLACE TABLE histories AS {query}")

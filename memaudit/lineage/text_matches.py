@@ -2,44 +2,44 @@
 
 import polars as pl
 
-from memaudit.lineage.subset import MOST_COPIED, scan
-from memaudit.lineage.text_hashes import CLOSING, DOTTED_I, plain_column
-from memaudit.snapshot.reader import Snapshot
+from memaudit.lineage.subset import MOST_COPIED
+from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.text.fold import FOLDABLE
+from memaudit.text.normalise import CLOSING_PUNCTUATION, DOTTED_I, normalise_column
 
 # Normalising any other text comes down to putting it in lower case and trimming it.
 _IRREGULAR = rf"{FOLDABLE}|{DOTTED_I}|[^\S ]|  "
 
 
-def load_alike(snapshot: Snapshot, texts: str) -> None:
-    """Create the view `alike`: `memory_id`, `state` and `text`.
+def possible_text_matches(snapshot: Snapshot, texts: str) -> Relation:
+    """`memory_id`, `state` and `text` of a superset of the memories that match the SELECT `texts`.
 
-    It has at least each memory that equals one of the SELECT `texts`, in lower case or normalised.
+    A memory matches if it equals one of them in lower case, or once normalised.
     """
     wanted = snapshot.frame(
         f"SELECT DISTINCT text, lower(text) AS lower FROM ({texts}) WHERE text NOT NULL "
         f"LIMIT {MOST_COPIED + 1}"
     )
-    found = _candidates(snapshot, wanted) if len(wanted) <= MOST_COPIED else None
-    source = "memories"
-    if found is not None and len(found) <= MOST_COPIED:
-        source = "_alike"
-        snapshot.load(source, found)
-    snapshot.db.execute(
-        f"CREATE OR REPLACE VIEW alike AS SELECT memory_id, state, text FROM {source}"
-    )
+    if len(wanted) <= MOST_COPIED and len(found := _candidates(snapshot, wanted)) <= MOST_COPIED:
+        return snapshot.keep(found, "text_matches")
+    return snapshot.view("SELECT memory_id, state, text FROM memories", "text_matches")
+
+
+def load_alike(snapshot: Snapshot, texts: str) -> None:
+    found = possible_text_matches(snapshot, texts)
+    snapshot.db.execute(f"CREATE OR REPLACE VIEW alike AS FROM {found}")
 
 
 def _candidates(snapshot: Snapshot, wanted: pl.DataFrame) -> pl.DataFrame:
-    forms = pl.concat([wanted["lower"], plain_column(wanted["text"])])
+    forms = pl.concat([wanted["lower"], normalise_column(wanted["text"])])
     text = pl.col("text")
     is_form = (
-        text.str.strip_chars(CLOSING)
+        text.str.strip_chars(CLOSING_PUNCTUATION)
         .str.to_lowercase()
-        .is_in(forms.str.strip_chars(CLOSING).implode())
+        .is_in(forms.str.strip_chars(CLOSING_PUNCTUATION).implode())
     )
     return (
-        scan(snapshot, "memories")
+        snapshot.scan("memories")
         .select("memory_id", "state", "text")
         .filter(is_form | text.str.contains(_IRREGULAR))
         .head(MOST_COPIED + 1 if len(wanted) else 0)

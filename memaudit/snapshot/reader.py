@@ -5,7 +5,7 @@ import itertools
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NewType, Self
 
@@ -54,6 +54,10 @@ class Snapshot:
         record = self.manifest.tables.get(table)
         return [self.folder / part.path for part in record.parts] if record else []
 
+    def scan(self, table: str) -> pl.LazyFrame:
+        """One of the snapshot's own tables, read from its files. Redaction does not apply to it."""
+        return scan_parts(table, self.parts(table))
+
     def frame(self, query: str, **parameters: Any) -> pl.DataFrame:
         return pl.DataFrame(self.db.sql(query, params=parameters).to_arrow_table())
 
@@ -90,6 +94,21 @@ class Snapshot:
         name = self._unique(label)
         self.db.execute(f"CREATE VIEW {name} AS {query}")
         return name
+
+    @contextmanager
+    def temporary(self, rows: str | pl.DataFrame | pa.Table, label: str) -> Iterator[Relation]:
+        """As `keep`, for the length of a `with` block."""
+        table = self.keep(rows, label)
+        yield table
+        self.drop(table)
+
+    def append(self, table: Relation, rows: str | pl.DataFrame) -> None:
+        """Add a query's result, or a frame, matching the columns by name."""
+        if isinstance(rows, str):
+            self.db.execute(f"INSERT INTO {table} BY NAME {rows}")
+            return
+        with self.temporary(rows, "appending") as new:
+            self.append(table, f"FROM {new}")
 
     def drop(self, *tables: Relation) -> None:
         """Free large working tables before the snapshot is closed."""
@@ -147,6 +166,21 @@ class Snapshot:
             for column, kind in zip(schema.names, types, strict=True)
         )
         self.db.execute(f"CREATE VIEW {name} AS SELECT {columns} FROM {sql.read_parquet(paths)}")
+
+
+def scan_parts(table: str, parts: list[Path]) -> pl.LazyFrame:
+    """Parquet parts of `table`, with nulls for any column that an earlier release did not write."""
+    empty = pl.DataFrame(TABLES[table].empty_table())
+    if not parts:
+        return empty.lazy()
+    return pl.scan_parquet(
+        parts,
+        schema=empty.schema,
+        missing_columns="insert",
+        extra_columns="ignore",
+        glob=False,
+        hive_partitioning=False,
+    )
 
 
 def cache_folder(case: Path) -> Path | None:
