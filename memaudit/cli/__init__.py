@@ -8,13 +8,13 @@ import gc
 import click
 
 from memaudit.cli.commands import (
-    acquire,
+    audit,
     compare,
     completion,
     examine,
     lookup,
+    plan,
     report,
-    respond,
     rules,
     triage,
 )
@@ -44,21 +44,21 @@ def main() -> None:
 
 
 for command in (
-    acquire.demo,
-    acquire.audit,
-    acquire.snapshot,
-    acquire.verify,
-    acquire.scan,
+    audit.demo,
+    audit.audit,
+    audit.snapshot,
+    audit.verify,
+    audit.scan,
     triage.suppress,
     examine.boundary,
     examine.clusters,
     examine.search,
     examine.trace,
     examine.query,
-    respond.plan,
+    plan.plan,
     compare.recheck,
     compare.diff,
-    respond.retrofit,
+    plan.retrofit,
     report.report,
     lookup.lookup,
     rules.rules,

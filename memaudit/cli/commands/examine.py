@@ -35,7 +35,7 @@ _model = click.option(
 def boundary(case: str, lineage_from: datetime | None, as_json: bool) -> None:
     """Show since when writes are logged, and what the log misses."""
     from memaudit.cli import terminal
-    from memaudit.cli.screens import acquire as screens
+    from memaudit.cli.screens import audit as screens
 
     found = options.open_case(case).boundary(lineage_from)
     (terminal.print_json if as_json else screens.boundary)(found)

@@ -19,7 +19,7 @@ def list_rules(policy: str | None, as_json: bool) -> None:
     from pathlib import Path
 
     from memaudit.cli import terminal
-    from memaudit.cli.screens import acquire as screens
+    from memaudit.cli.screens import audit as screens
     from memaudit.policy.load import load_policy
 
     loaded = load_policy(Path(policy) if policy else None)
@@ -40,7 +40,7 @@ def test_rules(paths: tuple[str, ...], policy: str | None, as_json: bool) -> int
 
     from memaudit.case.rule_examples import check_examples
     from memaudit.cli import terminal
-    from memaudit.cli.screens import acquire as screens
+    from memaudit.cli.screens import audit as screens
     from memaudit.policy.load import load_rules, rules_as_written
 
     chosen = [rule for path in paths for rule in load_rules(Path(path))]

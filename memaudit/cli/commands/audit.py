@@ -29,7 +29,7 @@ def demo(output: str | None, as_json: bool) -> None:
 
     from memaudit.case.demo import run_demo
     from memaudit.cli import terminal
-    from memaudit.cli.screens import acquire as screens
+    from memaudit.cli.screens import audit as screens
 
     names = (f"memaudit-demo-{n}" if n > 1 else "memaudit-demo" for n in itertools.count(1))
     path = Path(output or next(name for name in names if not Path(name).exists()))
@@ -79,7 +79,7 @@ def snapshot(stores: tuple[str, ...], output: str, as_json: bool, **settings: An
     """Copy a store into a new case, changing nothing in it."""
     from memaudit.case.api import Case
     from memaudit.cli import terminal
-    from memaudit.cli.screens import acquire as screens
+    from memaudit.cli.screens import audit as screens
     from memaudit.reporting.incident.build import masked
     from memaudit.reporting.summary import Problems
 
@@ -103,7 +103,7 @@ def snapshot(stores: tuple[str, ...], output: str, as_json: bool, **settings: An
 def verify(case: str, digest: str | None, as_json: bool) -> int:
     """Check the snapshot for changed, missing and added files."""
     from memaudit.cli import terminal
-    from memaudit.cli.screens import acquire as screens
+    from memaudit.cli.screens import audit as screens
 
     result = options.open_case(case).verify(digest)
     (terminal.print_json if as_json else screens.verification)(result)
@@ -131,7 +131,7 @@ def scan(case: str, fail_on: str, as_json: bool, **settings: Any) -> int:
 
 def _conclude(report: "AuditReport", case: "Path", fail_on: Any, as_json: bool) -> int:
     from memaudit.cli import terminal
-    from memaudit.cli.screens import acquire as screens
+    from memaudit.cli.screens import audit as screens
 
     summary = report.summary
     if as_json:

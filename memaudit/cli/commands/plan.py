@@ -53,7 +53,7 @@ def plan(case: str, output: str, as_json: bool, **selection: Any) -> None:
     from pathlib import Path
 
     from memaudit.cli import terminal
-    from memaudit.cli.screens import acquire as screens
+    from memaudit.cli.screens import audit as screens
 
     opened = options.open_case(case)
     written = opened.plan(output, **selection)
