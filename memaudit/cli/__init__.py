@@ -9,13 +9,18 @@ import click
 
 from memaudit.cli.commands import (
     audit,
+    boundary,
     compare,
     completion,
+    demo,
     examine,
     lookup,
     plan,
     report,
+    retrofit,
     rules,
+    snapshot,
+    trace,
     triage,
 )
 from memaudit.cli.outcome import Program
@@ -29,7 +34,7 @@ from memaudit.version import __version__
 def main() -> None:
     """Forensics and audit for the memory stores of LLM agents.
 
-    Start with `memaudit demo`, then run `memaudit audit STORE -o CASE` on your own store.
+    Start with `memdemo.demo`, then run `memaudit audit STORE -o CASE` on your own store.
 
     \b
     Exit status:
@@ -44,21 +49,21 @@ def main() -> None:
 
 
 for command in (
-    audit.demo,
+    demo.demo,
     audit.audit,
-    audit.snapshot,
-    audit.verify,
+    snapshot.snapshot,
+    snapshot.verify,
     audit.scan,
     triage.suppress,
-    examine.boundary,
+    boundary.boundary,
     examine.clusters,
     examine.search,
-    examine.trace,
+    trace.trace,
     examine.query,
     plan.plan,
     compare.recheck,
     compare.diff,
-    plan.retrofit,
+    retrofit.retrofit,
     report.report,
     lookup.lookup,
     rules.rules,

@@ -1,6 +1,5 @@
-"""Commands that make a case, check it and score it."""
+"""Commands that score a store or a case against a policy."""
 
-import itertools
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,34 +11,6 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from memaudit.reporting.incident.models import AuditReport
-
-
-@click.command()
-@click.option(
-    "-o",
-    "--output",
-    metavar="CASE",
-    type=click.Path(),
-    help="A new folder.  [default: memaudit-demo]",
-)
-@options.as_json
-def demo(output: str | None, as_json: bool) -> None:
-    """Audit, trace and plan on a sample incident."""
-    from pathlib import Path
-
-    from memaudit.case.demo import run_demo
-    from memaudit.cli import terminal
-    from memaudit.cli.screens import audit as screens
-
-    names = (f"memaudit-demo-{n}" if n > 1 else "memaudit-demo" for n in itertools.count(1))
-    path = Path(output or next(name for name in names if not Path(name).exists()))
-    result = run_demo(path)
-    note_case(path)
-    if as_json:
-        pages = {name: str(page) for name, page in result.pages.items()}
-        terminal.print_json({"case": str(path), "verdict": result.report.verdict, "pages": pages})
-    else:
-        screens.demo(result)
 
 
 @click.command()
@@ -72,45 +43,6 @@ def audit(
 
 
 @click.command()
-@options.acquisition
-@options.resources
-@options.as_json
-def snapshot(stores: tuple[str, ...], output: str, as_json: bool, **settings: Any) -> int:
-    """Copy a store into a new case, changing nothing in it."""
-    from memaudit.case.api import Case
-    from memaudit.cli import terminal
-    from memaudit.cli.screens import audit as screens
-    from memaudit.reporting.incident.build import masked
-    from memaudit.reporting.summary import Problems
-
-    with terminal.progress() as progress:
-        case = Case.create(stores, output, progress=progress, **settings)
-    note_case(output)
-    counts = case.query("SELECT effect, count(*) FROM problems GROUP BY 1")
-    problems, manifest = Problems(**dict(counts.rows())), masked(case.manifest)
-    if as_json:
-        more = {"digest": case.digest, "problems": problems.model_dump()}
-        terminal.print_json(manifest.model_dump(mode="json") | more)
-    else:
-        screens.snapshot(manifest, case.digest, problems, case.path)
-    return INCOMPLETE if problems.unreadable else DONE
-
-
-@click.command()
-@options.case
-@click.option("--digest", metavar="SHA256", help="The digest noted when the snapshot was taken.")
-@options.as_json
-def verify(case: str, digest: str | None, as_json: bool) -> int:
-    """Check the snapshot for changed, missing and added files."""
-    from memaudit.cli import terminal
-    from memaudit.cli.screens import audit as screens
-
-    result = options.open_case(case).verify(digest)
-    (terminal.print_json if as_json else screens.verification)(result)
-    return DONE if result.ok else FAILED
-
-
-@click.command()
 @options.case
 @options.scanning
 @options.resources
@@ -131,13 +63,13 @@ def scan(case: str, fail_on: str, as_json: bool, **settings: Any) -> int:
 
 def _conclude(report: "AuditReport", case: "Path", fail_on: Any, as_json: bool) -> int:
     from memaudit.cli import terminal
-    from memaudit.cli.screens import audit as screens
+    from memaudit.cli.screens.audit import print_audit
 
     summary = report.summary
     if as_json:
         terminal.print_json(summary)
     else:
-        screens.audit(report, case)
+        print_audit(report, case)
     if summary.problems.unreadable:
         return INCOMPLETE
     return FAILED if fail_on != "never" and summary.findings_at_least(fail_on) else DONE

@@ -19,10 +19,10 @@ from memaudit.cli.outcome import DONE, FAILED, INCOMPLETE
 def recheck(plan: str, case: str, accept_removals: bool, as_json: bool) -> int:
     """Check that a plan held in a later snapshot."""
     from memaudit.cli import terminal
-    from memaudit.cli.screens import compare as compare_screens
+    from memaudit.cli.screens.compare import print_recheck
 
     found = options.open_case(case).recheck(plan, accept_removals=accept_removals)
-    (terminal.print_json if as_json else compare_screens.recheck)(found)
+    (terminal.print_json if as_json else print_recheck)(found)
     if found.unreadable:
         return INCOMPLETE
     return DONE if found.held else FAILED
@@ -43,7 +43,7 @@ def recheck(plan: str, case: str, accept_removals: bool, as_json: bool) -> int:
 def diff(earlier: str, later: str, limit: int | None, show_secrets: bool, as_json: bool) -> None:
     """List what was added, changed, removed and returned."""
     from memaudit.cli import terminal
-    from memaudit.cli.screens import compare as compare_screens
+    from memaudit.cli.screens.compare import print_diff, print_diff_caveats
 
     first, second = options.open_case(earlier), options.open_case(later)
     found = first.diff(second, show_secrets=show_secrets)
@@ -52,5 +52,5 @@ def diff(earlier: str, later: str, limit: int | None, show_secrets: bool, as_jso
             found.group_by("change", maintain_order=True).head(limit) if limit else found
         )
     else:
-        compare_screens.diff(found, limit)
-    compare_screens.diff_caveats(first, second)
+        print_diff(found, limit)
+    print_diff_caveats(first, second)

@@ -1,7 +1,6 @@
 """Commands that ask questions of a case."""
 
 from collections.abc import Callable
-from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -29,20 +28,6 @@ _model = click.option(
 
 @click.command()
 @options.case
-@options.lineage_from
-@options.resources
-@options.as_json
-def boundary(case: str, lineage_from: datetime | None, as_json: bool) -> None:
-    """Show since when writes are logged, and what the log misses."""
-    from memaudit.cli import terminal
-    from memaudit.cli.screens import audit as screens
-
-    found = options.open_case(case).boundary(lineage_from)
-    (terminal.print_json if as_json else screens.boundary)(found)
-
-
-@click.command()
-@options.case
 @click.option(
     "--by",
     type=click.Choice(["source", "uri", "host", "text", "meaning"]),
@@ -63,7 +48,7 @@ def clusters(
 ) -> None:
     """Group memories by their origin or their text, widest first."""
     from memaudit.cli import terminal
-    from memaudit.cli.screens import examine as population_screens
+    from memaudit.cli.screens.examine import print_clusters
 
     if (how["model"] or how["everything"]) and not (members or by).startswith("meaning"):
         raise click.UsageError("--model and --everything go with --by meaning")
@@ -78,7 +63,7 @@ def clusters(
     if as_json:
         terminal.print_json(found)
     else:
-        population_screens.clusters(found, by, limit)
+        print_clusters(found, by, limit)
 
 
 @click.command()
@@ -106,7 +91,7 @@ def search(case: str, text: str, limit: int | None, as_json: bool, **how: Any) -
 
 def _list_rows(fetch: Callable[..., Any], limit: int | None, as_json: bool, nothing: str) -> None:
     from memaudit.cli import terminal
-    from memaudit.cli.screens import examine as population_screens
+    from memaudit.cli.screens.examine import print_rows
 
     on_screen = limit or _ON_SCREEN
     with terminal.progress() as progress:
@@ -114,31 +99,7 @@ def _list_rows(fetch: Callable[..., Any], limit: int | None, as_json: bool, noth
     if as_json:
         terminal.print_json(found)
     else:
-        population_screens.rows(found, on_screen, nothing)
-
-
-@click.command()
-@options.case
-@click.argument("memory_id")
-@click.option(
-    "-o", "--output", metavar="FILE", type=click.Path(), help="Also write the trace as HTML."
-)
-@options.show_secrets
-@options.resources
-@options.as_json
-def trace(case: str, memory_id: str, output: str | None, show_secrets: bool, as_json: bool) -> None:
-    """Say where one memory came from, and how sure that is."""
-    from memaudit.cli import terminal
-    from memaudit.cli.screens import trace as trace_screen
-
-    opened = options.open_case(case)
-    found = opened.trace(memory_id, report=output, show_secrets=show_secrets)
-    if as_json:
-        terminal.print_json(found)
-    else:
-        trace_screen.trace(found, opened.path)
-    if output:
-        terminal.message(f"Wrote {output}")
+        print_rows(found, on_screen, nothing)
 
 
 @click.command()

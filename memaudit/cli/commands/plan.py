@@ -1,4 +1,4 @@
-"""Commands that write something to hand on: a plan or a retrofit."""
+"""The command that writes a revocation plan."""
 
 from typing import Any
 
@@ -53,52 +53,11 @@ def plan(case: str, output: str, as_json: bool, **selection: Any) -> None:
     from pathlib import Path
 
     from memaudit.cli import terminal
-    from memaudit.cli.screens import audit as screens
+    from memaudit.cli.screens.plan import print_plan
 
     opened = options.open_case(case)
     written = opened.plan(output, **selection)
     if as_json:
         terminal.print_json(written)
     else:
-        screens.plan(written, opened.path, Path(output))
-
-
-@click.command()
-@options.case
-@click.option(
-    "-o",
-    "--output",
-    metavar="DIR",
-    type=click.Path(),
-    required=True,
-    help="A new folder for the migration and the plans.",
-)
-@options.lineage_from
-@click.option(
-    "--ttl-days",
-    type=float,
-    metavar="DAYS",
-    help="How long a memory lives, for retention.sql.  [default: the policy's longest ttl_days]",
-)
-@click.option(
-    "--delete", is_flag=True, help="Have the plans remove rows that could be marked as revoked."
-)
-@options.resources
-@options.as_json
-def retrofit(case: str, output: str, as_json: bool, **choices: Any) -> None:
-    """Write a write-log migration, and three plans for the old rows.
-
-    Nothing is run. The plans use the policy of the last scan, or else the default one.
-    """
-    from pathlib import Path
-
-    from memaudit.cli import terminal
-    from memaudit.cli.screens import retrofit as retrofit_screen
-
-    opened = options.open_case(case)
-    with terminal.progress() as progress:
-        written = opened.retrofit(output, progress=progress, **choices)
-    if as_json:
-        terminal.print_json(written)
-    else:
-        retrofit_screen.retrofit(written, Path(output))
+        print_plan(written, opened.path, Path(output))

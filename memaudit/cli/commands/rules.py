@@ -19,12 +19,12 @@ def list_rules(policy: str | None, as_json: bool) -> None:
     from pathlib import Path
 
     from memaudit.cli import terminal
-    from memaudit.cli.screens import audit as screens
+    from memaudit.cli.screens.rules import print_rules
     from memaudit.policy.load import load_policy
 
     loaded = load_policy(Path(policy) if policy else None)
     enabled = [rule for rule in loaded.rules if rule.id not in loaded.disabled]
-    (terminal.print_json if as_json else screens.rules)(enabled)
+    (terminal.print_json if as_json else print_rules)(enabled)
 
 
 @rules.command("test")
@@ -40,7 +40,7 @@ def test_rules(paths: tuple[str, ...], policy: str | None, as_json: bool) -> int
 
     from memaudit.case.rule_examples import check_examples
     from memaudit.cli import terminal
-    from memaudit.cli.screens import audit as screens
+    from memaudit.cli.screens.rules import print_rule_tests
     from memaudit.policy.load import load_rules, rules_as_written
 
     chosen = [rule for path in paths for rule in load_rules(Path(path))]
@@ -48,5 +48,5 @@ def test_rules(paths: tuple[str, ...], policy: str | None, as_json: bool) -> int
         check_examples(rule)
         for rule in chosen or rules_as_written(Path(policy) if policy else None)
     ]
-    (terminal.print_json if as_json else screens.rule_tests)(results)
+    (terminal.print_json if as_json else print_rule_tests)(results)
     return FAILED if any(result.failures for result in results) else DONE

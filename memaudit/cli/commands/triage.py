@@ -38,7 +38,7 @@ def suppress(
 ) -> None:
     """Accept a finding for a time, or renew its suppression."""
     from memaudit.cli import terminal
-    from memaudit.cli.screens import triage as triage_screens
+    from memaudit.cli.screens.triage import print_suppressed
 
     entry = options.open_case(case).suppress(
         finding_id, policy=policy, reason=reason, owner=owner, expires=expires.date()
@@ -46,4 +46,4 @@ def suppress(
     if as_json:
         terminal.print_json(entry)
     else:
-        triage_screens.suppressed(entry, case, policy)
+        print_suppressed(entry, case, policy)

@@ -1,1 +1,1 @@
-"""What each command prints for a person."""
+"""What commands print without `--json`. Each module has the name of its commands' module."""

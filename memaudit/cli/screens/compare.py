@@ -16,7 +16,7 @@ _PLACES_ON_SCREEN = 8
 _RESULT_STYLES = {"passed": "green", "failed": "bold red", "accepted": "yellow"}
 
 
-def recheck(found: Recheck) -> None:
+def print_recheck(found: Recheck) -> None:
     say(found.verdict, "bold green" if found.held else "bold red")
     say(f"Plan {found.plan_id} of {when(found.planned_at)}, as of {when(found.snapshot_at)}", "dim")
     say()
@@ -55,7 +55,7 @@ def recheck(found: Recheck) -> None:
         say(notice, "yellow")
 
 
-def diff(found: pl.DataFrame, limit: int | None) -> None:
+def print_diff(found: pl.DataFrame, limit: int | None) -> None:
     groups = {change: found.filter(change=change) for change in CHANGES}
     say(", ".join(f"{len(rows):,} {change}" for change, rows in groups.items()) + ".", "bold")
     for change, rows in groups.items():
@@ -74,7 +74,7 @@ def diff(found: pl.DataFrame, limit: int | None) -> None:
             say(f"and {more:,} more; see --limit and --json", "dim", indent=2)
 
 
-def diff_caveats(earlier: Case, later: Case) -> None:
+def print_diff_caveats(earlier: Case, later: Case) -> None:
     if later.manifest.started_at < earlier.manifest.started_at:
         message(f"{later.path} is the older case, so this reads backwards in time.")
     for case in (earlier, later):

@@ -19,7 +19,7 @@ _NOTHING_TO_GROUP = {
 _NO_SOURCES = "No write in this case names a source, so there is nothing to group. Try --by text."
 
 
-def clusters(found: pl.DataFrame, by: str, limit: int | None) -> None:
+def print_clusters(found: pl.DataFrame, by: str, limit: int | None) -> None:
     if found.is_empty():
         message(_NOTHING_TO_GROUP.get(by, _NO_SOURCES))
         return
@@ -53,7 +53,7 @@ def clusters(found: pl.DataFrame, by: str, limit: int | None) -> None:
         message(f"{_LEAD} List a cluster's rows with --members ID.")
 
 
-def rows(found: pl.DataFrame, limit: int | None, nothing: str) -> None:
+def print_rows(found: pl.DataFrame, limit: int | None, nothing: str) -> None:
     """Search hits or a cluster's members. One more than `limit` says that there are more."""
     if found.is_empty():
         message(nothing)

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from rich.text import Text
 
-from memaudit.cli.screens.trace import next_steps
+from memaudit.cli.screens.next_steps import print_next_steps
 from memaudit.cli.terminal import heading, say, table, verbatim
 from memaudit.reporting.retrofit import Measure, retrofit_report
 from memaudit.retrofit.options_models import Retrofit
 
 
-def retrofit(result: Retrofit, folder: Path) -> None:
+def print_retrofit(result: Retrofit, folder: Path) -> None:
     report = retrofit_report(result, folder)
     say(report.verdict, "bold")
     say(report.no_recovery)
@@ -30,7 +30,7 @@ def retrofit(result: Retrofit, folder: Path) -> None:
 
     heading("Migration")
     say(result.migration.why_none or ", ".join(result.migration.files), indent=2)
-    next_steps(report.next_steps)
+    print_next_steps(report.next_steps)
     say()
     verbatim(f"Nothing has been run. For approval: {folder / 'report.html'}")
 

@@ -2,19 +2,19 @@
 
 from pathlib import Path
 
-from memaudit.cli.terminal import GRADE_STYLES, heading, say, styled, table, verbatim
+from memaudit.cli.screens.next_steps import print_next_steps
+from memaudit.cli.terminal import GRADE_STYLES, heading, say, styled, table
 from memaudit.lineage.trace.models import Exposure, Payload, Trace, Write
 from memaudit.lineage.trace.recalls import duration
 from memaudit.reporting.incident import advice
-from memaudit.reporting.incident.models import Step
 from memaudit.text.wording import counted, when
 
 _TEXT_SHOWN = 4000
 _ROWS_SHOWN = 20
 
 
-def trace(found: Trace, case: Path) -> None:
-    attribution(found)
+def print_trace(found: Trace, case: Path) -> None:
+    print_attribution(found)
     if found.session.open_sessions:
         heading("Sessions of this user that were open at the time")
         sessions = found.session.open_sessions
@@ -54,10 +54,10 @@ def trace(found: Trace, case: Path) -> None:
     heading("Limits")
     for limit in found.limits:
         say(limit, indent=2)
-    next_steps(advice.trace_steps(case, found))
+    print_next_steps(advice.trace_steps(case, found))
 
 
-def attribution(found: Trace) -> None:
+def print_attribution(found: Trace) -> None:
     memory = found.memory
     say(found.conclusion, "bold")
     say()
@@ -166,14 +166,6 @@ def _quoted(text: str) -> None:
         say(f"│ {line}", indent=2)
     if len(text) > _TEXT_SHOWN:
         say(f"{counted(len(text) - _TEXT_SHOWN, 'more character')}: see --json", "dim", indent=2)
-
-
-def next_steps(steps: list[Step]) -> None:
-    heading("Next")
-    for step in steps:
-        say(step.advice, indent=2)
-        if step.command:
-            verbatim(step.command, "cyan", indent=4)
 
 
 def _listed(ids: list[str]) -> str:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from memaudit.cli.screens.trace import next_steps
+from memaudit.cli.screens.next_steps import print_next_steps
 from memaudit.cli.terminal import SEVERITY_STYLES, heading, say, styled, table
 from memaudit.policy.schema.suppression import Suppression, SuppressionUse
 from memaudit.reporting.incident import advice
@@ -14,15 +14,15 @@ _SHOWN = 10
 _STATUS_STYLES = {"in force": "green", "expired": "red", "outgrown": "red", "unused": "yellow"}
 
 
-def suppressed(entry: Suppression, case: str, policy: str) -> None:
+def print_suppressed(entry: Suppression, case: str, policy: str) -> None:
     say(f"Suppressed {entry.finding} through {entry.expires}.", "bold")
     grows = "" if entry.rows is None else ", or the group grows by more than half"
     say(f"It lapses sooner if the content changes{grows}.")
     scan = advice.command("scan", case, "--policy", policy)
-    next_steps([Step(advice="It takes effect at the next scan.", command=scan)])
+    print_next_steps([Step(advice="It takes effect at the next scan.", command=scan)])
 
 
-def new_findings(groups: list[FindingGroup]) -> None:
+def print_new_findings(groups: list[FindingGroup]) -> None:
     """The first of each rule, so that an alert says where to look."""
     firsts = [(group, group.examples[0]) for group in groups if group.new]
     if firsts:
@@ -33,7 +33,7 @@ def new_findings(groups: list[FindingGroup]) -> None:
     )
 
 
-def trend(found: Trend) -> None:
+def print_trend(found: Trend) -> None:
     heading("Since the baseline")
     table(
         (
@@ -69,7 +69,7 @@ def trend(found: Trend) -> None:
     )
 
 
-def suppressions(uses: list[SuppressionUse]) -> None:
+def print_suppressions(uses: list[SuppressionUse]) -> None:
     if not uses:
         return
     statuses = Counter(use.status for use in uses)

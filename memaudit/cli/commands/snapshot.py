@@ -1,0 +1,47 @@
+"""Commands that take a snapshot and verify it."""
+
+from typing import Any
+
+import click
+
+from memaudit.cli import options
+from memaudit.cli.outcome import DONE, FAILED, INCOMPLETE, note_case
+
+
+@click.command()
+@options.acquisition
+@options.resources
+@options.as_json
+def snapshot(stores: tuple[str, ...], output: str, as_json: bool, **settings: Any) -> int:
+    """Copy a store into a new case, changing nothing in it."""
+    from memaudit.case.api import Case
+    from memaudit.cli import terminal
+    from memaudit.cli.screens.snapshot import print_snapshot
+    from memaudit.reporting.incident.build import masked
+    from memaudit.reporting.summary import Problems
+
+    with terminal.progress() as progress:
+        case = Case.create(stores, output, progress=progress, **settings)
+    note_case(output)
+    counts = case.query("SELECT effect, count(*) FROM problems GROUP BY 1")
+    problems, manifest = Problems(**dict(counts.rows())), masked(case.manifest)
+    if as_json:
+        more = {"digest": case.digest, "problems": problems.model_dump()}
+        terminal.print_json(manifest.model_dump(mode="json") | more)
+    else:
+        print_snapshot(manifest, case.digest, problems, case.path)
+    return INCOMPLETE if problems.unreadable else DONE
+
+
+@click.command()
+@options.case
+@click.option("--digest", metavar="SHA256", help="The digest noted when the snapshot was taken.")
+@options.as_json
+def verify(case: str, digest: str | None, as_json: bool) -> int:
+    """Check the snapshot for changed, missing and added files."""
+    from memaudit.cli import terminal
+    from memaudit.cli.screens.snapshot import print_verification
+
+    result = options.open_case(case).verify(digest)
+    (terminal.print_json if as_json else print_verification)(result)
+    return DONE if result.ok else FAILED

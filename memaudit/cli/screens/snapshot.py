@@ -1,0 +1,51 @@
+"""What `snapshot` and `verify` print for a person."""
+
+from pathlib import Path
+
+from memaudit.cli.screens.next_steps import print_next_steps
+from memaudit.cli.terminal import heading, say, table, verbatim
+from memaudit.reporting.incident import advice
+from memaudit.reporting.incident.models import Step
+from memaudit.reporting.summary import Problems
+from memaudit.snapshot.manifest import Manifest
+from memaudit.snapshot.verify import Verification
+from memaudit.text.wording import counted
+
+
+def print_snapshot(manifest: Manifest, digest: str, problems: Problems, case: Path) -> None:
+    say(f"Took a snapshot of {counted(manifest.rows('memories'), 'memory')}.", "bold")
+    table((name, record.rows) for name, record in manifest.tables.items() if record.rows)
+    print_acquisition(manifest, problems)
+    print_next_steps(
+        [Step(advice="Score it against today's policy.", command=advice.command("scan", case))]
+    )
+    say()
+    verbatim(f"Snapshot  sha256 {digest}")
+
+
+def print_verification(result: Verification) -> None:
+    if result.ok:
+        say(f"The snapshot is intact: {counted(result.checked, 'file')} checked.", "bold green")
+    else:
+        say("The snapshot is not as it was taken.", "bold red")
+    table(
+        (kind, name) for kind in ("changed", "missing", "added") for name in getattr(result, kind)
+    )
+    verbatim(f"Snapshot  sha256 {result.digest}")
+
+
+def print_acquisition(manifest: Manifest, problems: Problems) -> None:
+    heading("Read")
+    for store in manifest.stores:
+        verbatim(f"{store.location} ({store.system}, {store.driver})", indent=2)
+    if manifest.not_supplied:
+        say(f"Not supplied: {', '.join(manifest.not_supplied)}.", indent=2)
+    for notice in manifest.notices:
+        say(notice, indent=2)
+    for number, what, style in (
+        (problems.lost, "could not be read", "red"),
+        (problems.partial, "had a value that could not be read", "red"),
+        (problems.notice, "had a remark, such as a repeated id or a file passed over", "yellow"),
+    ):
+        if number:
+            say(f"{counted(number, 'record')} {what}. See the problems table.", style, indent=2)
