@@ -19,10 +19,10 @@ from memaudit.lineage.boundary.log_progress import mark_log, mark_to_keep, stall
 from memaudit.lineage.views import create_views, materialise
 from memaudit.policy.engine import evaluate
 from memaudit.policy.findings.table import VERDICTS, write_findings
-from memaudit.policy.findings.triage import mark_new
 from memaudit.policy.load import load_policy
 from memaudit.policy.schema.policy import Policy
 from memaudit.policy.store_rules import check_sql, expose_policy
+from memaudit.policy.triage import mark_new
 from memaudit.reporting.incident import build
 from memaudit.reporting.incident.models import AuditReport
 from memaudit.reporting.summary import Summary, summarise

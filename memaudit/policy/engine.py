@@ -12,12 +12,12 @@ from memaudit.policy.findings.table import (
     result_of,
     start_findings,
 )
-from memaudit.policy.findings.triage import mark_suppressed
 from memaudit.policy.row.run import run_row_rules
 from memaudit.policy.row.semantics import policy_conditions
 from memaudit.policy.schema.policy import Policy
 from memaudit.policy.schema.rule import CONDITIONS, Rule
 from memaudit.policy.store_rules import expose_policy, record_matches, run_store_rules
+from memaudit.policy.triage import mark_suppressed
 from memaudit.snapshot.reader import Snapshot
 
 _SEVERAL_USERS = """

@@ -8,13 +8,13 @@ import polars as pl
 
 from memaudit.analysis.clusters.kinds import load_tables_named_in
 from memaudit.errors import MemauditError, first_line
-from memaudit.policy.findings.excerpts import excerpts
 from memaudit.policy.findings.table import RuleResult, add_findings, result_of
 from memaudit.policy.row.sql import host_listed
 from memaudit.policy.schema.policy import Listing, Policy
 from memaudit.policy.schema.rule import Rule, StoreTest
 from memaudit.snapshot.reader import Snapshot
 from memaudit.snapshot.sql import literal, literals, single_select
+from memaudit.text.excerpts import excerpts
 
 _REQUIRED_COLUMNS = ("subject", "matched", "detail")
 # What a finding on a group of rows may say besides. An `excerpt` is a whole text, cut here.

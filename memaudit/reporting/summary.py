@@ -5,10 +5,10 @@ from datetime import datetime
 from memaudit.documents import Document, FormatOne
 from memaudit.lineage.boundary.compute import Boundary
 from memaudit.policy.findings.table import RuleResult
-from memaudit.policy.findings.triage import suppression_uses
 from memaudit.policy.schema.policy import Policy
 from memaudit.policy.schema.rule import SEVERITIES, Severity
 from memaudit.policy.schema.suppression import SuppressionUse
+from memaudit.policy.triage import suppression_uses
 from memaudit.reporting.trend_models import Trend
 from memaudit.snapshot.reader import Snapshot
 from memaudit.text.mask import mask_all

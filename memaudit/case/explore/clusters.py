@@ -6,9 +6,9 @@ from memaudit.analysis.clusters import kinds
 from memaudit.analysis.search import matching, spellings
 from memaudit.errors import MemauditError
 from memaudit.lineage.clusters import clusters
-from memaudit.policy.findings.excerpts import excerpts
 from memaudit.snapshot.reader import Snapshot
 from memaudit.text.columns import mask_column
+from memaudit.text.excerpts import excerpts
 
 GROUPINGS = ("source", "uri", "host", "text", "meaning")
 

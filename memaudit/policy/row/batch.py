@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import polars as pl
 
-from memaudit.policy.findings.excerpts import excerpts
 from memaudit.policy.findings.shared_secrets import finds_secrets
-from memaudit.policy.prefilter.candidates import signal_table, suspects
+from memaudit.policy.row.candidates import signal_table, suspects
 from memaudit.policy.row.partitions import Share
 from memaudit.policy.row.semantics import SCORE_DECIMALS, needed_columns
 from memaudit.policy.row.sql import Probe
 from memaudit.policy.schema.rule import Rule
 from memaudit.snapshot import sql
 from memaudit.text.columns import mask_column
+from memaudit.text.excerpts import excerpts
 from memaudit.text.variants import REMARKS, STORED
 from memaudit.text.variants_column import with_readings
 
