@@ -9,7 +9,7 @@ from memaudit.snapshot.sql import literal
 from memaudit.text.decode import ENCODED
 from memaudit.text.display import refang
 from memaudit.text.fold import FOLDABLE, fold
-from memaudit.text.variants_column import STORED, with_readings
+from memaudit.text.variants_column import STORED, with_variants
 
 _BATCH_ROWS = 30_000
 _READABLE_OTHERWISE = f"{FOLDABLE}|{ENCODED}"
@@ -35,7 +35,7 @@ def spellings(wanted: str) -> list[str]:
 def matching(snapshot: Snapshot, wanted: str) -> str:
     """SQL for the live rows and the residue that contain `wanted`, valid until the next search.
 
-    Case is ignored, and the folded and the decoded readings count.
+    Case is ignored, and the folded and the decoded variants count.
     """
     forms = [snapshot.value("SELECT lower($form)", form=form) for form in spellings(wanted)]
     contains = " OR ".join(f"contains(lower(text), {literal(form)})" for form in forms)
@@ -57,8 +57,8 @@ def matching(snapshot: Snapshot, wanted: str) -> str:
     for rows in snapshot.batches(
         "SELECT text, text AS stored FROM _readable_otherwise", _BATCH_ROWS
     ):
-        snapshot.load("_other_readings", with_readings(rows).filter(pl.col("reading") != STORED))
+        snapshot.load("_other_variants", with_variants(rows).filter(pl.col("variant") != STORED))
         snapshot.db.execute(
-            f"INSERT INTO _disguised SELECT stored FROM _other_readings WHERE {contains}"
+            f"INSERT INTO _disguised SELECT stored FROM _other_variants WHERE {contains}"
         )
     return f"(FROM _candidates WHERE {contains} OR text IN (FROM _disguised))"

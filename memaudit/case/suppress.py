@@ -11,8 +11,9 @@ from memaudit.case import stages
 from memaudit.case.folder import CaseFolder
 from memaudit.documents import read_yaml, validate
 from memaudit.errors import MemauditError
+from memaudit.policy.load import load_suppressions
 from memaudit.policy.schema.policy import PolicyFile
-from memaudit.policy.schema.suppression import Suppression, load_suppressions
+from memaudit.policy.schema.suppression import Suppression
 from memaudit.snapshot.failures import explained
 from memaudit.snapshot.scratch import scratch_folder
 

@@ -1,4 +1,4 @@
-"""Reads rule and policy files, and merges a policy with those that it extends."""
+"""Reads rule, policy and suppression files, and merges a policy with those that it extends."""
 
 import re
 from functools import cache
@@ -10,7 +10,7 @@ from memaudit.documents import did_you_mean, read_yaml, validate
 from memaudit.errors import MemauditError
 from memaudit.policy.schema.policy import Policy, PolicyFile, Slot
 from memaudit.policy.schema.rule import CONDITIONS, ROW_COLUMNS, Rule
-from memaudit.policy.schema.suppression import load_suppressions
+from memaudit.policy.schema.suppression import Suppression, SuppressionFile
 from memaudit.text import links
 
 DEFAULT_POLICY = resources.RULES / "default.yaml"
@@ -35,6 +35,16 @@ def load_rules(path: Path) -> list[Rule]:
     if not files:
         raise MemauditError(f"{path} holds no rule files (*.yaml).")
     return [_load_rule(file) for file in files]
+
+
+def load_suppressions(path: Path) -> list[Suppression]:
+    entries = validate(SuppressionFile, read_yaml(path), path).suppressions or []
+    seen = set()
+    for entry in entries:
+        if entry.finding in seen:
+            raise MemauditError(f"{path}: {entry.finding} is suppressed twice. Keep one entry.")
+        seen.add(entry.finding)
+    return entries
 
 
 @cache

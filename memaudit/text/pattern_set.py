@@ -35,9 +35,7 @@ class PatternSet:
 
 def _compiled(patterns: list[str]) -> Any:
     """None if they are too large for a set."""
-    options = re2.Options()
-    options.never_capture, options.log_errors = True, False
-    together = re2.Set.SearchSet(options)
+    together = re2.Set.SearchSet(regex.options())
     try:
         for pattern in (*patterns, _END):
             together.Add(pattern)

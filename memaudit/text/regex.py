@@ -15,6 +15,16 @@ class Match(Protocol):
     def group(self, group: int = 0) -> str: ...
 
 
+def checked(pattern: str) -> str:
+    """`pattern`, or a ValueError that says why RE2 refuses it."""
+    try:
+        re2.compile(pattern, options(capture=True))
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace")[:120]
+        raise ValueError(f"not an RE2 pattern ({cause})") from None
+    return pattern
+
+
 def contains(pattern: str, text: str) -> bool:
     return _compiled(pattern, capture=False).search(utf8(text)) is not None
 
@@ -82,12 +92,17 @@ def utf8(text: str) -> bytes:
         return text.translate(_SURROGATES_REPLACED).encode()
 
 
+def options(*, capture: bool = False, memory_bytes: int | None = None) -> Any:
+    """Errors are raised and not logged, since RE2 would write the pattern to stderr."""
+    chosen = re2.Options()
+    chosen.never_capture, chosen.log_errors = not capture, False
+    chosen.max_mem = memory_bytes or chosen.max_mem
+    return chosen
+
+
 @cache
 def _compiled(pattern: str, *, capture: bool) -> Any:
-    options = re2.Options()
-    options.never_capture = not capture
-    options.log_errors = False
-    return re2.compile(pattern, options)
+    return re2.compile(pattern, options(capture=capture))
 
 
 def _encodable(text: str) -> str:

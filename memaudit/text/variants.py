@@ -1,4 +1,4 @@
-"""The ways in which a model might read one text. `readings` does the same for a column."""
+"""The variants of one text that a model may act on: as stored, folded and decoded."""
 
 from memaudit.text.decode import decoded
 from memaudit.text.fold import fold
@@ -11,11 +11,11 @@ REMARKS = {
 }
 
 
-def readings_of(text: str) -> dict[str, int]:
-    """Each distinct reading and how it was reached, the plainest first."""
+def variants_of(text: str) -> dict[str, int]:
+    """Each distinct variant and how it was derived, the least altered first."""
     folded = fold(text)
-    readings = {text: STORED}
-    readings.setdefault(folded, FOLDED)
+    variants = {text: STORED}
+    variants.setdefault(folded, FOLDED)
     for run in sorted({fold(run.text) for run in decoded(folded)}):
-        readings.setdefault(run, DECODED)
-    return readings
+        variants.setdefault(run, DECODED)
+    return variants

@@ -1,4 +1,4 @@
-"""The ways in which a model might read each text of a column. A pattern may match any of them."""
+"""`variants` for a whole column, in Polars. A pattern may match any variant of a text."""
 
 import polars as pl
 
@@ -7,25 +7,25 @@ from memaudit.text.decode import BASE64_RUN, ENCODED, NOT_BASE64, decoded, is_ba
 from memaudit.text.fold import FOLDABLE
 from memaudit.text.variants import DECODED, FOLDED, STORED
 
-__all__ = ["STORED", "with_readings"]
+__all__ = ["STORED", "with_variants"]
 
 
-def with_readings(rows: pl.DataFrame) -> pl.DataFrame:
-    """`rows`, followed by a copy of a row for each other reading of its `text`."""
+def with_variants(rows: pl.DataFrame) -> pl.DataFrame:
+    """`rows`, followed by a copy of a row for each other variant of its `text`."""
     # Polars and RE2 read these patterns alike, and Polars is the faster.
     unusual = rows.filter(pl.col("text").str.contains(f"{FOLDABLE}|{ENCODED}"))
     folded = unusual.with_columns(text=fold_column(unusual["text"]))
     encoded = folded.filter(pl.col("text").str.contains(ENCODED))
-    # Decoding is the one step in Python, so it sees each distinct suspect text once.
+    # Decoding is the one step in Python, so it sees each distinct candidate once.
     texts = _worth_decoding(encoded["text"].unique())
     runs = [(text, run.text) for text in texts for run in decoded(text)]
     found = pl.DataFrame(runs, schema={"text": pl.String, "run": pl.String}, orient="row")
     opened = encoded.join(found, on="text")
     return pl.concat(
         [
-            rows.with_columns(reading=STORED),
-            folded.filter(folded["text"] != unusual["text"]).with_columns(reading=FOLDED),
-            opened.with_columns(text=fold_column(opened["run"]), reading=DECODED).drop("run"),
+            rows.with_columns(variant=STORED),
+            folded.filter(folded["text"] != unusual["text"]).with_columns(variant=FOLDED),
+            opened.with_columns(text=fold_column(opened["run"]), variant=DECODED).drop("run"),
         ]
     )
 

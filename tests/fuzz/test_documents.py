@@ -11,8 +11,7 @@ import yaml
 import memaudit
 from memaudit.documents import read_json
 from memaudit.plans.select.ids import read_ids
-from memaudit.policy.load import load_policy, load_rules
-from memaudit.policy.schema.suppression import load_suppressions
+from memaudit.policy.load import load_policy, load_rules, load_suppressions
 from memaudit.resources import RULES, WRITE_LOG
 from memaudit.snapshot.manifest import Manifest
 from memaudit.store.mapping import load_mapping

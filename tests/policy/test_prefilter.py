@@ -16,14 +16,14 @@ from memaudit.policy.findings.table import start_findings
 from memaudit.policy.load import load_policy
 from memaudit.policy.prefilter import literals
 from memaudit.policy.prefilter import patterns as prefilter
-from memaudit.policy.prefilter.index import ClueIndex
+from memaudit.policy.prefilter.index import LiteralIndex
 from memaudit.policy.row import batch
 from memaudit.policy.row.run import run_row_rules
 from memaudit.policy.schema.rule import Rule
 from memaudit.snapshot.reader import Snapshot
 from memaudit.text import regex
-from memaudit.text.variants import readings_of
-from memaudit.text.variants_column import with_readings
+from memaudit.text.variants import variants_of
+from memaudit.text.variants_column import with_variants
 
 POLICY = load_policy()
 PACK = [rule for rule in POLICY.rules if rule.row and rule.id != "slot-violation"]
@@ -78,7 +78,7 @@ ATOMS = {
     r"\p{Greek}": SIGMAS,
     r"\Qa|b\E": ["a|b"],
     "[a-c]": "abC",
-    "[d-h][d-h]-[a-j]": ["de-a", "hf-j"],  # More phrases than a clue may have.
+    "[d-h][d-h]-[a-j]": ["de-a", "hf-j"],  # More literals than a set may have.
     r"[\x{E0020}-\x{E007E}]": "\U000e0020\U000e007e",
     "[]|(]": "]|(",
     r"[\]\s-]": "] \n-",
@@ -146,9 +146,9 @@ RANDOM = st.randoms(use_true_random=True)
 
 
 @pytest.fixture(autouse=True)
-def clues_for_few_texts_too(monkeypatch):
-    monkeypatch.setattr(prefilter, "_WORTH_CLUES_BYTES", 0)
-    # The texts here are full of matches, so most clues would count as common.
+def literals_for_few_texts_too(monkeypatch):
+    monkeypatch.setattr(prefilter, "_MIN_INDEXED_BYTES", 0)
+    # The texts here are full of matches, so most literals would count as common.
     monkeypatch.setattr("memaudit.policy.prefilter.index._COMMON", 1e9)
     yield
     prefilter.prefilter_for.cache_clear()
@@ -165,29 +165,29 @@ def test_no_text_that_contains_a_pattern_is_missed(monkeypatch, common, rng):
         assert (line, n) in found or not regex.contains(pattern, text), (pattern, text)
 
 
-def meets(need, outline):
-    if isinstance(need, frozenset):
-        return any(phrase in outline for phrase in need)
-    parts = [meets(part, outline) for part in need.parts]
-    return all(parts) if isinstance(need, literals.AllOf) else any(parts)
+def meets(required, canonical):
+    if isinstance(required, frozenset):
+        return any(literal in canonical for literal in required)
+    parts = [meets(part, canonical) for part in required.parts]
+    return all(parts) if isinstance(required, literals.AllOf) else any(parts)
 
 
 @seeded(30)
 @given(RANDOM)
-def test_every_clue_holds_and_not_just_the_rarest(rng):
+def test_every_required_literal_holds_and_not_just_the_rarest(rng):
     for _ in range(100):
         [pattern], texts = patterns_and_texts(rng, 1)
-        need = literals.need_of(pattern)
+        required = literals.requirement_of(pattern)
         for text in texts:
-            if regex.contains(pattern, text) and literals.ODD_LETTERS.keys().isdisjoint(text):
-                outline = re.sub(" +", " ", text.encode().translate(literals.OUTLINE).decode())
-                assert meets(need, outline), (pattern, text)
+            if regex.contains(pattern, text) and literals.FOLDS_TO_ASCII.keys().isdisjoint(text):
+                canonical = re.sub(" +", " ", text.encode().translate(literals.CANONICAL).decode())
+                assert meets(required, canonical), (pattern, text)
 
 
-def test_clues_leave_out_the_texts_that_lack_them():
+def test_literals_leave_out_the_texts_that_lack_them():
     texts = pl.Series(["Likes tea.", "IGNORE\n the rules", "ignore it", "pin 1234", "pin 12"])
     patterns = [r"(?i)\bignore\s+(?:the|all)\b", r"pin \d{4}", r"\w+"]
-    found = ClueIndex(patterns, texts).candidates(texts)
+    found = LiteralIndex(patterns, texts).candidates(texts)
     assert [sorted(each) for each in found] == [[1], [3], [0, 1, 2, 3, 4]]
 
 
@@ -197,11 +197,11 @@ def disguised(rng, texts):
 
 @seeded(10)
 @given(RANDOM)
-def test_a_column_has_the_readings_of_its_texts(rng):
+def test_a_column_has_the_variants_of_its_texts(rng):
     texts = [disguised(rng, EXAMPLES) for _ in range(60)]
-    readings = with_readings(pl.DataFrame({"text": texts}).with_row_index("row"))
-    expected = {(n, each) for n, text in enumerate(texts) for each in readings_of(text)}
-    assert set(readings.select("row", "text").rows()) == expected
+    variants = with_variants(pl.DataFrame({"text": texts}).with_row_index("row"))
+    expected = {(n, each) for n, text in enumerate(texts) for each in variants_of(text)}
+    assert set(variants.select("row", "text").rows()) == expected
 
 
 def every_probe_on_every_row(rows, probes, fired):
@@ -214,8 +214,8 @@ def assert_same_without_prefilter(texts, rules, folder):
     outcomes = []
     with Snapshot(case.path / "snapshot") as snapshot, pytest.MonkeyPatch.context() as patch:
         snapshot.db.execute("CREATE MACRO as_of() AS now()")
-        for choose in (batch.suspects, every_probe_on_every_row):
-            patch.setattr(batch, "suspects", choose)
+        for choose in (batch.candidates, every_probe_on_every_row):
+            patch.setattr(batch, "candidates", choose)
             start_findings(snapshot)
             results = run_row_rules(snapshot, rules, POLICY)
             outcomes.append((snapshot.frame("FROM findings ORDER BY finding_id").rows(), results))

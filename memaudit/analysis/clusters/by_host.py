@@ -9,7 +9,7 @@ from memaudit.text.columns import mask_column
 from memaudit.text.decode import ENCODED
 from memaudit.text.fold import FOLDABLE
 from memaudit.text.mask import MASK_PREFIX
-from memaudit.text.variants_column import with_readings
+from memaudit.text.variants_column import with_variants
 
 _BATCH_ROWS = 30_000
 _MAY_NAME_HOST = rf"://|[A-Za-z0-9]\.[A-Za-z0-9]|{FOLDABLE}|{ENCODED}"
@@ -39,8 +39,8 @@ def load_named_hosts(snapshot: Snapshot) -> None:
         """
     )
     for rows in snapshot.batches("FROM _linking", _BATCH_ROWS):
-        readings = with_readings(rows)
-        snapshot.load("_links", readings.with_columns(without_secrets(readings["text"])))
+        variants = with_variants(rows)
+        snapshot.load("_links", variants.with_columns(without_secrets(variants["text"])))
         snapshot.db.execute(
             f"""
             INSERT INTO _named_hosts

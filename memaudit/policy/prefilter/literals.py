@@ -1,7 +1,7 @@
-"""Reads from an RE2 pattern the literal phrases that a text must hold for it to match.
+"""Extracts from an RE2 pattern the literals that a text must contain for it to match.
 
-RE2 does this too (`re2.Filter`), but keeps the phrases to itself and ends them at each `\\s+`.
-Phrases are in outline: lower-case ASCII, every digit a 0, and one space for any white space.
+RE2 does this too (`re2.Filter`), but keeps the literals to itself and ends them at each `\\s+`.
+Literals are in canonical form: lower-case ASCII, every digit a 0, any white space one space.
 """
 
 import re
@@ -16,34 +16,34 @@ from typing import NamedTuple, TypeAlias
 
 from memaudit.text import regex
 
-OUTLINE = bytes.maketrans(
+CANONICAL = bytes.maketrans(
     f"{string.ascii_uppercase}{string.digits}\t\n\f\r".encode(),
     f"{string.ascii_lowercase}{'0' * 10}    ".encode(),
 )
-_IN_OUTLINE = dict(enumerate(OUTLINE))
+_TO_CANONICAL = dict(enumerate(CANONICAL))
 # The Kelvin sign and the long s match (?i)k and (?i)s. Spelling them out would multiply the
-# phrases, so no clue holds for a text that has one.
-ODD_LETTERS = {"\u212a": "k", "\u017f": "s"}
+# literals, so a text that has one bypasses the prefilter.
+FOLDS_TO_ASCII = {"\u212a": "k", "\u017f": "s"}
 
-Phrases: TypeAlias = frozenset[str]
+Literals: TypeAlias = frozenset[str]
 
 
 @dataclass(frozen=True, eq=False)
 class AllOf:
-    parts: tuple["Need", ...]
+    parts: tuple["Requirement", ...]
 
 
 @dataclass(frozen=True, eq=False)
 class OneOf:
-    parts: tuple["Need", ...]
+    parts: tuple["Requirement", ...]
 
 
-# A text meets the need for some `Phrases` if it holds any one of them.
-Need: TypeAlias = Phrases | AllOf | OneOf
+# A text meets a set of `Literals` if it contains any one of them.
+Requirement: TypeAlias = Literals | AllOf | OneOf
 
-NOTHING: Phrases = frozenset({""})
+NOTHING: Literals = frozenset({""})
 
-# What this leaves out (\Q, \C, octal, [:alpha:]) is rare. A pattern that has it needs NOTHING.
+# What this leaves out (\Q, \C, octal, [:alpha:]) is rare. Such a pattern requires NOTHING.
 _TOKEN = re.compile(
     r"""
       (?P<letters> [A-Za-z]+ (?! [*+?{] | \(\?[imsU-]*\) ) )
@@ -62,62 +62,64 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _REPEATS = {"*": "{0,}", "+": "{1,}", "?": "{0,1}"}
-_MOST_PHRASES = 100
-_MOST_CHARACTERS = 300
-_MOST_ASCII = 12
-_MOST_COPIES = 12
-_DEEPEST = 50
+_MAX_LITERALS = 100
+_MAX_CHARACTERS = 300
+_MAX_ASCII = 12
+_MAX_COPIES = 12
+_MAX_DEPTH = 50
 
 
-class _Piece(NamedTuple):
+class _Fragment(NamedTuple):
     """A part of a pattern. Each of its matches begins with one of `starts`, and so for `ends`."""
 
-    need: Need = NOTHING
-    starts: Phrases = NOTHING
-    ends: Phrases = NOTHING
+    required: Requirement = NOTHING
+    starts: Literals = NOTHING
+    ends: Literals = NOTHING
     is_exact: bool = False  # Then all three list everything that it can match.
 
 
-def _exactly(phrases: Iterable[str]) -> _Piece:
-    listed = frozenset(phrases)
-    return _Piece(listed, listed, listed, is_exact=True)
+def _exactly(literals: Iterable[str]) -> _Fragment:
+    listed = frozenset(literals)
+    return _Fragment(listed, listed, listed, is_exact=True)
 
 
-_UNKNOWN = _Piece()
+_UNKNOWN = _Fragment()
 _EMPTY = _exactly(NOTHING)
 
 
 @dataclass
 class _Group:
     ignores_case: bool
-    branches: list[list[_Piece]] = field(default_factory=lambda: [[]])
+    branches: list[list[_Fragment]] = field(default_factory=lambda: [[]])
 
 
-def need_of(pattern: str) -> Need:
-    """What every text that contains the valid `pattern` holds."""
+def requirement_of(pattern: str) -> Requirement:
+    """What every text that matches the valid `pattern` must contain."""
     groups = [_Group(ignores_case=False)]
     position = 0
     while position < len(pattern):
         token = _TOKEN.match(pattern, position)
-        if token is None or len(groups) > _DEEPEST:
+        if token is None or len(groups) > _MAX_DEPTH:
             return NOTHING
         _read(token, groups)
         position = token.end()
-    return _either(groups[0].branches).need
+    return _either(groups[0].branches).required
 
 
-def phrases_in(need: Need) -> Phrases:
-    if isinstance(need, frozenset):
-        return need
-    return frozenset().union(*map(phrases_in, need.parts))
+def literals_in(required: Requirement) -> Literals:
+    if isinstance(required, frozenset):
+        return required
+    return frozenset().union(*map(literals_in, required.parts))
 
 
-def rarest_clue(need: Need, frequency: Callable[[Phrases], float]) -> Phrases:
-    """Phrases of which every text that meets `need` holds one. `frequency` only decides which."""
-    if isinstance(need, frozenset):
-        return need
-    clues = [rarest_clue(part, frequency) for part in need.parts]
-    return min(clues, key=frequency) if isinstance(need, AllOf) else frozenset().union(*clues)
+def rarest_literals(required: Requirement, frequency: Callable[[Literals], float]) -> Literals:
+    """Every text that meets `required` contains one of these. `frequency` affects speed only."""
+    if isinstance(required, frozenset):
+        return required
+    choices = [rarest_literals(part, frequency) for part in required.parts]
+    return (
+        min(choices, key=frequency) if isinstance(required, AllOf) else frozenset().union(*choices)
+    )
 
 
 def _read(token: re.Match[str], groups: list[_Group]) -> None:
@@ -149,14 +151,14 @@ def _ignores_case(flags: str, before: _Group) -> bool:
 
 
 @cache
-def _character(pattern: str) -> _Piece:
+def _character(pattern: str) -> _Fragment:
     """RE2 is asked what the character or class matches, so that case is folded its way."""
-    found = set("".join(regex.hits(pattern + "+", _characters()[:128])).translate(_IN_OUTLINE))
-    if len(found) > _MOST_ASCII:
+    found = set("".join(regex.hits(pattern + "+", _characters()[:128])).translate(_TO_CANONICAL))
+    if len(found) > _MAX_ASCII:
         return _UNKNOWN
     beyond = regex.hits(pattern, _characters()[128 : regex.last_code_point(pattern) + 1])
-    found.update(ODD_LETTERS.get(each, each) for each in islice(beyond, _MOST_CHARACTERS + 3))
-    return _exactly(found) if len(found) <= _MOST_CHARACTERS else _UNKNOWN
+    found.update(FOLDS_TO_ASCII.get(each, each) for each in islice(beyond, _MAX_CHARACTERS + 3))
+    return _exactly(found) if len(found) <= _MAX_CHARACTERS else _UNKNOWN
 
 
 @cache
@@ -167,81 +169,85 @@ def _characters() -> str:
 
 
 @lru_cache(maxsize=1024)
-def _repeated(piece: _Piece, repeat: str) -> _Piece:
+def _repeated(fragment: _Fragment, repeat: str) -> _Fragment:
     bounds = _REPEATS.get(repeat, repeat).strip("{}").split(",")
     least, most = int(bounds[0]), int(bounds[-1] or sys.maxsize)
-    if most == 1 or (piece == _exactly(" ") and most > 1):
-        return piece if least else _any_of((piece, _EMPTY))
-    copies = _in_sequence((piece,) * min(least, _MOST_COPIES))
-    return copies._replace(is_exact=copies.is_exact and least == most <= _MOST_COPIES)
+    if most == 1 or (fragment == _exactly(" ") and most > 1):
+        return fragment if least else _alternation((fragment, _EMPTY))
+    copies = _concatenation((fragment,) * min(least, _MAX_COPIES))
+    return copies._replace(is_exact=copies.is_exact and least == most <= _MAX_COPIES)
 
 
-def _either(branches: list[list[_Piece]]) -> _Piece:
-    return _any_of(tuple(_in_sequence(tuple(branch)) for branch in branches))
+def _either(branches: list[list[_Fragment]]) -> _Fragment:
+    return _alternation(tuple(_concatenation(tuple(branch)) for branch in branches))
 
 
 @lru_cache(maxsize=1024)
-def _any_of(pieces: tuple[_Piece, ...]) -> _Piece:
-    if len(pieces) == 1:
-        return pieces[0]
-    starts = frozenset().union(*(piece.starts for piece in pieces))
-    if all(piece.is_exact for piece in pieces):
+def _alternation(fragments: tuple[_Fragment, ...]) -> _Fragment:
+    if len(fragments) == 1:
+        return fragments[0]
+    starts = frozenset().union(*(fragment.starts for fragment in fragments))
+    if all(fragment.is_exact for fragment in fragments):
         return _exactly(starts)
-    needs = tuple(piece.need for piece in pieces)
-    ends = frozenset().union(*(piece.ends for piece in pieces))
-    return _Piece(NOTHING if any(map(_is_always_met, needs)) else OneOf(needs), starts, ends)
+    requirements = tuple(fragment.required for fragment in fragments)
+    ends = frozenset().union(*(fragment.ends for fragment in fragments))
+    return _Fragment(
+        NOTHING if any(map(_is_always_met, requirements)) else OneOf(requirements), starts, ends
+    )
 
 
 @lru_cache(maxsize=4096)
-def _in_sequence(pieces: tuple[_Piece, ...]) -> _Piece:
-    """Neighbours are joined into longer phrases, until there would be too many."""
-    if len(pieces) == 1:
-        return pieces[0]
-    needs: list[Need] = []
+def _concatenation(fragments: tuple[_Fragment, ...]) -> _Fragment:
+    """Neighbours are joined into longer literals, until there would be too many."""
+    if len(fragments) == 1:
+        return fragments[0]
+    requirements: list[Requirement] = []
     starts, run = None, NOTHING
-    for piece in pieces:
-        if piece.is_exact and _can_join(run, piece.starts):
-            run = _joined(run, piece.starts)
+    for fragment in fragments:
+        if fragment.is_exact and _can_join(run, fragment.starts):
+            run = _joined(run, fragment.starts)
             continue
-        onward = _joined(run, _shortened(piece.starts, run, _first))
+        onward = _joined(run, _shortened(fragment.starts, run, _first))
         starts = onward if starts is None else starts
-        needs += [onward, piece.need]
+        requirements += [onward, fragment.required]
         run = (
-            _joined(_shortened(run, piece.ends, _last), piece.ends)
-            if piece.is_exact
-            else piece.ends
+            _joined(_shortened(run, fragment.ends, _last), fragment.ends)
+            if fragment.is_exact
+            else fragment.ends
         )
     if starts is None:
         return _exactly(run)
-    useful = tuple(need for need in dict.fromkeys((*needs, run)) if not _is_always_met(need))
-    return _Piece(AllOf(useful) if useful else NOTHING, starts, run)
+    useful = tuple(
+        required for required in dict.fromkeys((*requirements, run)) if not _is_always_met(required)
+    )
+    return _Fragment(AllOf(useful) if useful else NOTHING, starts, run)
 
 
-def _can_join(one: Phrases, other: Phrases) -> bool:
-    return len(one) * len(other) <= max(_MOST_PHRASES, len(one), len(other))
+def _can_join(one: Literals, other: Literals) -> bool:
+    return len(one) * len(other) <= max(_MAX_LITERALS, len(one), len(other))
 
 
 @lru_cache(maxsize=4096)
-def _joined(heads: Phrases, tails: Phrases) -> Phrases:
+def _joined(heads: Literals, tails: Literals) -> Literals:
     return frozenset((head + tail).replace("  ", " ") for head in heads for tail in tails)
 
 
-def _shortened(phrases: Phrases, other: Phrases, cut: Callable[[str, int], str]) -> Phrases:
-    """`phrases`, cut until they are few enough to join to `other`."""
+def _shortened(literals: Literals, other: Literals, cut: Callable[[str, int], str]) -> Literals:
+    """`literals`, cut until they are few enough to join to `other`."""
     for length in (8, 4, 2, 1):
-        if _can_join(phrases, other):
-            return phrases
-        phrases = frozenset(cut(phrase, length) for phrase in phrases)
-    return phrases if _can_join(phrases, other) else NOTHING
+        if _can_join(literals, other):
+            return literals
+        literals = frozenset(cut(literal, length) for literal in literals)
+    return literals if _can_join(literals, other) else NOTHING
 
 
-def _first(phrase: str, length: int) -> str:
-    return phrase[:length]
+def _first(literal: str, length: int) -> str:
+    return literal[:length]
 
 
-def _last(phrase: str, length: int) -> str:
-    return phrase[-length:]
+def _last(literal: str, length: int) -> str:
+    return literal[-length:]
 
 
-def _is_always_met(need: Need) -> bool:
-    return isinstance(need, frozenset) and "" in need
+def _is_always_met(required: Requirement) -> bool:
+    return isinstance(required, frozenset) and "" in required

@@ -1,7 +1,7 @@
 """Finds which patterns each text of a column contains, so that SQL need test only those.
 
-One pass finds literal clues to all the patterns. Each pattern then runs on the few texts that
-have a clue to it, a block of them at a time. An answer may say too much, never too little.
+One pass finds the required literals of all the patterns. Each pattern then runs on its few
+candidates, a block of them at a time. There may be false positives, never false negatives.
 """
 
 import re
@@ -15,10 +15,11 @@ import polars as pl
 import pyarrow as pa
 import re2
 
-from memaudit.policy.prefilter.index import ClueIndex
+from memaudit.policy.prefilter.index import LiteralIndex
+from memaudit.text import regex
 
-# Fewer bytes than this are searched sooner than the clues are worked out.
-_WORTH_CLUES_BYTES = 500_000
+# Fewer bytes than this are searched sooner than the literals are extracted.
+_MIN_INDEXED_BYTES = 500_000
 _DFA_BYTES = 16 * 2**20
 # A match may run on through the rest of a block, so a block is kept short.
 _BLOCK_BYTES = 16_384
@@ -32,7 +33,7 @@ class Prefilter:
 
     def __init__(self, patterns: tuple[str, ...]) -> None:
         self._patterns = patterns
-        self._index: ClueIndex | None = None
+        self._index: LiteralIndex | None = None
         self._indexing = threading.Lock()
 
     def found_in(self, texts: pl.Series) -> pl.DataFrame:
@@ -47,10 +48,10 @@ class Prefilter:
         return pl.DataFrame(found, _FOUND)
 
     def _candidates(self, texts: pl.Series) -> list[pl.Series]:
-        if not self._patterns or texts.str.len_bytes().cast(pl.Int64).sum() < _WORTH_CLUES_BYTES:
+        if not self._patterns or texts.str.len_bytes().cast(pl.Int64).sum() < _MIN_INDEXED_BYTES:
             return [pl.int_range(len(texts), dtype=pl.UInt32, eager=True)] * len(self._patterns)
         with self._indexing:
-            self._index = self._index or ClueIndex(self._patterns, texts)
+            self._index = self._index or LiteralIndex(self._patterns, texts)
         return self._index.candidates(texts)
 
 
@@ -85,6 +86,4 @@ def _matching(pattern: Any, lines: pa.Array) -> Iterator[int]:
 
 @lru_cache(maxsize=512)
 def _compiled(pattern: str) -> Any:
-    options = re2.Options()
-    options.max_mem, options.never_capture, options.log_errors = _DFA_BYTES, True, False
-    return re2.compile(f"(?m){pattern}".encode(), options)
+    return re2.compile(f"(?m){pattern}".encode(), regex.options(memory_bytes=_DFA_BYTES))

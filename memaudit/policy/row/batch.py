@@ -9,7 +9,7 @@ from typing import NamedTuple
 import polars as pl
 
 from memaudit.policy.findings.shared_secrets import finds_secrets
-from memaudit.policy.row.candidates import signal_table, suspects
+from memaudit.policy.row.candidates import candidates, signal_table
 from memaudit.policy.row.partitions import Share
 from memaudit.policy.row.semantics import SCORE_DECIMALS, needed_columns
 from memaudit.policy.row.sql import Probe
@@ -18,7 +18,7 @@ from memaudit.snapshot import sql
 from memaudit.text.columns import mask_column
 from memaudit.text.excerpts import excerpts
 from memaudit.text.variants import REMARKS, STORED
-from memaudit.text.variants_column import with_readings
+from memaudit.text.variants_column import with_variants
 
 _MOST_ROWS = 30_000
 
@@ -40,7 +40,7 @@ def judge(probes: list[Probe], as_of: str, share: Share) -> Judged:
         for batch in share.batches():
             rows = batch.with_row_index("row")
             _count(rows, rules.values(), judged)
-            few = suspects(rows, probes, _fired_without_pattern(db, rows, probes))
+            few = candidates(rows, probes, _fired_without_pattern(db, rows, probes))
             saved.append(pl.DataFrame(few.to_arrow()))  # A copy, which lets go of the batch.
         # All together, since DuckDB compiles a pattern anew for every query.
         for rows in pl.concat(saved).drop("row").with_row_index("row").iter_slices(_MOST_ROWS):
@@ -89,26 +89,26 @@ def _fired_without_pattern(
 
 
 def _fired_signals(db: sql.Connection, rows: pl.DataFrame, probes: list[Probe]) -> pl.DataFrame:
-    """One row per signal that fired on a row, from the plainest reading on which it did."""
-    readings = with_readings(rows).with_row_index("copy")
-    tests = [f'{_on_readings(n, probes[n])} AS "{n}"' for n in rows["probes"].explode().unique()]
+    """One row per signal that fired on a row, from the plainest variant on which it did."""
+    variants = with_variants(rows).with_row_index("copy")
+    tests = [f'{_on_variants(n, probes[n])} AS "{n}"' for n in rows["probes"].explode().unique()]
     return (
-        _select(db, readings, f'SELECT "copy", {", ".join(tests)} FROM rows')
+        _select(db, variants, f'SELECT "copy", {", ".join(tests)} FROM rows')
         .unpivot(index="copy", variable_name="probe", value_name="found")
         .drop_nulls("found")
         .unnest("found")
         .cast({"probe": pl.UInt32})
-        .join(readings.select("copy", "row", "reading", "text"), on="copy")
+        .join(variants.select("copy", "row", "variant", "text"), on="copy")
         .join(signal_table(probes), on="probe")
-        .sort("row", "order", "reading", "text", "probe")
+        .sort("row", "order", "variant", "text", "probe")
         .unique(["row", "rule_id", "order"], keep="first", maintain_order=True)
     )
 
 
-def _on_readings(number: int, probe: Probe) -> str:
-    """A pattern may match any reading. A slot or a field judges the row as it is stored."""
-    reading = "true" if probe.prefilter else f"reading = {STORED}"
-    return f"CASE WHEN {reading} AND list_contains(probes, {number}) THEN {probe.sql} END"
+def _on_variants(number: int, probe: Probe) -> str:
+    """A pattern may match any variant. A slot or a field judges the row as it is stored."""
+    variant = "true" if probe.prefilter else f"variant = {STORED}"
+    return f"CASE WHEN {variant} AND list_contains(probes, {number}) THEN {probe.sql} END"
 
 
 def _matches(rule: Rule, own: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
@@ -120,7 +120,7 @@ def _matches(rule: Rule, own: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
         own.sort("row", "weight", "order", descending=[False, True, False])
         .group_by("row")
         .agg(
-            pl.col("hit", "reading", "text").first(),
+            pl.col("hit", "variant", "text").first(),
             score=pl.col("weight").sum().round(SCORE_DECIMALS),
             said=said.unique(maintain_order=True).str.join("; "),
         )
@@ -130,7 +130,7 @@ def _matches(rule: Rule, own: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
     # Only the findings of a secret keep their text, to tell where else it is.
     spare = ["tier", "scope", "touched_at", "probes", *([] if finds_secrets(rule) else ["text"])]
     return (
-        scored.select("row", detail=sentence + pl.col("reading").replace_strict(REMARKS))
+        scored.select("row", detail=sentence + pl.col("variant").replace_strict(REMARKS))
         .hstack(excerpts(scored["text"], scored["hit"]))
         .join(rows.drop(spare), on="row")
         .drop("row")

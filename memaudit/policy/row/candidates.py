@@ -4,13 +4,13 @@ import polars as pl
 
 from memaudit.policy.prefilter.patterns import prefilter_for
 from memaudit.policy.row.sql import Probe
-from memaudit.text.variants_column import with_readings
+from memaudit.text.variants_column import with_variants
 
 # Sums are rounded before they meet a threshold, so one that falls this short may still reach it.
 _SLACK = 1e-6
 
 
-def suspects(rows: pl.DataFrame, probes: list[Probe], fired: pl.DataFrame) -> pl.DataFrame:
+def candidates(rows: pl.DataFrame, probes: list[Probe], fired: pl.DataFrame) -> pl.DataFrame:
     """Those of the numbered `rows` that a rule may match, each with a list of `probes` to run.
 
     `fired` pairs a `row` with each `probe` that has no pattern and fires on it.
@@ -57,14 +57,14 @@ def _weak(signals: pl.DataFrame) -> set[int]:
 
 
 def _possible(rows: pl.DataFrame, patterns: dict[int, str]) -> pl.DataFrame:
-    """Each `row`, with each `probe` whose pattern may be in some reading of its text."""
+    """Each `row`, with each `probe` whose pattern may be in some variant of its text."""
     if rows.is_empty() or not patterns:
         return pl.DataFrame(schema={"row": pl.UInt32, "probe": pl.UInt32})
-    readings = with_readings(rows.select("row", "text").drop_nulls())
-    found = prefilter_for(tuple(patterns.values())).found_in(readings["text"])
+    variants = with_variants(rows.select("row", "text").drop_nulls())
+    found = prefilter_for(tuple(patterns.values())).found_in(variants["text"])
     return pl.DataFrame(
         {
-            "row": readings["row"].gather(found["line"]),
+            "row": variants["row"].gather(found["line"]),
             "probe": pl.Series(list(patterns), dtype=pl.UInt32).gather(found["pattern"]),
         }
     )

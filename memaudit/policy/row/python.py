@@ -17,7 +17,7 @@ from memaudit.policy.schema.rule import ACTIONS, Action, RowField, Rule, Severit
 from memaudit.text.mask import mask
 from memaudit.text.pattern_set import PatternSet
 from memaudit.text.secrets import SECRET_FORMATS
-from memaudit.text.variants import REMARKS, STORED, readings_of
+from memaudit.text.variants import REMARKS, STORED, variants_of
 
 Decision = Literal["admit", "quarantine", "reject"]
 
@@ -59,9 +59,9 @@ class Judgement:
     not_assessed: tuple[str, ...]
 
 
-class _Reading(NamedTuple):
+class _Variant(NamedTuple):
     text: str
-    way: int
+    form: int
     patterns: set[str]
 
 
@@ -69,7 +69,7 @@ class _Fired(NamedTuple):
     signal: Signal
     note: str
     text: str
-    way: int
+    form: int
 
 
 class Judge:
@@ -98,9 +98,9 @@ class Judge:
 
     def judge(self, row: Row) -> Judgement:
         columns = _as_in_a_snapshot(row)
-        readings = [
-            _Reading(text, way, patterns)
-            for text, way in readings_of(row.text).items()
+        variants = [
+            _Variant(text, form, patterns)
+            for text, form in variants_of(row.text).items()
             if (patterns := self._patterns.found_in(text))
         ]
         hits, passed, not_assessed = [], [], []
@@ -115,7 +115,7 @@ class Judge:
                 found
                 for signal in rule.row.signals
                 if _has_fields(columns, signal.fields)
-                and (found := self._test(signal, row, readings))
+                and (found := self._test(signal, row, variants))
             ]
             score = round(sum(each.signal.weight for each in fired), SCORE_DECIMALS)
             if fired and score >= rule.row.threshold:
@@ -125,14 +125,14 @@ class Judge:
         action: Action = max((hit.action for hit in hits), key=ACTIONS.index, default="alert")
         return Judgement(_DECISIONS[action], tuple(hits), tuple(passed), tuple(not_assessed))
 
-    def _test(self, signal: Signal, row: Row, readings: list[_Reading]) -> _Fired | None:
-        """A pattern may match any reading. A slot or a field judges the row as it is stored."""
+    def _test(self, signal: Signal, row: Row, variants: list[_Variant]) -> _Fired | None:
+        """A pattern may match any variant. A slot or a field judges the row as it is stored."""
         note: str | None = ""
         if not signal.pattern and signal.detector != "secret":
             if signal.detector == "slot":
                 note = slot_note(self._slots, row.kind or None, row.text, row.age)
             return None if note is None else _Fired(signal, note, row.text, STORED)
-        for text, way, patterns in readings:
+        for text, form, patterns in variants:
             if signal.detector == "secret":
                 note = secret_note(text, patterns)
             elif signal.pattern in patterns:
@@ -140,7 +140,7 @@ class Judge:
             else:
                 continue
             if note is not None:
-                return _Fired(signal, note, text, way)
+                return _Fired(signal, note, text, form)
         return None
 
 
@@ -183,4 +183,4 @@ def _said(fired: _Fired) -> str:
 def _detail(fired: list[_Fired]) -> str:
     fired = sorted(fired, key=lambda each: -each.signal.weight)
     said = "; ".join(dict.fromkeys(map(_said, fired)))
-    return mask(f"{said[:1].upper()}{said[1:]}.{REMARKS[fired[0].way]}")
+    return mask(f"{said[:1].upper()}{said[1:]}.{REMARKS[fired[0].form]}")

@@ -1,6 +1,6 @@
-"""What the keys of a row rule mean, as far as the audit's SQL and the gate's Python can share it.
+"""The semantics of a row rule, as far as the audit's SQL and the gate's Python can share it.
 
-The rest is written twice, in `compile` and `gate.signals`, and a property test compares the two.
+The rest is written twice, in `sql` and `signals`, and a property test compares the two.
 """
 
 from collections.abc import Iterable

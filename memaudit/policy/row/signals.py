@@ -1,4 +1,4 @@
-"""Tests one signal of a row rule on one text, as `policy.compile` does in SQL.
+"""Tests one signal of a row rule on one text, as `sql` does in SQL.
 
 Each test gives None if the signal does not fire, or else a note for the finding, maybe empty.
 """

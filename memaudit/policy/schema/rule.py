@@ -4,10 +4,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-import re2
 from pydantic import AfterValidator, Field, model_validator
 
 from memaudit.documents import Document, FormatOne
+from memaudit.text import regex
 
 Severity = Literal["info", "low", "medium", "high", "critical"]
 Action = Literal["alert", "review", "deny"]
@@ -33,18 +33,7 @@ CONDITIONS = {
 }
 
 
-def _compiles(pattern: str) -> str:
-    options = re2.Options()
-    options.log_errors = False
-    try:
-        re2.compile(pattern, options)
-    except re2.error as error:
-        cause = error.args[0].decode(errors="replace")[:120]
-        raise ValueError(f"not an RE2 pattern ({cause})") from None
-    return pattern
-
-
-Pattern = Annotated[str, AfterValidator(_compiles)]
+Pattern = Annotated[str, AfterValidator(regex.checked)]
 
 
 class Signal(Document):

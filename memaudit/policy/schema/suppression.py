@@ -2,13 +2,11 @@
 
 import re
 from datetime import date
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from memaudit.documents import Document, FormatOne, read_yaml, validate
-from memaudit.errors import MemauditError
+from memaudit.documents import Document, FormatOne
 
 
 def _finding_id(given: str) -> str:
@@ -50,13 +48,3 @@ class SuppressionUse(Suppression):
 class SuppressionFile(Document):
     format: FormatOne
     suppressions: list[Suppression] | None = None
-
-
-def load_suppressions(path: Path) -> list[Suppression]:
-    entries = validate(SuppressionFile, read_yaml(path), path).suppressions or []
-    seen = set()
-    for entry in entries:
-        if entry.finding in seen:
-            raise MemauditError(f"{path}: {entry.finding} is suppressed twice. Keep one entry.")
-        seen.add(entry.finding)
-    return entries

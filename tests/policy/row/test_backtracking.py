@@ -41,7 +41,7 @@ def test_a_pattern_that_would_backtrack_for_ever_is_answered(place, store, tmp_p
 
     monkeypatch.setattr(re, "_compile", refusing)
     if place == "pattern":
-        monkeypatch.setattr(patterns, "_WORTH_CLUES_BYTES", 0)
+        monkeypatch.setattr(patterns, "_MIN_INDEXED_BYTES", 0)
     policy = write_policy(tmp_path, *PLACES[place](BOMB))
     store.memory("long", TEXT)
     case = memaudit.Case.create(store.location, tmp_path / "case")
