@@ -167,8 +167,7 @@ def test_what_is_left_after_a_deletion(store, tmp_path):
                 (NULL, 'history', 'Whose?', NULL), (NULL, 'memory_quarantine', 'Held.', 'u1')
             """
         )
-        find_person(scan.snapshot, "u1")
-        report = build_person(scan.snapshot, scan.summary)
+        report = build_person(scan.snapshot, scan.summary, find_person(scan.snapshot, "u1"))
     left = [(each.place, each.memory_id, each.text) for each in report.items if each.place != "log"]
     assert left == [
         ("residue", "gone", "Was theirs."),

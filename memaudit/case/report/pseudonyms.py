@@ -9,7 +9,7 @@ from pathlib import Path
 from memaudit.case import stages
 from memaudit.case.folder import CaseFolder
 from memaudit.errors import MemauditError
-from memaudit.reporting.redaction.snapshot import look_up
+from memaudit.reporting.redaction.lookup import look_up
 from memaudit.text.mask import mask_all
 
 KEY = "redaction.key"

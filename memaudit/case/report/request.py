@@ -8,28 +8,13 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Literal, get_args
 
 from memaudit.errors import MemauditError
+from memaudit.reporting.formats import FORMATS, Format
 
 if TYPE_CHECKING:
     from pathlib import Path
 
 Kind = Literal["incident", "compliance", "person"]
-Format = Literal["html", "md", "json", "jsonl", "csv", "sarif"]
-
 KINDS: tuple[Kind, ...] = get_args(Kind)
-FORMATS: tuple[Format, ...] = get_args(Format)
-
-# The first that ends a file's name gives its format.
-_ENDINGS: dict[str, Format] = {
-    ".sarif.json": "sarif",
-    ".ndjson": "jsonl",
-    ".markdown": "md",
-    **{f".{each}": each for each in FORMATS},
-}
-
-
-def format_of(path: Path) -> Format:
-    name = path.name.lower()
-    return next((form for ending, form in _ENDINGS.items() if name.endswith(ending)), "html")
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO, TypeAlias
+from typing import BinaryIO, TypeAlias
 
 import polars as pl
 
@@ -13,17 +13,17 @@ from memaudit.case.folder import CaseFolder, write_file
 from memaudit.case.plan import recheck_plan
 from memaudit.case.report.pseudonyms import KEY, redaction_key
 from memaudit.case.report.request import ReportRequest
-from memaudit.documents import to_json
 from memaudit.errors import MemauditError
 from memaudit.plans.recheck.models import Recheck
 from memaudit.reporting.compliance.build import DEFAULT_SAMPLE, build_compliance, control_rows
 from memaudit.reporting.compliance.models import ComplianceReport
-from memaudit.reporting.formats import html, markdown, rows, sarif, siem
-from memaudit.reporting.formats.file_places import FilePlaces
+from memaudit.reporting.formats import FORMATS, siem
+from memaudit.reporting.formats.content import Content, Listing
+from memaudit.reporting.formats.rows import Batches
 from memaudit.reporting.incident.models import AuditReport
-from memaudit.reporting.person.build import build_person, person_rows
-from memaudit.reporting.person.models import Item, PersonReport
-from memaudit.reporting.person.search import find_person
+from memaudit.reporting.person.build import build_person, item_batches, person_rows
+from memaudit.reporting.person.models import PersonReport
+from memaudit.reporting.person.search import PersonRecords, find_person
 from memaudit.reporting.redaction.snapshot import redacted
 from memaudit.snapshot.failures import explained
 from memaudit.snapshot.manifest import Manifest
@@ -37,8 +37,9 @@ def write_report(
     with stages.scanned(folder) as scan:
         if isinstance(target, Path):
             folder.check_output(target)
-            _spare(_inputs(folder, scan.snapshot.manifest, request.key), target)
-        report, chunks = _build(scan, folder, request)
+            _refuse_to_replace(_inputs(folder, scan.snapshot.manifest, request.key), target)
+        report, content = _build(scan, folder, request)
+        chunks = FORMATS[request.format].write(content)
         if isinstance(target, Path):
             write_file(target, chunks)
         elif target is not None:
@@ -66,44 +67,33 @@ def portable(report: AuditReport, case: Path) -> AuditReport:
     )
 
 
-def _build(
-    scan: stages.Scan, folder: CaseFolder, request: ReportRequest
-) -> tuple[Report, Iterator[bytes]]:
+def _build(scan: stages.Scan, folder: CaseFolder, request: ReportRequest) -> tuple[Report, Content]:
     """What needs the store's text comes before redaction. Every builder comes after it."""
     rechecks = [recheck_plan(folder, plan, accept_removals=False) for plan in request.plans]
+    person = None
     if request.user is not None:
-        find_person(scan.snapshot, request.user, request.tenant)
+        person = find_person(scan.snapshot, request.user, request.tenant)
     if request.redact:
         key = redaction_key(folder, request.key)
-        summary, policy = redacted(scan.snapshot, scan.summary, scan.policy, key)
+        summary, policy = redacted(scan.snapshot, scan.summary, scan.policy, key, person)
         scan = scan._replace(summary=summary, policy=policy)
-    match request.kind:
-        case "incident":
-            return _incident(scan, folder.path, request)
-        case "compliance":
-            return _compliance(scan, rechecks, request)
-        case "person":
-            return _person(scan, request)
+    if person:
+        return _person(scan, person)
+    if request.kind == "compliance":
+        return _compliance(scan, rechecks, request)
+    return _incident(scan, folder.path, show_secrets=request.show_secrets)
 
 
-def _incident(
-    scan: stages.Scan, case: Path, request: ReportRequest
-) -> tuple[AuditReport, Iterator[bytes]]:
-    report = stages.report(scan, case, show_secrets=request.show_secrets)
-    written = portable(report, case)
-    findings = siem.findings(scan.snapshot, show_secrets=request.show_secrets)
-    if request.format == "sarif":
-        places = FilePlaces(scan.snapshot.manifest)
-        return report, sarif.render(written, scan.policy, places, findings)
-    if request.format == "json":
-        document: dict[str, Any] = written.model_dump(mode="json") | {"findings": []}
-        return report, rows.json_document(document, "findings", map(rows.json_objects, findings))
-    return report, _rendered(written, siem.stamped(findings, "finding", scan.summary), request)
+def _incident(scan: stages.Scan, case: Path, *, show_secrets: bool) -> tuple[Report, Content]:
+    report = stages.report(scan, case, show_secrets=show_secrets)
+    findings = siem.findings(scan.snapshot, show_secrets=show_secrets)
+    listing = Listing("findings", findings)
+    return report, _content(scan, portable(report, case), "finding", findings, listing)
 
 
 def _compliance(
     scan: stages.Scan, rechecks: list[Recheck], request: ReportRequest
-) -> tuple[ComplianceReport, Iterator[bytes]]:
+) -> tuple[Report, Content]:
     report = build_compliance(
         scan.snapshot,
         scan.summary,
@@ -114,33 +104,21 @@ def _compliance(
         seed=request.seed or 0,
         sample=DEFAULT_SAMPLE if request.sample is None else request.sample,
     )
-    controls = pl.DataFrame(list(control_rows(report)))
-    return report, _rendered(report, siem.stamped([controls], "control", scan.summary), request)
+    return report, _content(scan, report, "control", [pl.DataFrame(list(control_rows(report)))])
 
 
-def _person(scan: stages.Scan, request: ReportRequest) -> tuple[PersonReport, Iterator[bytes]]:
-    report = build_person(scan.snapshot, scan.summary)
-    flat = person_rows(scan.snapshot, report)
-    if request.format == "json":
-        document: dict[str, Any] = report.model_dump(mode="json", exclude={"items"}) | {"items": []}
-        items = (batch.filter(record="item").select(list(Item.model_fields)) for batch in flat)
-        return report, rows.json_document(document, "items", map(rows.json_objects, items))
-    return report, _rendered(report, siem.stamped(flat, "person", scan.summary), request)
+def _person(scan: stages.Scan, person: PersonRecords) -> tuple[Report, Content]:
+    report = build_person(scan.snapshot, scan.summary, person)
+    listing = Listing("items", item_batches(scan.snapshot, person))
+    rows = person_rows(scan.snapshot, person, report)
+    return report, _content(scan, report, "person", rows, listing)
 
 
-def _rendered(report: Report, flat: rows.Batches, request: ReportRequest) -> Iterator[bytes]:
-    """Nothing is rendered until it is read."""
-    match request.format:
-        case "html":
-            yield html.render(report).encode()
-        case "md":
-            yield markdown.render(report).encode()
-        case "json":
-            yield to_json(report).encode()
-        case "jsonl":
-            yield from rows.json_lines(flat)
-        case "csv":
-            yield from rows.csv(flat)
+def _content(
+    scan: stages.Scan, report: Report, event: str, rows: Batches, listing: Listing | None = None
+) -> Content:
+    events = siem.stamped(rows, event, scan.summary)
+    return Content(report, events, listing, scan.policy, scan.snapshot.manifest)
 
 
 def _inputs(folder: CaseFolder, manifest: Manifest, key: Path | None) -> Iterator[tuple[Path, str]]:
@@ -150,7 +128,7 @@ def _inputs(folder: CaseFolder, manifest: Manifest, key: Path | None) -> Iterato
             yield Path(store.location, name), "a file of the audited store"
 
 
-def _spare(inputs: Iterable[tuple[Path, str]], target: Path) -> None:
+def _refuse_to_replace(inputs: Iterable[tuple[Path, str]], target: Path) -> None:
     """A store may be a .json, .jsonl, .csv or .md file, as a report may."""
     for path, what in inputs if target.is_file() else ():
         with suppress(OSError, ValueError):

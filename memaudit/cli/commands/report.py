@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from memaudit.case.report.request import FORMATS, KINDS, Format, Kind, format_of
+from memaudit.case.report.request import KINDS, Kind
+from memaudit.reporting.formats import FORMATS, Format, format_of
 from memaudit.cli import options
 
 
@@ -21,7 +22,7 @@ from memaudit.cli import options
 @click.option(
     "--format",
     "form",
-    type=click.Choice(FORMATS),
+    type=click.Choice(list(FORMATS)),
     help="What to write.  [default: by the extension of FILE, or else html]",
 )
 @click.option(

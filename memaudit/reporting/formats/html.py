@@ -5,7 +5,7 @@ Templates need no filter to be safe: whatever they print is cut, revealed, defan
 
 import base64
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -16,6 +16,7 @@ from markupsafe import Markup
 from memaudit.documents import Document
 from memaudit.errors import MemauditError
 from memaudit.reporting.compliance.models import ComplianceReport
+from memaudit.reporting.formats.content import Content
 from memaudit.reporting.incident import charts
 from memaudit.reporting.incident.models import AuditReport, PlanReport, TraceReport
 from memaudit.reporting.person.models import PersonReport
@@ -76,6 +77,10 @@ class _Room:
 
 # Tried in turn. Only a store that is hostile in most of its fields needs more than the first.
 _ROOMS = (_Room(1000, 100), _Room(400, 20), _Room(200, 5), _Room(100, 1))
+
+
+def write(content: Content) -> Iterator[bytes]:
+    yield render(content.report).encode()
 
 
 def render(report: Document) -> str:

@@ -6,7 +6,7 @@ as a fenced block; `room.first` and `room.rest` bound a list. Never put `{{ }}` 
 """
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -17,6 +17,7 @@ from markupsafe import Markup
 from memaudit.documents import Document
 from memaudit.errors import MemauditError
 from memaudit.reporting.compliance.models import ComplianceReport
+from memaudit.reporting.formats.content import Content
 from memaudit.reporting.incident.models import AuditReport
 from memaudit.reporting.person.models import PersonReport
 from memaudit.resources import TEMPLATES
@@ -90,6 +91,10 @@ class _Room:
 
 # Tried in turn. A digest must fit whole in the last.
 _ROOMS = (_Room(500, 20), _Room(400, 10), _Room(300, 5), _Room(160, 3), _Room(80, 1))
+
+
+def write(content: Content) -> Iterator[bytes]:
+    yield render(content.report).encode()
 
 
 def render(report: Document) -> str:

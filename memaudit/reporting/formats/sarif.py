@@ -8,6 +8,7 @@ import polars as pl
 from memaudit.policy.schema.policy import Policy
 from memaudit.policy.schema.rule import Rule
 from memaudit.reporting.formats import rows
+from memaudit.reporting.formats.content import Content
 from memaudit.reporting.formats.file_places import FilePlaces
 from memaudit.reporting.incident.models import AuditReport
 from memaudit.text.wording import counted
@@ -32,9 +33,11 @@ _PROPERTIES = (
 )
 
 
-def render(
-    report: AuditReport, policy: Policy, places: FilePlaces, findings: rows.Batches
-) -> Iterator[bytes]:
+def write(content: Content) -> Iterator[bytes]:
+    report, _, findings, policy, manifest = content
+    if not isinstance(report, AuditReport) or findings is None:
+        raise TypeError("Only the incident report has findings to write as SARIF.")
+    places = FilePlaces(manifest)
     summary = report.summary
     run = {
         "tool": {
@@ -63,7 +66,7 @@ def render(
         ),
         "results": [],
     }
-    results = (_results(batch, policy, places) for batch in findings if len(batch))
+    results = (_results(batch, policy, places) for batch in findings.rows if len(batch))
     log = {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
     return rows.json_document(log, "results", results)
 
@@ -136,8 +139,8 @@ def _results(findings: pl.DataFrame, policy: Policy, places: FilePlaces) -> pl.S
     findings = rows.iso_times(findings).hstack(places.of(findings))
     findings = findings.with_columns(
         message=_inert(findings.select(sentence).to_series()),
-        name=_plain(findings["subject"]),
-        justification=_plain(findings["suppression_reason"]),
+        name=_unescaped(findings["subject"]),
+        justification=_unescaped(findings["suppression_reason"]),
     )
     result = _object(
         pl.struct(
@@ -157,7 +160,7 @@ def _results(findings: pl.DataFrame, policy: Policy, places: FilePlaces) -> pl.S
     return findings.select(result).to_series()
 
 
-def _plain(texts: pl.Series) -> pl.Series:
+def _unescaped(texts: pl.Series) -> pl.Series:
     """These are plain strings, in which SARIF's escapes would be taken literally."""
     return rows.shown(texts.fill_null(""))
 

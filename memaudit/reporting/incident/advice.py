@@ -14,7 +14,7 @@ from memaudit.text.display import defang, defang_host
 from memaudit.text.wording import counted, when
 
 _HASH_DIGITS = 16
-_SWEEPS = ("denied", "all-free-text", "unlogged-free-text", "before-lineage")
+_BULK_SELECTORS = ("denied", "all-free-text", "unlogged-free-text", "before-lineage")
 
 
 def command(*words: object) -> str:
@@ -185,7 +185,7 @@ def plan_verdict(plan: Plan) -> str:
 def plan_steps(case: Path, folder: Path, plan: Plan) -> list[Step]:
     snippet = " block.yaml has the entries for your policy." if "block.yaml" in plan.files else ""
     steps = [Step(advice=f"Block the source first, or it will write the rows again.{snippet}")]
-    if plan.selectors and all(each.kind in _SWEEPS for each in plan.selectors):
+    if plan.selectors and all(each.kind in _BULK_SELECTORS for each in plan.selectors):
         steps = []  # A whole class of rows has no one source.
     place = shlex.quote(str(folder))
     for method in plan.methods if plan.revoke else ():

@@ -1,7 +1,4 @@
-"""The report on one person's data: what is held, where it came from, and each place checked.
-
-Call `person_search.find_person`, then `redaction.redacted` if wanted, then `build_person`.
-"""
+"""The report on one person's data: what is held, where it came from, and each place checked."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,10 +6,11 @@ from typing import Any
 import polars as pl
 
 from memaudit.reporting.person.models import Item, PersonReport, Place, Status
+from memaudit.reporting.person.search import PersonRecords
 from memaudit.reporting.redaction.snapshot import is_redacted
 from memaudit.reporting.summary import Summary
 from memaudit.snapshot.manifest import Manifest
-from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.snapshot.sql import identifier, literals
 from memaudit.text.columns import mask_column
 from memaudit.text.mask import mask, mask_all
@@ -45,20 +43,20 @@ _ORDER = f"""list_position({literals(_IN_THE_STORE)}, place), link = 'mention', 
              "at", {_COLUMNS}"""
 
 
-def build_person(
-    snapshot: Snapshot, summary: Summary, limit: int | None = ITEMS_PER_PLACE
-) -> PersonReport:
-    """`limit` bounds the items of each place. With None, the report has them all."""
-    person, manifest = snapshot.row("FROM person"), snapshot.manifest
-    found = _counts(snapshot, "place", "true")
+def build_person(snapshot: Snapshot, summary: Summary, records: PersonRecords) -> PersonReport:
+    """The report has the first items of each place. `item_batches` gives them all."""
+    person, manifest = snapshot.row(f"FROM {records.totals}"), snapshot.manifest
+    found = _counts(snapshot, records.items, "place", "true")
     in_store = list(_store_places(manifest, summary, person, found))
-    states = _counts(snapshot, "state", "place = 'memories' AND link <> 'tenant_unknown'")
+    states = _counts(snapshot, records.items, "state", "place = 'memories' AND link <> 'tenant_unknown'")
     origins = _counts(
         snapshot,
+        records.items,
         "if(sources > 0, source_grade, origin_grade)",
         "place = 'memories' AND origin_grade NOT NULL",
     )
-    links = _counts(snapshot, "link", "true")
+    links = _counts(snapshot, records.items, "link", "true")
+    first_items = item_batches(snapshot, records, ITEMS_PER_PLACE)
     return PersonReport(
         verdict=_verdict(in_store, sum(states.values())),
         warnings=list(_warnings(manifest, summary, person, links)),
@@ -74,7 +72,7 @@ def build_person(
                 for name, (title, note) in _OUT_OF_REACH.items()
             ),
         ],
-        items=[Item(**row) for batch in _items(snapshot, limit) for row in batch.to_dicts()],
+        items=[Item(**row) for batch in first_items for row in batch.to_dicts()],
         not_supplied=mask_all(summary.not_supplied),
         redacted=is_redacted(summary),
         acquired_at=manifest.started_at,
@@ -86,31 +84,32 @@ def build_person(
     )
 
 
-def person_rows(snapshot: Snapshot, report: PersonReport) -> Iterator[pl.DataFrame]:
+def person_rows(snapshot: Snapshot, records: PersonRecords, report: PersonReport) -> Iterator[pl.DataFrame]:
     """Batches with the same columns: a `record` for each place, then one for every item."""
     places = pl.DataFrame(
         [place.model_dump() for place in report.places], schema_overrides={"found": pl.Int64}
     ).select(pl.lit("place").alias("record"), pl.all())
-    no_items = snapshot.frame(f"SELECT {_COLUMNS} FROM person_items LIMIT 0")
+    no_items = snapshot.frame(f"SELECT {_COLUMNS} FROM {records.items} LIMIT 0")
     about = {
         "user_id": pl.lit(report.user_id),
         "tenant_id": pl.lit(report.tenant_id, pl.String),
     }
     yield pl.concat([places, no_items], how="diagonal").with_columns(**about)
-    for batch in _items(snapshot, None):
+    for batch in item_batches(snapshot, records):
         items = batch.with_columns(record=pl.lit("item"))
         yield pl.concat([places.clear(), items], how="diagonal").with_columns(**about)
 
 
-def _items(snapshot: Snapshot, limit: int | None) -> Iterator[pl.DataFrame]:
+def item_batches(snapshot: Snapshot, records: PersonRecords, limit: int | None = None) -> Iterator[pl.DataFrame]:
+    """Masked, and in order of place. `limit` bounds the items of each place."""
     first = f"QUALIFY row_number() OVER (PARTITION BY place ORDER BY {_ORDER}) <= {limit}"
-    query = f"SELECT {_COLUMNS} FROM person_items {'' if limit is None else first}"
+    query = f"SELECT {_COLUMNS} FROM {records.items} {'' if limit is None else first}"
     for batch in snapshot.batches(f"{query} ORDER BY {_ORDER}", _BATCH_ROWS):
         yield batch.with_columns(mask_column(each) for each in batch if each.dtype == pl.String)
 
 
-def _counts(snapshot: Snapshot, key: str, where: str) -> dict[Any, int]:
-    query = f"SELECT {key}, count(*) FROM person_items WHERE {where} GROUP BY 1 ORDER BY 1"
+def _counts(snapshot: Snapshot, items: Relation, key: str, where: str) -> dict[Any, int]:
+    query = f"SELECT {key}, count(*) FROM {items} WHERE {where} GROUP BY 1 ORDER BY 1"
     return dict(snapshot.frame(query).rows())
 
 

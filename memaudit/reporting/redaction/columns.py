@@ -8,6 +8,7 @@ from typing import get_args
 
 from memaudit.policy.schema.rule import ACTIONS, SEVERITIES, SubjectKind
 from memaudit.snapshot.declarations import Authority, Verification
+from memaudit.snapshot.reader import Snapshot
 from memaudit.snapshot.schema import TABLES, Grade
 from memaudit.snapshot.sql import identifier, literals
 
@@ -35,7 +36,7 @@ def _words(text: str) -> str:
 _STATES = "live revoked expired residue absent admit reject quarantine lost partial notice"
 _GRADE = _one_of(get_args(Grade))
 _SLOT = f"if(_is_slot({{0}}), {{0}}, {_pseudonym('label')})"
-_VERSION = f"if(_is_plain_version({{0}}), {{0}}, {_pseudonym('label')})"
+_VERSION = f"if(_is_version_number({{0}}), {{0}}, {_pseudonym('label')})"
 _SOURCES = f"""[{{{{
     sha256: _pseudonym('hash', s.sha256), uri: _uri(s.uri), size: s.size,
     tool_name: _pseudonym('label', s.tool_name), tool_call_id: _pseudonym('call', s.tool_call_id),
@@ -124,11 +125,17 @@ RELATIONS: dict[str, dict[str, str]] = {
     "slots": _kept("name risk free_text"),
     "steering_claims": {"name": _WITHHELD, **_kept("elsewhere")},
     "person_items": _kept("place link sources"),
-    "person": _kept(
+    "person_totals": _kept(
         """other_tenants ownerless_memories ownerless_residue ownerless_quarantine ownerless_log
         ownerless_sessions quarantined findings vector_files"""
     ),
 }
+
+
+def columns_of(snapshot: Snapshot, relation: str) -> list[tuple[str, str]]:
+    """The name and the SQL type of each."""
+    result = snapshot.db.sql(f"FROM {relation}")
+    return list(zip(result.columns, map(str, result.types), strict=True))
 
 
 def form_of(relation: str, column: str) -> str | None:

@@ -23,7 +23,7 @@ NOTICE = (
     "pseudonyms, in its commands too. Whoever holds the case and the key can run `memaudit lookup`."
 )
 # A version that is a short number or a date says nothing of anyone.
-PLAIN_VERSION = r"[vV]?[0-9]{1,4}(\.[0-9]{1,3}){0,3}|20[0-9]{2}-[0-9]{2}(-[0-9]{2})?(\.[0-9]{1,3})?"
+VERSION_NUMBER = r"[vV]?[0-9]{1,4}(\.[0-9]{1,3}){0,3}|20[0-9]{2}-[0-9]{2}(-[0-9]{2})?(\.[0-9]{1,3})?"
 
 _SYSTEMS_AND_DRIVERS = """tables write-log write_log mem0 langgraph chroma qdrant notes openclaw
     hermes claude-code claude_code mcp-memory mcp_memory powercontext sqlite postgresql mysql json
@@ -149,8 +149,8 @@ class Redactor:
         return name
 
     def _version(self, version: str | None) -> str | None:
-        is_plain = version == self._policy.version or re.fullmatch(PLAIN_VERSION, version or "")
-        return version if is_plain else self._name("label", version)
+        is_safe = version == self._policy.version or re.fullmatch(VERSION_NUMBER, version or "")
+        return version if is_safe else self._name("label", version)
 
     def _not_supplied(self, things: list[str]) -> list[str | None]:
         return [each if each in _NOT_SUPPLIED else self._name("label", each) for each in things]
