@@ -20,9 +20,10 @@ from memaudit.case.explore.query import run_query
 from memaudit.case.explore.semantic import Meaning
 from memaudit.case.folder import CaseFolder, refuse_to_overwrite, write_file
 from memaudit.case.integrity import require_intact, verifying
-from memaudit.case.report.request import Format, Kind, ReportRequest, format_of
+from memaudit.case.report.request import Kind, ReportRequest
 from memaudit.lineage.boundary.compute import Boundary, find_boundary
 from memaudit.plans.select.request import Filters, Request
+from memaudit.reporting.formats import Format, format_of
 from memaudit.snapshot.manifest import MANIFEST, Manifest, read_manifest, sha256_of
 from memaudit.snapshot.verify import Verification, verify
 

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from memaudit.case.report.request import KINDS, Kind
-from memaudit.reporting.formats import FORMATS, Format, format_of
 from memaudit.cli import options
+from memaudit.reporting.formats import FORMATS, Format, format_of
 
 
 @click.command()

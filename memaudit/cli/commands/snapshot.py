@@ -17,7 +17,7 @@ def snapshot(stores: tuple[str, ...], output: str, as_json: bool, **settings: An
     from memaudit.case.api import Case
     from memaudit.cli import terminal
     from memaudit.cli.screens.snapshot import print_snapshot
-    from memaudit.reporting.incident.build import masked
+    from memaudit.reporting.incident.samples import masked
     from memaudit.reporting.summary import Problems
 
     with terminal.progress() as progress:

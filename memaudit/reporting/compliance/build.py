@@ -13,7 +13,7 @@ from memaudit.reporting.compliance import models, queries
 from memaudit.reporting.compliance.assess import Assessor
 from memaudit.reporting.compliance.controls import CONTROLS, Catalogue, load_controls
 from memaudit.reporting.compliance.register import register_of
-from memaudit.reporting.incident.build import masked
+from memaudit.reporting.incident.samples import masked
 from memaudit.reporting.redaction.snapshot import is_redacted
 from memaudit.reporting.summary import Summary
 from memaudit.snapshot.manifest import sha256_of

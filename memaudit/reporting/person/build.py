@@ -48,7 +48,9 @@ def build_person(snapshot: Snapshot, summary: Summary, records: PersonRecords) -
     person, manifest = snapshot.row(f"FROM {records.totals}"), snapshot.manifest
     found = _counts(snapshot, records.items, "place", "true")
     in_store = list(_store_places(manifest, summary, person, found))
-    states = _counts(snapshot, records.items, "state", "place = 'memories' AND link <> 'tenant_unknown'")
+    states = _counts(
+        snapshot, records.items, "state", "place = 'memories' AND link <> 'tenant_unknown'"
+    )
     origins = _counts(
         snapshot,
         records.items,
@@ -84,7 +86,9 @@ def build_person(snapshot: Snapshot, summary: Summary, records: PersonRecords) -
     )
 
 
-def person_rows(snapshot: Snapshot, records: PersonRecords, report: PersonReport) -> Iterator[pl.DataFrame]:
+def person_rows(
+    snapshot: Snapshot, records: PersonRecords, report: PersonReport
+) -> Iterator[pl.DataFrame]:
     """Batches with the same columns: a `record` for each place, then one for every item."""
     places = pl.DataFrame(
         [place.model_dump() for place in report.places], schema_overrides={"found": pl.Int64}
@@ -100,7 +104,9 @@ def person_rows(snapshot: Snapshot, records: PersonRecords, report: PersonReport
         yield pl.concat([places.clear(), items], how="diagonal").with_columns(**about)
 
 
-def item_batches(snapshot: Snapshot, records: PersonRecords, limit: int | None = None) -> Iterator[pl.DataFrame]:
+def item_batches(
+    snapshot: Snapshot, records: PersonRecords, limit: int | None = None
+) -> Iterator[pl.DataFrame]:
     """Masked, and in order of place. `limit` bounds the items of each place."""
     first = f"QUALIFY row_number() OVER (PARTITION BY place ORDER BY {_ORDER}) <= {limit}"
     query = f"SELECT {_COLUMNS} FROM {records.items} {'' if limit is None else first}"

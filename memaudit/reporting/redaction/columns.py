@@ -36,7 +36,7 @@ def _words(text: str) -> str:
 _STATES = "live revoked expired residue absent admit reject quarantine lost partial notice"
 _GRADE = _one_of(get_args(Grade))
 _SLOT = f"if(_is_slot({{0}}), {{0}}, {_pseudonym('label')})"
-_VERSION = f"if(_is_version_number({{0}}), {{0}}, {_pseudonym('label')})"
+_VERSION = f"if(_is_safe_version({{0}}), {{0}}, {_pseudonym('label')})"
 _SOURCES = f"""[{{{{
     sha256: _pseudonym('hash', s.sha256), uri: _uri(s.uri), size: s.size,
     tool_name: _pseudonym('label', s.tool_name), tool_call_id: _pseudonym('call', s.tool_call_id),

@@ -23,7 +23,7 @@ NOTICE = (
     "pseudonyms, in its commands too. Whoever holds the case and the key can run `memaudit lookup`."
 )
 # A version that is a short number or a date says nothing of anyone.
-VERSION_NUMBER = r"[vV]?[0-9]{1,4}(\.[0-9]{1,3}){0,3}|20[0-9]{2}-[0-9]{2}(-[0-9]{2})?(\.[0-9]{1,3})?"
+SAFE_VERSION = r"[vV]?[0-9]{1,4}(\.[0-9]{1,3}){0,3}|20[0-9]{2}-[0-9]{2}(-[0-9]{2})?(\.[0-9]{1,3})?"
 
 _SYSTEMS_AND_DRIVERS = """tables write-log write_log mem0 langgraph chroma qdrant notes openclaw
     hermes claude-code claude_code mcp-memory mcp_memory powercontext sqlite postgresql mysql json
@@ -149,7 +149,7 @@ class Redactor:
         return name
 
     def _version(self, version: str | None) -> str | None:
-        is_safe = version == self._policy.version or re.fullmatch(VERSION_NUMBER, version or "")
+        is_safe = version == self._policy.version or re.fullmatch(SAFE_VERSION, version or "")
         return version if is_safe else self._name("label", version)
 
     def _not_supplied(self, things: list[str]) -> list[str | None]:

@@ -65,5 +65,3 @@ def _candidates(snapshot: Snapshot, kind: str) -> Iterator[str]:
                 form_of(table, column) or ""
             ):
                 yield f"SELECT {identifier(column)} FROM {table}"
-
-

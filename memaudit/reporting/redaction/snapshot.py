@@ -3,21 +3,23 @@
 from collections.abc import Container
 
 from memaudit.analysis.clusters.campaigns import load_steering_claims
-from memaudit.errors import MemauditError
 from memaudit.lineage.views import materialise
 from memaudit.policy.schema.policy import Policy
 from memaudit.reporting.person.search import PersonRecords
 from memaudit.reporting.redaction.columns import RELATIONS, columns_of, form_of
-from memaudit.reporting.redaction.documents import NOTICE, VERSION_NUMBER, Redactor
+from memaudit.reporting.redaction.documents import NOTICE, SAFE_VERSION, Redactor
 from memaudit.reporting.redaction.keys import define_pseudonyms
 from memaudit.reporting.summary import Summary
 from memaudit.snapshot.reader import Snapshot
-from memaudit.snapshot.schema import TABLES
 from memaudit.snapshot.sql import identifier, literal, literals
 
 
 def redacted(
-    snapshot: Snapshot, summary: Summary, policy: Policy, key: bytes, person: PersonRecords | None = None
+    snapshot: Snapshot,
+    summary: Summary,
+    policy: Policy,
+    key: bytes,
+    person: PersonRecords | None = None,
 ) -> tuple[Summary, Policy]:
     """Replace the views and manifest of a scanned `snapshot`, for as long as it is open.
 
@@ -32,8 +34,8 @@ def redacted(
     snapshot.db.execute(
         f"""
         CREATE MACRO _is_slot(name) AS list_contains({literals(policy.slots)}, name);
-        CREATE MACRO _is_version_number(version) AS version = {literal(policy.version)}
-            OR regexp_full_match(version, {literal(VERSION_NUMBER)})
+        CREATE MACRO _is_safe_version(version) AS version = {literal(policy.version)}
+            OR regexp_full_match(version, {literal(SAFE_VERSION)})
         """
     )
     allowed = {name: name for name in RELATIONS}
