@@ -4,7 +4,7 @@ import hashlib
 from datetime import datetime
 from pathlib import Path, PurePosixPath
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from memaudit.documents import Document, FormatOne, read_json
 from memaudit.errors import MemauditError
@@ -13,9 +13,12 @@ MANIFEST = "manifest.json"
 
 
 class HashedFile(Document):
+    """`encoding` is the codec that a text file was read with. Release 0.1.0 recorded none."""
+
     path: str
     size: int
     sha256: str
+    encoding: str | None = Field(default=None, exclude_if=lambda name: name is None)
 
 
 class Part(HashedFile):

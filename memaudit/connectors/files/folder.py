@@ -12,6 +12,7 @@ from typing import NamedTuple
 from memaudit.connectors.drivers.base import MAX_RECORD_BYTES, TOO_LARGE
 from memaudit.connectors.ingest.intake import Effect, Intake
 from memaudit.snapshot.manifest import HashedFile
+from memaudit.text.encoding import encoding_of
 
 # Other people's code, and caches. They can be huge, and hold no agent's memory.
 VENDORED = frozenset(
@@ -20,12 +21,6 @@ VENDORED = frozenset(
         *("__pycache__", ".cache", ".mypy_cache", ".pytest_cache", ".ruff_cache"),
     }
 )
-_WIDE_ENCODINGS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
 class TextFile(NamedTuple):
@@ -96,10 +91,9 @@ class Folder:
         if len(raw) > MAX_RECORD_BYTES:
             self.skip(path, TOO_LARGE, "lost")
             return None
-        name = self.name(path)
-        self.hashed.append(
-            HashedFile(path=name, size=len(raw), sha256=hashlib.sha256(raw).hexdigest())
-        )
+        name, sha256 = self.name(path), hashlib.sha256(raw).hexdigest()
+        encoding = encoding_of(raw, needs_bom=True)
+        self.hashed.append(HashedFile(path=name, size=len(raw), sha256=sha256, encoding=encoding))
         return TextFile(name, as_utf8(raw), modified_at)
 
     def skip(self, path: Path, reason: str, effect: Effect) -> None:
@@ -139,7 +133,8 @@ def is_case(folder: Path) -> bool:
 
 
 def as_utf8(raw: bytes) -> bytes:
-    for mark, encoding in _WIDE_ENCODINGS.items():
-        if raw.startswith(mark):
-            return raw.decode(encoding, "replace").encode()
-    return raw.removeprefix(codecs.BOM_UTF8)
+    """A note is never read in a code page: the agent reads it as UTF-8, stray bytes and all."""
+    encoding = encoding_of(raw, needs_bom=True)
+    if encoding.startswith("utf-8"):
+        return raw.removeprefix(codecs.BOM_UTF8)
+    return raw.decode(encoding, "replace").encode()

@@ -12,6 +12,7 @@ import polars as pl
 
 from memaudit.errors import MemauditError, first_line
 from memaudit.snapshot.reader import Snapshot
+from memaudit.text.encoding import encoding_of
 
 _ID_FIELDS = ("memory_id", "subject", "id")
 
@@ -20,7 +21,7 @@ def read_ids(path: Path) -> list[str]:
     """One id a line, or what a command printed with --json, or CSV with a memory_id column."""
     try:
         raw = path.read_bytes()
-        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = raw.decode(encoding_of(raw))
     except (OSError, UnicodeError) as error:
         cause = error.strerror if isinstance(error, OSError) else "it is not Unicode text"
         raise MemauditError(f"Cannot read {path}: {cause}.") from None

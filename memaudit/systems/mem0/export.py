@@ -1,6 +1,5 @@
 """What `get_all` returned, saved as JSON: {"results": [...]} or the bare list."""
 
-import codecs
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -13,6 +12,7 @@ from memaudit.connectors.drivers.exports.json_records import unescaped
 from memaudit.connectors.locate.place import Place
 from memaudit.connectors.vectors.points import Points
 from memaudit.snapshot.manifest import Column, HashedFile, Recipe, Store, sha256_of
+from memaudit.text.encoding import encoding_of
 
 _OPENING = re.compile(r'\s*(\{\s*"results"\s*:\s*)?\[\s*')
 _SEPARATOR = re.compile(r"[\s,]*")
@@ -68,7 +68,9 @@ def load(place: Place, points: Points) -> None:
     points.db.execute(f"UPDATE collections SET role = 'mem0' WHERE collection = {collection}")
     with _open(path) as file:
         points.add_decoded(collection, _Reader(file, path.name, points).rows())
-    hashed = HashedFile(path=path.name, size=path.stat().st_size, sha256=sha256_of(path))
+    hashed = HashedFile(
+        path=path.name, size=path.stat().st_size, sha256=sha256_of(path), encoding=file.encoding
+    )
     points.intake.stores.append(
         Store(location=location, system="mem0", driver="json", files=[hashed])
     )
@@ -80,8 +82,8 @@ def load(place: Place, points: Points) -> None:
 
 def _open(path: Path) -> TextIO:
     with path.open("rb") as file:
-        is_wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-    return path.open(encoding="utf-16" if is_wide else "utf-8-sig", errors="replace", newline="")
+        encoding = encoding_of(file.read(_FIRST_WINDOW))
+    return path.open(encoding=encoding, errors="replace", newline="")
 
 
 class _Reader:

@@ -57,6 +57,7 @@ class Export(Database):
         self.name = _printable(path.name)
         self.tables = {}
         self.notices: list[str] = []
+        self.saved_as = "utf-8"
         self._path = path
         self._scratch = tempfile.TemporaryDirectory(dir=scratch)
         self.folder = Path(self._scratch.name)
@@ -136,8 +137,10 @@ class Export(Database):
 
     def seal(self) -> None:
         self._flush()
-        size = self._path.stat().st_size
-        self._hashed = [HashedFile(path=self.name, size=size, sha256=sha256_of(self._path))]
+        size, sha256 = self._path.stat().st_size, sha256_of(self._path)
+        self._hashed = [
+            HashedFile(path=self.name, size=size, sha256=sha256, encoding=self.saved_as)
+        ]
 
     def _at(self, line: int | None, offset: int | None) -> str:
         place = self.name if line is None else f"{self.name} line {line}"

@@ -10,25 +10,12 @@ from pathlib import Path
 
 from memaudit.connectors.drivers.exports.export import BATCH_BYTES, Export
 from memaudit.errors import MemauditError
+from memaudit.text.encoding import encoding_of
 
 SAMPLE_BYTES = 2**18
 
 _PREAMBLE = re.compile(rb"(?:\s*+(?://|#|```)[^\n]*+\n)++(?=\s*[\[{])")
 _HOLE = bytes(64)
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
-# Without a mark, wide text shows in the zero bytes of its first header or key.
-_UNMARKED = {
-    "utf-32-le": rb"(?:[\t-~]\0\0\0){2}",
-    "utf-32-be": rb"(?:\0\0\0[\t-~]){2}",
-    "utf-16-le": rb"(?:[\t-~]\0){3}",
-    "utf-16-be": rb"(?:\0[\t-~]){3}",
-}
 
 
 class Source:
@@ -39,16 +26,15 @@ class Source:
         self.sample, self.start = b"", 0
         self._path, self._export = path, export
         self._take_sample(skip_mark=False)
-        marked = next((name for mark, name in _MARKS.items() if self.sample.startswith(mark)), None)
-        wide = next((name for name, form in _UNMARKED.items() if re.match(form, self.sample)), None)
-        self._known = marked or wide or (encoding and _codec(encoding))
-        if self._known and self._known != "utf-8":
-            self._convert(self._known)
-            export.notices.append(f"read as {self._known}. Byte offsets count its UTF-8 form.")
+        detected = encoding_of(self.sample)
+        self._known = encoding if detected == "utf-8" else detected
+        if self._known and (codec := _codec(self._known)) != "utf-8":
+            self._convert(codec)
+            export.notices.append(f"read as {codec}. Byte offsets count its UTF-8 form.")
         self._take_sample()
 
     def assume_code_page_unless_utf8(self) -> None:
-        """A few bad bytes among good UTF-8 are damage, and must not garble the rest."""
+        """Not left to chardet: one stray byte makes it say cp1252, which would hide an order."""
         if self._known:
             return
         decoder = codecs.getincrementaldecoder("utf-8")("ignore")
@@ -115,7 +101,7 @@ class Source:
             raise MemauditError(
                 f"{self._export.name} is not {encoding}. Name another with --encoding."
             ) from None
-        self._path = converted
+        self._path, self._export.saved_as = converted, encoding
 
 
 def release(data: mmap.mmap) -> None:
