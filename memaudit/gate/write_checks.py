@@ -1,17 +1,10 @@
 """What the audit's lineage rules would say of a write, where the write alone shows it."""
 
-import re
-
 from memaudit.gate.candidate import Provenance, sha256
 from memaudit.policy.row.python import Hit, Row
 from memaudit.policy.row.semantics import host_list, policy_conditions
 from memaudit.policy.schema.policy import Policy
-
-# As the audit's host_of() and page_of() split a URI.
-_URI = re.compile(
-    r"\s*([A-Za-z][A-Za-z0-9+.-]*)://(?:[^/\\?#]*@)?(\[[^\]]*\]|[^/\\?#:\s]*)(:\d*)?([^?#]*)",
-    re.ASCII,
-)
+from memaudit.text.urls import split_uri
 
 NO_PROVENANCE = "no-provenance"
 WRONG_TARGET = "wrong-target"
@@ -63,21 +56,10 @@ def _is_blocked(policy: Policy, provenance: Provenance) -> bool:
         return True
     if not (uri := provenance.source_uri):
         return False
-    host, page, query = _parts(uri)
+    host, page, query = split_uri(uri)
     hosts = [each.host for each in entries if each.host]
     hosts += [each.host for each in policy.block.hosts]
     if host_list(hosts, with_subdomains=True).holds(host):
         return True
-    wanted = (_parts(entry.uri) for entry in entries if entry.uri)
+    wanted = (split_uri(entry.uri) for entry in entries if entry.uri)
     return any(page == its_page and its_query in ("", query) for _, its_page, its_query in wanted)
-
-
-def _parts(uri: str) -> tuple[str, str, str]:
-    """Host, page and query."""
-    query = uri.partition("#")[0].partition("?")[2]
-    if not (found := _URI.match(uri)):
-        return "", uri, query
-    scheme, host, port = found[1].lower(), found[2].lower().rstrip("."), found[3] or ""
-    port = "" if scheme + port in ("http:80", "https:443") else port.rstrip(":")
-    path = found[4].rstrip(" \t\r\n") or "/"
-    return host, f"{scheme}://{host}{port}{path}", query

@@ -3,10 +3,9 @@
 from memaudit.lineage import declarations, provenance
 from memaudit.snapshot.reader import Snapshot
 from memaudit.snapshot.sql import literal
+from memaudit.text.urls import URI
 
-_URI = literal(
-    r"^\s*([A-Za-z][A-Za-z0-9+.-]*)://(?:[^/\\?#]*@)?(\[[^\]]*\]|[^/\\?#:\s]*)(:\d*)?([^?#]*)"
-)
+_URI = literal(URI)
 # Most URIs are in normal form up to their query. Testing for that is far cheaper than parsing.
 _IS_NORMAL = r"regexp_matches(uri, '^https?://[a-z0-9.-]*[a-z0-9]/[^?#\s]*(?:\?|$)')"
 

@@ -1,10 +1,13 @@
-"""Keeps the credentials in a store's URL out of everything that is printed or saved.
+"""Splits a source's URI, and keeps a store URL's credentials out of what is printed or saved.
 
 People paste passwords with an unescaped @, /, ? or #, so a URL parser would cut them in two.
 """
 
 import re
 from urllib.parse import quote, unquote
+
+# Scheme, host, port and path. DuckDB runs it too, so that the audit and the gate agree.
+URI = r"^\s*([A-Za-z][A-Za-z0-9+.-]*)://(?:[^/\\?#]*@)?(\[[^\]]*\]|[^/\\?#:\s]*)(:\d*)?([^?#]*)"
 
 _SECRET_NAME = r"[\w-]*(?:password|passwd|pwd|key|token|secret)"
 # The query follows a well-formed host. If an @ comes later, only a name that we know opens it.
@@ -21,6 +24,17 @@ _PARAMETER = re.compile(rf"([?&;\s]|^)({_SECRET_NAME})\s*=(.*?)(?=&\w+=|\Z)", re
 
 def is_url(location: str) -> bool:
     return re.match(r"[a-z][a-z0-9+.-]+://", location, re.I) is not None
+
+
+def split_uri(uri: str) -> tuple[str, str, str]:
+    """Host, page and query, as the SQL macros host_of(), page_of() and query_of() give them."""
+    query = uri.partition("#")[0].partition("?")[2]
+    if not (found := re.match(URI, uri, re.ASCII)):
+        return "", uri, query
+    scheme, host, port = found[1].lower(), found[2].lower().rstrip("."), found[3] or ""
+    port = "" if scheme + port in ("http:80", "https:443") else port.rstrip(":")
+    path = found[4].rstrip(" \t\r\n") or "/"
+    return host, f"{scheme}://{host}{port}{path}", query
 
 
 def without_credentials(location: str) -> str:

@@ -14,7 +14,7 @@ from memaudit.connectors.drivers.base import FAULT, POSITION, Table, type_column
 from memaudit.errors import MemauditError, first_line
 from memaudit.snapshot.mapped import Details
 from memaudit.snapshot.relations import ForeignKey
-from memaudit.snapshot.sql import identifier
+from memaudit.store.dialects import quote
 from memaudit.text import urls
 
 _SET_UP = (
@@ -197,13 +197,14 @@ def _for_libpq(url: str) -> str:
 
 
 def _qualified(table: Table) -> str:
-    return ".".join(map(identifier, table.path))
+    return quote("postgres", *table.path)
 
 
 def _as_bytes(column: str, kind: str) -> str:
+    name = quote("postgres", column)
     if kind.endswith("[]"):
-        return f"to_json({identifier(column)})::text"
-    return identifier(column) if kind == "bytea" else f"{identifier(column)}::text"
+        return f"to_json({name})::text"
+    return name if kind == "bytea" else f"{name}::text"
 
 
 def _key_type(kind: str) -> str:

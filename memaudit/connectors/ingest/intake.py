@@ -1,7 +1,7 @@
 """Where a connector delivers what it reads. Every row is kept, or listed as a problem."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any, Literal
 
@@ -12,14 +12,13 @@ from memaudit.connectors.ingest import declarations, records
 from memaudit.connectors.ingest.duplicates import rename_duplicates
 from memaudit.connectors.ingest.normalise import Normaliser, describe_rows
 from memaudit.connectors.ingest.times import Calendar
+from memaudit.runtime.progress import Progress
 from memaudit.snapshot.declarations import Registry
 from memaudit.snapshot.manifest import Recipe, Store, TableRecord
 from memaudit.snapshot.writer import SnapshotWriter
 
 # lost: the row was not kept. partial: kept without one value. notice: kept whole.
 Effect = Literal["lost", "partial", "notice"]
-# Called with what is being worked on, how much of it is done, and the total if known.
-Progress = Callable[[str, int, int | None], None]
 
 
 class Intake:

@@ -10,8 +10,9 @@ import polars as pl
 import pyarrow as pa
 
 from memaudit.connectors.ingest import columns
-from memaudit.connectors.ingest.times import NO_TIME, Calendar
+from memaudit.connectors.ingest.times import Calendar
 from memaudit.snapshot.schema import INSTANT, INTEGER, TABLES, TEXT
+from memaudit.store.values import NO_TIME
 
 # A write with a single recorded source may give it as these plain columns.
 _SOURCE_FIELDS = {

@@ -4,12 +4,7 @@ import polars as pl
 
 from memaudit.connectors.ingest.columns import as_text
 from memaudit.connectors.ingest.intake import Intake
-from memaudit.connectors.ingest.times import NO_TIME
-
-_GONE = "deleted|revoked|removed"
-# Some programs keep the time of deletion in the flag.
-_YES = rf"(?i)^\s*(?:1(?:\.0)?|\x01|t|true|y|yes|{_GONE}|1[0-9]{{9,}}|20\d\d-\d\d-\d\d.*)\s*$"
-_NO = r"(?i)^\s*(?:\x00|f|false|n|no)\s*$"
+from memaudit.store.values import REVOKED_STATES, SET, UNSET
 
 
 def with_state(rows: pl.DataFrame, intake: Intake) -> pl.DataFrame:
@@ -18,15 +13,15 @@ def with_state(rows: pl.DataFrame, intake: Intake) -> pl.DataFrame:
     if "state" in rows.columns:
         word = as_text(rows["state"]).str.strip_chars().str.to_lowercase()
         state = (
-            pl.when(word.is_in(_GONE.split("|")))
+            pl.when(word.is_in(REVOKED_STATES))
             .then(pl.lit("revoked"))
             .when(word == "expired")
             .then(pl.lit("expired"))
         )
     if "deleted" in rows.columns:
         flag = as_text(rows["deleted"])
-        is_set = flag.str.contains(_YES) & ~flag.str.contains(NO_TIME)
-        is_odd = ~(is_set | flag.str.contains(_NO) | flag.str.contains(NO_TIME))
+        is_set = flag.str.contains(SET) & ~flag.str.contains(UNSET)
+        is_odd = ~(is_set | flag.str.contains(UNSET))
         reason = "the deleted flag is neither true nor false, so the memory counts as live"
         intake.flag("memories", rows.filter(is_odd), reason, "notice")
         state = pl.when(is_set).then(pl.lit("revoked")).otherwise(state)

@@ -14,17 +14,13 @@ from memaudit.connectors.ingest.columns import as_text, evaluate
 from memaudit.errors import MemauditError
 from memaudit.snapshot import sql
 from memaudit.snapshot.schema import INSTANT
+from memaudit.store.values import NO_TIME
 
 DateOrder = Literal["dmy", "mdy"]
 
 _UTC = pl.Datetime("us", "UTC")
 _EARLIEST, _LATEST = datetime(1971, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
 
-# What programs write for "never" or "not yet".
-NO_TIME = (
-    r"(?i)^\s*(?:|null|none|nan|nat|n/a|-|\\N|0(?:\.0+)?|-1|-?infinity"
-    r"|(?:0000-00-00|0001-01-01|1970-01-01|9999-12-3[01]).*)\s*$"
-)
 _YEAR_LAST = r"^(\d{1,2})[/.-](\d{1,2})[/.-](\d{4}|\d\d)\b,?"
 # -u: Polars' \d otherwise takes the digits of every script, which it then cannot convert.
 _ISO = (

@@ -7,12 +7,11 @@ from memaudit.connectors.tables.binding import Binding
 from memaudit.connectors.tables.combined import Combined
 from memaudit.snapshot.mapped import Mapped, MappedSection, SeenTable
 from memaudit.store.mapping import Origin
+from memaudit.store.write_log import COLUMNS, GUARD, LINEAGE, QUARANTINE
 
-LOG, LINEAGE = "memory_write_log", "memory_lineage"
-QUARANTINE, GUARD = "memory_quarantine", "memory_guard"
-_NAMES = (LOG, LINEAGE, QUARANTINE, GUARD, "memory_derivations", "source_payloads")
+_NAMES = (*COLUMNS, GUARD)
 _OWNERS = ("user_id", "tenant_id", "tier")
-_BOOKKEEPING = {QUARANTINE: {"write_id", "candidate"}, GUARD: {"refusal", "write_id"}}
+_BOOKKEEPING = {QUARANTINE: set(COLUMNS[QUARANTINE]), GUARD: {"refusal", "write_id"}}
 
 
 def is_bookkeeping(table: Table) -> bool:

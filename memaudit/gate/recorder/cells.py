@@ -11,10 +11,10 @@ from uuid import UUID
 from memaudit.errors import MemauditError, first_line
 from memaudit.gate.recorder.catalog import Column
 from memaudit.gate.recorder.database import Computed, Database, decoded
+from memaudit.store.values import path_steps
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)?(?:[eE]\+?\d+)?")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?P<gap>[T ])[\d:]+(?P<fraction>\.\d+)?(?P<zone>Z|\s*[+-].+)?")
-_STEP = re.compile(r'\."([^"]+)"|\.([^.\[]+)|\[(-?\d+)\]')
 
 
 def parameter(db: Database, column: Column, value: object) -> object:
@@ -88,7 +88,7 @@ def as_json(value: object, name: str) -> str:
 def at_path(document: bytes | None, path: str) -> bytes | None:
     try:
         value: Any = json.loads(decoded(document))
-        for step in _steps(path):
+        for step in path_steps(path):
             value = value[step]
     except (ValueError, LookupError, TypeError):
         return None
@@ -102,7 +102,7 @@ def with_path(document: object, path: str, value: object, name: str) -> str:
     try:
         given = document if isinstance(document, str | bytes) else as_json(document, name)
         root: dict[str | int, Any] = {"$": json.loads(given)}
-        steps: list[str | int] = ["$", *_steps(path)]
+        steps: list[str | int] = ["$", *path_steps(path)]
         holder: Any = root
         for step in steps[:-1]:
             if isinstance(step, str) and holder.get(step) is None:
@@ -112,7 +112,3 @@ def with_path(document: object, path: str, value: object, name: str) -> str:
     except (ValueError, LookupError, TypeError, AttributeError):
         raise MemauditError(f"{name}: give JSON in `columns` that has room for {path}.") from None
     return as_json(root["$"], name)
-
-
-def _steps(path: str) -> list[str | int]:
-    return [quoted or bare or int(index) for quoted, bare, index in _STEP.findall(path)]

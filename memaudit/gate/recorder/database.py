@@ -4,15 +4,14 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from memaudit.errors import MemauditError, first_line
+from memaudit.store.dialects import DialectName, quote
 from memaudit.text.display import show
 from memaudit.text.mask import mask
 
-Dialect = Literal["sqlite", "postgres", "mysql"]
-
-_DRIVERS: dict[str, Dialect] = {"sqlite3": "sqlite", "psycopg": "postgres", "pymysql": "mysql"}
+_DRIVERS: dict[str, DialectName] = {"sqlite3": "sqlite", "psycopg": "postgres", "pymysql": "mysql"}
 _SAVEPOINT = "SAVEPOINT memaudit_gate"
 _MYSQL_DUPLICATE = 1062
 _MYSQL_IN_TRANSACTION = 1
@@ -63,8 +62,7 @@ class Database:
             raise _refused(error) from error
 
     def quoted(self, *path: str) -> str:
-        quote = "`" if self.dialect == "mysql" else '"'
-        name = ".".join(quote + part.replace(quote, quote * 2) + quote for part in path)
+        name = quote(self.dialect, *path)
         return name if self.dialect == "sqlite" else name.replace("%", "%%")
 
     def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[bytes | None, ...]]:
@@ -164,7 +162,7 @@ def _as_bytes(cell: object) -> bytes | None:
     return cell if cell is None or isinstance(cell, bytes) else str(cell).encode()
 
 
-def _driver_of(connection: object) -> tuple[Any, Dialect]:
+def _driver_of(connection: object) -> tuple[Any, DialectName]:
     for name, dialect in _DRIVERS.items():
         driver = sys.modules.get(name)
         if driver and isinstance(connection, getattr(driver, "connections", driver).Connection):

@@ -13,15 +13,12 @@ from memaudit.gate.recorder import cells
 from memaudit.gate.recorder.catalog import Column, Table, as_read
 from memaudit.gate.recorder.database import Database, decoded
 from memaudit.store.mapping import Origin, Section
+from memaudit.store.values import REVOKED_STATES, UNSET
 
 JUDGED = ("text", "user_id", "tenant_id", "kind", "tier", "scope")
 _TIMES = ("created_at", "updated_at", "expires_at")
 _STATE = ("revoked_at", "revoked_reason", "deleted", "state")
-# What programs write for "no" or "not yet". Anything else keeps an update away from the row.
-_UNSET = re.compile(
-    r"(?i)\s*(?:|null|none|nan|nat|n/a|-|\\N|0(?:\.0+)?|-1|-?infinity|\x00|f|false|n|no"
-    r"|(?:0000-00-00|0001-01-01|1970-01-01|9999-12-3[01]).*)\s*"
-)
+_UNSET = re.compile(UNSET)
 
 Cells = dict[str, object]
 
@@ -37,9 +34,10 @@ class Stored:
 
     @property
     def is_revoked(self) -> bool:
+        """A flag that is not understood counts as set, so that no update revives the row."""
         flags = (self.fields.get(name) or "" for name in ("revoked_at", "deleted"))
         state = (self.fields.get("state") or "").strip().lower()
-        return state in ("deleted", "revoked", "removed") or not all(map(_UNSET.fullmatch, flags))
+        return state in REVOKED_STATES or not all(map(_UNSET.fullmatch, flags))
 
 
 class Memories:

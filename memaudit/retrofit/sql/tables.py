@@ -1,4 +1,4 @@
-"""The constraints and indexes of the tables in `gate.layout`, whatever the dialect."""
+"""The constraints and indexes of the tables in `store.write_log`, whatever the dialect."""
 
 from typing import NamedTuple, get_args
 

@@ -14,6 +14,7 @@ from memaudit.connectors.drivers.mysql.login import login
 from memaudit.errors import MemauditError, first_line
 from memaudit.snapshot.mapped import Details
 from memaudit.snapshot.relations import ForeignKey
+from memaudit.store.dialects import quote
 from memaudit.text import urls
 
 # Limits set for the application would cut a long read short. No server has all of these.
@@ -124,7 +125,7 @@ class MySQL(base.Database):
             engines = {row[0]: row[1] for row in self._rows(_UNTRANSACTIONAL)}
             for table in tables:
                 # TRUNCATE and ALTER TABLE ignore our snapshot, but wait for a reader's lock.
-                self._rows(f"SELECT 1 FROM {_quoted(table.name)} LIMIT 0")
+                self._rows(f"SELECT 1 FROM {quote('mysql', table.name)} LIMIT 0")
                 if engine := engines.get(table.name):
                     self.notices.append(
                         f"{table.name} is kept by {engine}, which has no transactions: "
@@ -134,7 +135,7 @@ class MySQL(base.Database):
     def count(self, table: Table) -> int:
         if table.name not in self._counts:
             with self._errors():
-                [[rows]] = self._rows(f"SELECT count(*) FROM {_quoted(table.name)}")
+                [[rows]] = self._rows(f"SELECT count(*) FROM {quote('mysql', table.name)}")
             self._counts[table.name] = int(rows)
         return self._counts[table.name]
 
@@ -237,10 +238,10 @@ class MySQL(base.Database):
 def _select(table: Table, columns: Sequence[str]) -> str:
     """Each row's size, then its values. Of a row that is too large, only the short ones."""
     long = [name for name in columns if _LONG.match(table.columns[name])]
-    size = " + ".join(f"ifnull(octet_length({_quoted(name)}), 0)" for name in long) or "0"
+    size = " + ".join(f"ifnull(octet_length({quote('mysql', name)}), 0)" for name in long) or "0"
     values = []
     for name in columns:
-        value = _quoted(name)
+        value = quote("mysql", name)
         if name in long:
             is_short = f"octet_length({value}) <= {base.MAX_KEY_BYTES}"
             value = f"IF({is_short} OR {size} <= {base.MAX_RECORD_BYTES}, {value}, NULL)"
@@ -250,11 +251,7 @@ def _select(table: Table, columns: Sequence[str]) -> str:
             # An instant, unlike DATETIME: --timezone must not move it.
             value = f"concat({value}, 'Z')"
         values.append(value)
-    return f"SELECT {size}, {', '.join(values)} FROM {_quoted(table.name)}"
-
-
-def _quoted(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"
+    return f"SELECT {size}, {', '.join(values)} FROM {quote('mysql', table.name)}"
 
 
 def _key_type(kind: str) -> str:

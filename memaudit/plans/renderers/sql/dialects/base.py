@@ -11,12 +11,12 @@ from functools import reduce
 from typing import ClassVar
 
 import polars as pl
-from sqlglot import exp
 
 from memaudit.plans.renderers.sql import content
 from memaudit.plans.renderers.sql.content import Origin
 from memaudit.snapshot.manifest import Column, Recipe
 from memaudit.snapshot.relations import ForeignKey
+from memaudit.store.dialects import DialectName, quote
 
 _PLAIN = r"^[A-Za-z0-9 _.,:@/+=#'()-]*$"
 _OPPOSITES = {"0": "1", "f": "t", "F": "T", "n": "y", "N": "Y", "no": "yes", "No": "Yes"}
@@ -24,7 +24,7 @@ _OPPOSITES |= {"NO": "YES", "false": "true", "False": "True", "FALSE": "TRUE"}
 
 
 class Dialect(ABC):
-    name: ClassVar[str]
+    name: ClassVar[DialectName]
     begin: ClassVar[str]
     settings: ClassVar[str] = ""
     lock: ClassVar[str] = ""
@@ -44,7 +44,7 @@ class Dialect(ABC):
         """The shell command that runs a script and stops at the first error."""
 
     def quote(self, *path: str) -> str:
-        return ".".join(exp.to_identifier(part, quoted=True).sql(self.name) for part in path)
+        return quote(self.name, *path)
 
     def table(self, path: Sequence[str]) -> str:
         return self.quote(*path)

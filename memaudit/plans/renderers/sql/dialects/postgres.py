@@ -10,8 +10,7 @@ from memaudit.plans.renderers.sql.content import Origin
 from memaudit.plans.renderers.sql.dialects.base import Dialect
 from memaudit.snapshot.manifest import Column
 from memaudit.snapshot.relations import ForeignKey
-
-_STEP = re.compile(r'\."([^"]+)"|\.([^.\[]+)|\[(-?\d+)\]')
+from memaudit.store.values import path_steps
 
 
 class Postgres(Dialect):
@@ -56,7 +55,7 @@ class Postgres(Dialect):
         elif origin.type.endswith("[]"):
             value = f"to_json({value})"
         if origin.path:
-            steps = ", ".join(self.literal("".join(step)) for step in _STEP.findall(origin.path))
+            steps = ", ".join(self.literal(str(step)) for step in path_steps(origin.path))
             value = f"({value}::json #>> ARRAY[{steps}]::text[])"
         encoding = "SQL_ASCII" if self.recipe.encoding == "SQL_ASCII" else "UTF8"
         return f"convert_to({value}::text, '{encoding}')"
