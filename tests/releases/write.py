@@ -1,7 +1,8 @@
 """Stores one of everything that a user keeps, for later releases to open.
 
-At a release, run `python -m tests.releases.write /srv/agent`, and move that folder here under the
-version's name. Never change a folder afterwards.
+At a release, run `python -m tests.releases.write /srv/agent` with the Python of `make test-real`,
+and move that folder here under the version's name. Never change a folder afterwards. A case records
+where the store and the rules were, so run it from a checkout in a neutral place too.
 """
 
 import shutil
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import memaudit
 from memaudit.gate import Candidate, Gate, Provenance
+from tests.releases import surface, systems
 
 TABLE = """
 CREATE TABLE notes (id text PRIMARY KEY, user_id text, kind text, content text, created_at text);
@@ -79,3 +81,5 @@ if __name__ == "__main__":
     Path(sys.argv[1]).mkdir(parents=True)
     with chdir(sys.argv[1]):
         write()
+        systems.write()
+        Path("surface.txt").write_text("\n".join(surface.describe(Path.cwd())) + "\n")
