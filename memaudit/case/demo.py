@@ -12,6 +12,7 @@ from memaudit.lineage.trace.models import Trace
 from memaudit.plans.models import Plan
 from memaudit.reporting.incident.models import AuditReport
 from memaudit.resources import SAMPLE_DATA
+from memaudit.systems import built_in
 
 
 class Demo(NamedTuple):
@@ -26,7 +27,7 @@ def run_demo(path: Path) -> Demo:
     folder, store = CaseFolder(path), path / "sample.db"
     with folder.creating() as scratch:
         answers = runpy.run_path(str(SAMPLE_DATA / "generate.py"))["build"](store)
-        acquire([str(store)], folder.snapshot, scratch, Options(), silent)
+        acquire([str(store)], folder.snapshot, scratch, Options(built_in()), silent)
     pages = {
         "audit": folder.report,
         "trace": path / "trace.html",

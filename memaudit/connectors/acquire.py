@@ -9,24 +9,26 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from memaudit.connectors.claims import read_stores
 from memaudit.connectors.drivers.sqlite.files import DisturbedError
 from memaudit.connectors.history.recalls import read_recalls
 from memaudit.connectors.ingest.intake import Intake, Progress
 from memaudit.connectors.ingest.times import Calendar, DateOrder
 from memaudit.connectors.locate.place import Workspace
-from memaudit.connectors.registry import recognise
 from memaudit.connectors.tables.guess.starter import UnsureError, save_starter
 from memaudit.errors import MemauditError, first_line
 from memaudit.snapshot.declarations import Registry
 from memaudit.snapshot.manifest import Manifest
 from memaudit.snapshot.writer import SnapshotWriter
 from memaudit.store.mapping import load_mapping
+from memaudit.store.system import System
 from memaudit.text.urls import without_credentials
 from memaudit.version import __version__
 
 
 @dataclass(frozen=True)
 class Options:
+    systems: Sequence[System]
     mapping: Path | None = None
     timezone: str | None = None
     date_order: DateOrder | None = None
@@ -76,10 +78,9 @@ def _acquire(
         writer = cleanup.enter_context(closing(SnapshotWriter(folder)))
         intake = Intake(writer, calendar, started_at, progress, options.registry)
         private = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir=scratch)))
-        workspace = Workspace(private, cleanup, in_place, options.encoding)
+        workspace = Workspace(private, cleanup, options.systems, in_place, options.encoding)
         places = list(dict.fromkeys(map(workspace.named, stores)))
-        for connector, claimed in recognise(places, mapping, intake):
-            connector.read(claimed, intake)
+        read_stores(places, mapping, intake)
         if options.recalls:
             read_recalls(workspace.named(str(options.recalls)), intake)
         tables = intake.finish()

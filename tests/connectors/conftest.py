@@ -1,8 +1,10 @@
 import itertools
+import sys
 
 import pytest
 
 import memaudit
+from memaudit import systems
 
 
 @pytest.fixture
@@ -33,3 +35,24 @@ def refusal(take, tmp_path):
         return str(caught.value)
 
     return refusal
+
+
+@pytest.fixture
+def add_system(tmp_path, monkeypatch):
+    """Puts a made-up system's files where memaudit looks for its own systems."""
+    root = tmp_path / "systems"
+    root.mkdir()
+    monkeypatch.setattr(systems, "__path__", [*systems.__path__, str(root)])
+    packages = set()
+
+    def add(name, files):
+        (root / name).mkdir(exist_ok=True)
+        for file, content in files.items():
+            (root / name / file).write_text(content)
+        packages.add(f"{systems.__name__}.{name}")
+        systems.built_in.cache_clear()
+
+    yield add
+    systems.built_in.cache_clear()
+    for module in [each for each in sys.modules if each.startswith(tuple(packages))]:
+        del sys.modules[module]

@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import pyarrow as pa
 
@@ -40,6 +41,16 @@ class Table:
     details: Details = field(default_factory=Details, compare=False)
 
 
+@dataclass
+class TableUse:
+    """The names of a database's tables, by what the connectors have done with them so far."""
+
+    claimed: set[str] = field(default_factory=set)
+    conversations: set[str] = field(default_factory=set)
+    probed: set[str] = field(default_factory=set)
+    opened: set[str] = field(default_factory=set)
+
+
 class Database(ABC):
     """One consistent, read-only view of a store's tables."""
 
@@ -49,6 +60,17 @@ class Database(ABC):
     location: str
     tables: dict[str, Table]
     plan_tables: Sequence[str] = ()
+
+    @cached_property
+    def use(self) -> TableUse:
+        return TableUse()
+
+    def unclaimed(self) -> dict[str, Table]:
+        taken = self.use.claimed | self.use.conversations
+        return {name: table for name, table in self.tables.items() if name not in taken}
+
+    def mark_opened(self, table: Table) -> None:
+        self.use.opened.add(table.name)
 
     def files(self) -> list[HashedFile]:
         """The store's own files, as they were when read."""
@@ -67,7 +89,7 @@ class Database(ABC):
         self.tables = {name: each for name, each in tables.items() if name not in self.plan_tables}
 
     def hold(self, tables: Sequence[Table]) -> None:  # noqa: B027
-        """Called once, with every table that will be read, before the first of them is."""
+        """Called with every table that a connector will read, before the first of them is."""
 
     @abstractmethod
     def count(self, table: Table) -> int | None:

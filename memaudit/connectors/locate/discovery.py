@@ -11,14 +11,13 @@ from memaudit.errors import MemauditError
 
 _DEPTH = 5
 _ENDINGS = (".db", ".sqlite", ".sqlite3")
-# Other hidden folders belong to other programs: a home is full of their databases.
-_HIDDEN_HOMES = (".mem0", ".chroma", ".qdrant", ".langgraph", ".powercontext")
 
 
 def databases_in(folder: Place, intake: Intake) -> list[Place]:
     """Those that open. One that should and does not is listed as a problem."""
     found = []
-    for path in _candidates(folder.folder) if folder.folder else ():
+    homes = {home for system in folder.workspace.systems for home in system.hidden_homes}
+    for path in _candidates(folder.folder, homes) if folder.folder else ():
         place = folder.workspace.place(path)
         try:
             if place.database is None:
@@ -29,13 +28,13 @@ def databases_in(folder: Place, intake: Intake) -> list[Place]:
     return found
 
 
-def _candidates(root: Path) -> Iterator[Path]:
+def _candidates(root: Path, homes: set[str]) -> Iterator[Path]:
     for folder, subfolders, names in os.walk(root):
         is_deepest = len(Path(folder).relative_to(root).parts) >= _DEPTH
         subfolders[:] = (
             []
             if is_deepest
-            else [name for name in sorted(subfolders) if _may_hold_a_store(Path(folder, name))]
+            else [name for name in sorted(subfolders) if _is_searched(Path(folder, name), homes)]
         )
         for name in sorted(names):
             path = Path(folder, name)
@@ -43,5 +42,6 @@ def _candidates(root: Path) -> Iterator[Path]:
                 yield path
 
 
-def _may_hold_a_store(folder: Path) -> bool:
-    return folder.name in _HIDDEN_HOMES or not (folder.name.startswith(".") or is_foreign(folder))
+def _is_searched(folder: Path, homes: set[str]) -> bool:
+    """Other hidden folders belong to other programs: a home is full of their databases."""
+    return folder.name in homes or not (folder.name.startswith(".") or is_foreign(folder))

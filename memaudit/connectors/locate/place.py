@@ -1,5 +1,6 @@
 """A path or URL, and the driver that its content calls for."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +10,7 @@ from pathlib import Path
 from memaudit.connectors.drivers.base import Database
 from memaudit.connectors.drivers.sqlite.database import SQLite, is_sqlite
 from memaudit.errors import MemauditError
+from memaudit.store.system import System
 from memaudit.text import urls
 
 _SERVERS = {
@@ -23,10 +25,13 @@ class Workspace:
 
     scratch: Path
     cleanup: ExitStack
+    systems: Sequence[System] = ()
     in_place: bool = False
     encoding: str | None = None
     places: dict[Path, "Place"] = field(default_factory=dict)
+    # The real paths that memory systems have claimed, and the files that hold conversations.
     claimed: set[Path] = field(default_factory=set)
+    conversations: set[Path] = field(default_factory=set)
 
     def place(self, path: Path) -> "Place":
         """One Place per file, so that it is opened once however it was reached."""
@@ -57,6 +62,10 @@ class Place:
     def folder(self) -> Path | None:
         return self.path if self.path and self.path.is_dir() else None
 
+    @property
+    def scheme(self) -> str | None:
+        return self.url and self.url.partition("://")[0].partition("+")[0].lower()
+
     @cached_property
     def database(self) -> Database | None:
         """The SQL database here, opened on first use."""
@@ -66,21 +75,21 @@ class Place:
         return database
 
     def has_table(self, name: str, *columns: str) -> bool:
-        table = self.database.tables.get(name) if self.database else None
-        return table is not None and set(columns) <= table.columns.keys()
+        database = self.database
+        table = database.tables.get(name) if database else None
+        if not (database and table and set(columns) <= table.columns.keys()):
+            return False
+        database.use.probed.add(name)
+        return True
 
     def _open(self) -> Database | None:
         if self.path:
             if not is_sqlite(self.path):
                 return None
             return SQLite(self.path, self.workspace.scratch, in_place=self.workspace.in_place)
-        assert self.url is not None
-        scheme = self.url.partition("://")[0].partition("+")[0].lower()
-        if scheme in ("http", "https"):
+        if self.scheme not in _SERVERS:
             return None
-        if scheme not in _SERVERS:
-            raise MemauditError(f"{scheme}:// is not a kind of store that memaudit reads.")
-        module, name = _SERVERS[scheme]
+        module, name = _SERVERS[self.scheme]
         driver = getattr(import_module(f"memaudit.connectors.drivers.{module}"), name)
         database: Database = driver(self.url)
         return database

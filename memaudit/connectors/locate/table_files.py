@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from memaudit.connectors.drivers.sqlite.database import is_sqlite
@@ -21,7 +22,7 @@ def is_named_like_a_table(path: Path) -> bool:
     return _TABLE_FILE.search(path.name) is not None
 
 
-def table_files(folder: Path, *, alone: bool) -> list[Path]:
+def table_files(folder: Path, *, alone: bool, leave: Collection[Path] = ()) -> list[Path]:
     """The exports and databases in it. If they must be `alone`, none unless they are."""
     found = []
     for parent, folders, names in os.walk(folder):
@@ -29,6 +30,8 @@ def table_files(folder: Path, *, alone: bool) -> list[Path]:
         if alone and any(name.startswith(".") for name in folders):
             return []
         for path in (Path(parent, name) for name in sorted(names) if not _LITTER.fullmatch(name)):
+            if leave and path.resolve() in leave:
+                continue
             if is_named_like_a_table(path) or _is_database(path):
                 found.append(path)
             elif alone:

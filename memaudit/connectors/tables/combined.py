@@ -15,21 +15,25 @@ from memaudit.connectors.drivers.exports import Export
 
 
 class Combined(Database):
-    """A name that two parts share gets the file's name in front, as in `old.db:notes`."""
+    """A name that two parts share gets the file's name in front, as in `old.db:notes`.
+
+    With `unclaimed`, it lacks the tables that a connector or a conversation reader has claimed.
+    """
 
     driver = "combined"
 
-    def __init__(self, parts: Sequence[Database]) -> None:
+    def __init__(self, parts: Sequence[Database], *, unclaimed: bool = False) -> None:
         self.parts = parts
         self.location = ", ".join(part.location for part in parts)
         self.tables = {}
         self._sources: dict[str, tuple[Database, Table]] = {}
-        uses = Counter(name for part in parts for name in part.tables)
+        shown = {part: part.unclaimed() if unclaimed else part.tables for part in parts}
+        uses = Counter(name for part in parts for name in shown[part])
         files = Counter(PurePath(part.location).name for part in parts)
         for part in parts:
             file = PurePath(part.location).name
             label = file if files[file] == 1 else part.location
-            for name, table in part.tables.items():
+            for name, table in shown[part].items():
                 unique = name if uses[name] == 1 else f"{label}:{name}"
                 self.tables[unique] = (
                     table if unique == name else replace(table, name=unique, path=(unique,))
@@ -45,6 +49,10 @@ class Combined(Database):
     def hold(self, tables: Sequence[Table]) -> None:
         for part in self.parts:
             part.hold([own for owner, own in map(self.source, tables) if owner is part])
+
+    def mark_opened(self, table: Table) -> None:
+        part, own = self.source(table)
+        part.mark_opened(own)
 
     def count(self, table: Table) -> int | None:
         part, own = self.source(table)

@@ -24,7 +24,9 @@ from memaudit.text.listing import listed
 class OwnTables:
     """A mapping that the user names claims any table, and says what is amiss."""
 
-    def __init__(self, given: Sequence[Place], mapping: Mapping | None) -> None:
+    def __init__(self, given: Sequence[Place], mapping: Mapping | None, intake: Intake) -> None:
+        self.parts: Sequence[Database] = ()
+        self._intake = intake
         self._given = given
         self._mapping = mapping
         self._standard = load_mapping(WRITE_LOG, built_in=True)
@@ -34,8 +36,10 @@ class OwnTables:
     def claim(self, places: Sequence[Place]) -> list[Place]:
         claimed = []
         for place in places:
+            if self._holds_only_conversations(place):
+                continue
             if place not in self._given:
-                if self.has_standard_table(place):
+                if place.database and has_memory_table(self._standard, place.database):
                     claimed.append(place)
             elif place.folder:
                 claimed += self._in_folder(place, place.folder)
@@ -43,12 +47,31 @@ class OwnTables:
                 claimed.append(place)
         return list(dict.fromkeys(claimed))
 
-    def has_standard_table(self, place: Place) -> bool:
-        return place.database is not None and has_memory_table(self._standard, place.database)
+    def claim_rest(self, place: Place) -> bool:
+        """Whether the user has memories too in a database where a known system has tables.
+
+        Only a table that is named for memories counts here: a shop's orders are no memories.
+        """
+        assert place.database is not None
+        rest = Combined([place.database], unclaimed=True)
+        if has_memory_table(self._standard, rest):
+            return True
+        guesser = Guesser(rest, self._standard)
+        if not (candidates := guesser.named_for_memories()):
+            return False
+        try:
+            guesser.mapping()
+        except MemauditError:
+            names = listed(table.name for table in candidates)
+            reason = f"tables that may hold memories were not read ({names}): give a --mapping file"
+            self._intake.problem("memories", place.name, reason, "partial")
+            return False
+        return True
 
     def read(self, places: Sequence[Place], intake: Intake) -> None:
         parts = {place: part for place in places if (part := self._open(place))}
-        database = Combined(list(parts.values()))
+        self.parts = list(parts.values())
+        database = Combined(self.parts, unclaimed=self._mapping is None)
         named = [part for place, part in parts.items() if place in self._given]
         guesser = Guesser(database, self._standard, named)
         if self._mapping:
@@ -73,13 +96,15 @@ class OwnTables:
         for path, reason in self._unread:
             intake.problem("memories", str(path), reason)
 
-    def not_recognised(self, place: Place, intake: Intake) -> MemauditError:
+    def not_recognised(self, place: Place) -> MemauditError:
         if place.folder:
             files = listed(path.name for path in table_files(place.folder, alone=False))
             return MemauditError(
                 f"No memory table or file found in {place.name} (databases and exports: {files}). "
                 "Give the path of the database, export or notes."
             )
+        if place.scheme not in (None, "http", "https"):
+            return MemauditError(f"{place.scheme}:// is not a kind of store that memaudit reads.")
         if place.path is None:
             return MemauditError(f"{place.name} is not a store that memaudit knows.")
         if place.path.is_file() and not place.path.stat().st_size:
@@ -88,18 +113,27 @@ class OwnTables:
             f"{place.name} is not a SQLite database, an export or a note, or its header is damaged."
         )
 
+    def _holds_only_conversations(self, place: Place) -> bool:
+        if self._mapping and len(self._given) == 1:
+            return False
+        if place.database and place.database.use.conversations:
+            rest = Combined([place.database], unclaimed=True)
+            return not (self._mapping or Guesser(rest, self._standard).recognises_anything())
+        return place.path is not None and place.path.resolve() in place.workspace.conversations
+
     def _in_folder(self, place: Place, folder: Path) -> list[Place]:
         root = folder.resolve()
         if any(each.is_relative_to(root) for each in place.workspace.claimed):
             return []  # What a known system leaves beside its store is not the user's own.
         found = []
-        for path in table_files(folder, alone=self._mapping is None):
+        leave = place.workspace.conversations
+        for path in table_files(folder, alone=self._mapping is None, leave=leave):
             if not path.resolve().is_relative_to(root):
                 self._unread.append((path, "a link that leads out of the folder was not followed"))
             elif path.is_dir():
                 continue
             elif path.is_file() and self._open(file := place.workspace.place(path)):
-                found.append(file)
+                found += [] if self._holds_only_conversations(file) else [file]
             elif not path.is_file() or path.stat().st_size:
                 self._unread.append((path, "it could not be read as a table"))
         return found

@@ -18,12 +18,11 @@ from memaudit.connectors.ingest.states import with_state
 from memaudit.connectors.tables.binding import Binding, bind
 from memaudit.connectors.tables.combined import Combined
 from memaudit.connectors.tables.foreign_keys import relation
-from memaudit.connectors.tables.migrated import as_residue, describe, is_bookkeeping, quarantine_of
+from memaudit.connectors.tables.migrated import as_residue, describe, quarantine_of
 from memaudit.connectors.tables.unmapped import Gaps
 from memaudit.snapshot.manifest import Column, Recipe
 from memaudit.snapshot.mapped import Mapped
 from memaudit.store.mapping import Mapping, Origin
-from memaudit.text.listing import some_of
 
 _ABSENT = {
     "writes": "a write log",
@@ -53,7 +52,6 @@ def read_mapped(database: Database, mapping: Mapping, intake: Intake) -> list[tu
             intake.add_records("residue", starmap(as_residue, batch[held].iter_rows()))
     intake.not_supplied += [what for name, what in _ABSENT.items() if name not in bindings]
     intake.notices += notices
-    _note_unread_tables(database, {table.name for table in tables}, intake)
     return [(binding.table, name) for name, binding in read]
 
 
@@ -61,6 +59,7 @@ def read_rows(
     database: Database, table: str, names: Sequence[str], intake: Intake, feeds: str = "memories"
 ) -> Iterator[pl.DataFrame]:
     """Batches of binary columns and POSITION. A row that cannot be read is listed as lost."""
+    database.mark_opened(database.tables[table])
     total, done = database.count(database.tables[table]), 0
     with closing(_one_ahead(database.read(database.tables[table], names))) as batches:
         for batch in batches:
@@ -77,6 +76,7 @@ def read_rows(
 def _read_table(database: Database, name: str, binding: Binding, intake: Intake) -> None:
     table = binding.table
     typed = [each.column for each in binding.key if each.column and name == "memories"]
+    database.mark_opened(table)
     total, done = database.count(table), 0
     gaps = Gaps(name, binding, intake)
     intake.progress(table.name, done, total)
@@ -207,14 +207,3 @@ def _recipe(database: Database, binding: Binding, evidence: list[Table], mapped:
             if name
         },
     )
-
-
-def _note_unread_tables(database: Database, read: set[str], intake: Intake) -> None:
-    unread = [
-        name
-        for name, table in database.tables.items()
-        if name not in read and not is_bookkeeping(table)
-    ]
-    unread += database.plan_tables
-    if unread:
-        intake.notices.append(f"Tables not read: {some_of(unread)}.")

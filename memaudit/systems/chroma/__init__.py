@@ -1,1 +1,5 @@
-"""Chroma."""
+"""Chroma, a vector database."""
+
+from memaudit.store.system import System
+
+SYSTEM = System(name="chroma", hidden_homes=(".chroma",))

@@ -16,7 +16,6 @@ from memaudit.errors import MemauditError
 from memaudit.snapshot.manifest import ChildTable, Column, Recipe
 from memaudit.snapshot.relations import ForeignKey
 from memaudit.systems.langgraph.owners import OWNERS
-from memaudit.text.listing import some_of
 
 _KEYS = ("prefix", "key")
 _TIMES = ("created_at", "updated_at", "expires_at")
@@ -37,6 +36,11 @@ def claim(places: Sequence[Place]) -> list[Place]:
         if place.database
         and (_stores(place.database) or place.has_table("store_vectors", *_KEYS, "field_name"))
     ]
+
+
+def tables(place: Place) -> list[str]:
+    found = place.database.tables.items() if place.database else ()
+    return [name for name, table in found if table.path[-1] in _OWN_TABLES]
 
 
 def read(places: Sequence[Place], intake: Intake) -> None:
@@ -223,7 +227,3 @@ def _note_limits(database: Database, intake: Intake) -> None:
             "LangGraph on SQLite resets created_at on every update: an item may be older than "
             "it looks."
         )
-    unread = [name for name, table in database.tables.items() if table.path[-1] not in _OWN_TABLES]
-    unread += database.plan_tables
-    if unread:
-        intake.notices.append(f"Tables not read: {some_of(unread)}.")

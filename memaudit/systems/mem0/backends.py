@@ -13,7 +13,6 @@ from memaudit.connectors.tables.read import read_rows
 from memaudit.connectors.vectors.points import Points
 from memaudit.snapshot.manifest import Column, Recipe
 from memaudit.systems.qdrant import read as qdrant
-from memaudit.text.listing import some_of
 
 _MD5 = "[0-9a-f]{32}"
 _SAMPLE = 50
@@ -70,8 +69,6 @@ def load_tables(place: Place, points: Points) -> None:
             payload = columns.as_content(rows["payload"])["text"]
             points.add(collection, rows.select("id", payload=payload, locator=locator))
     points.intake.note_database(database, "mem0")
-    if unread := [name for name, table in database.tables.items() if table not in tables]:
-        points.intake.notices.append(f"Tables not read: {some_of(unread)}.")
 
 
 def classify(points: Points, histories: Sequence[Place]) -> bool:

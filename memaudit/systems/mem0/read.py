@@ -15,12 +15,20 @@ from memaudit.systems.qdrant import read as qdrant
 def claim(places: Sequence[Place]) -> list[Place]:
     histories = [place for place in places if history.is_history(place)]
     exports = export.find(places, beside=histories)
-    tables = [place for place in places if backends.vector_tables(place)]
+    servers = [place for place in places if backends.vector_tables(place)]
     vectors = [*chroma.claim(places), *qdrant.claim(places)]
     # The collections are told apart once they are read, so all of them come along.
-    if histories or exports or tables or any(map(backends.holds_mem0, vectors)):
-        return list(dict.fromkeys([*histories, *exports, *tables, *vectors]))
+    if histories or exports or servers or any(map(backends.holds_mem0, vectors)):
+        return list(dict.fromkeys([*histories, *exports, *servers, *vectors]))
     return []
+
+
+def tables(place: Place) -> list[str]:
+    own = [table.name for table in backends.vector_tables(place)]
+    own += ["history", "messages"] if history.is_history(place) else []
+    for backend in (chroma, qdrant):
+        own += backend.tables(place) if backend.claim([place]) else []
+    return own
 
 
 def read(places: Sequence[Place], intake: Intake) -> None:

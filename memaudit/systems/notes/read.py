@@ -11,8 +11,6 @@ from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.locate.place import Place
 from memaudit.snapshot.manifest import Store
 
-_HOMES = (".claude/projects", ".hermes", ".openclaw")
-
 
 def claim(places: Sequence[Place]) -> list[Place]:
     return [
@@ -27,7 +25,7 @@ def read(places: Sequence[Place], intake: Intake) -> None:
     for place, path, root in zip(places, paths, roots, strict=True):
         # Two folders may each have a MEMORY.md, so what tells them apart is part of the name.
         prefix = "".join(f"{part}/" for part in root.resolve().relative_to(common).parts)
-        folder = Folder(root, intake, prefix=prefix, leave=_taken(place, path))
+        folder = Folder(root, intake, prefix=prefix, leave=_left(place, path))
         if path.is_dir():
             records = agent_records(folder, intake, notes=_is_only_notes(place, path))
         else:
@@ -45,16 +43,22 @@ def read(places: Sequence[Place], intake: Intake) -> None:
 
 def _has_notes(place: Place, path: Path) -> bool:
     if not path.is_dir():
-        return path.is_file() and kind_of(path, path.parent) is not None
-    if any((path / home).is_dir() for home in _HOMES):
+        is_free = path.is_file() and path.resolve() not in place.workspace.conversations
+        return is_free and kind_of(path, path.parent) is not None
+    markers = (marker for system in place.workspace.systems for marker in system.home_markers)
+    if any((path / marker).is_dir() for marker in markers):
         return False  # An agent's own connector knows what in a home is memory.
     unwanted = (None,) if _is_only_notes(place, path) else (None, "note")
-    return any(kind_of(each, path) not in unwanted for each in walk(path, _taken(place, path)))
+    return any(kind_of(each, path) not in unwanted for each in walk(path, _left(place, path)))
 
 
 def _taken(place: Place, path: Path) -> frozenset[Path]:
     """What other connectors read in this folder."""
     return frozenset(place.workspace.claimed - {path.resolve()})
+
+
+def _left(place: Place, path: Path) -> frozenset[Path]:
+    return _taken(place, path) | place.workspace.conversations
 
 
 def _is_only_notes(place: Place, path: Path) -> bool:

@@ -32,6 +32,11 @@ def claim(places: Sequence[Place]) -> list[Place]:
     return claimed
 
 
+def tables(place: Place) -> list[str]:
+    """An agent's database is OpenClaw's alone."""
+    return list(place.database.tables) if place.database else []
+
+
 def read(places: Sequence[Place], intake: Intake) -> None:
     roots = [place.folder for place in places if place.folder]
     databases = [place for place in places if not place.folder]

@@ -1,1 +1,5 @@
 """PowerContext."""
+
+from memaudit.store.system import System
+
+SYSTEM = System(name="powercontext", hidden_homes=(".powercontext",))

@@ -64,6 +64,12 @@ def claim(places: Sequence[Place]) -> list[Place]:
     return [place for place in places if any(place.has_table(name, *_KEYS) for name in _REQUIRED)]
 
 
+def tables(place: Place) -> list[str]:
+    return (
+        [name for name in place.database.tables if name.startswith("pc_")] if place.database else []
+    )
+
+
 def read(places: Sequence[Place], intake: Intake) -> None:
     for place in places:
         for name, needed in _REQUIRED.items():

@@ -14,6 +14,10 @@ def claim(places: Sequence[Place]) -> list[Place]:
     return [place for place in places if server.is_server(place) or local.is_local(place)]
 
 
+def tables(place: Place) -> list[str]:
+    return ["points"]
+
+
 def read(places: Sequence[Place], intake: Intake) -> None:
     with Points(places[0].workspace.scratch, intake) as points:
         load(places, points, "qdrant")

@@ -36,6 +36,9 @@ class Guesser:
     def recognises_anything(self) -> bool:
         return any(self.roles.values()) or bool(self._memory_tables())
 
+    def named_for_memories(self) -> list[Table]:
+        return list(filter(_is_named_memory, self._memory_tables()))
+
     def mapping(self) -> Mapping:
         tables = self._memory_tables()
         if not tables:
