@@ -78,11 +78,19 @@ class Case:
         """Snapshot a store, or the parts of one, into a new case."""
         from memaudit.connectors.acquire import Options, acquire
         from memaudit.lineage.evidence import load_registry
+        from memaudit.systems import built_in
 
         folder = CaseFolder(Path(path))
         declared = None if registry is None else load_registry(registry)
         options = Options(
-            as_path(mapping), timezone, date_order, ticket, encoding, as_path(recalls), declared
+            built_in(),
+            as_path(mapping),
+            timezone,
+            date_order,
+            ticket,
+            encoding,
+            as_path(recalls),
+            declared,
         )
         with folder.creating() as scratch:
             acquire(as_strings(stores), folder.snapshot, scratch, options, progress)
