@@ -127,6 +127,7 @@ def test_collections_are_told_apart(is_local, tmp_path, monkeypatch):
         ("docs/a", "a manual", "live"),
     ]
     assert rows(case, "SELECT place, text FROM residue") == [("facts_entities", "Oslo")]
+    assert rows(case, "SELECT reason FROM problems WHERE effect <> 'notice'") == []
     kinds = {name: recipe.kind for name, recipe in case.manifest.recipes.items()}
     assert kinds == dict.fromkeys(("docs", "facts", "old"), "qdrant")
 

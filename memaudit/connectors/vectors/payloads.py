@@ -83,7 +83,8 @@ SELECT memory_id, id AS native_id, container, text, locator,
        -- mem0 still returns a memory on the day that it names.
        CASE WHEN honours_expiry THEN try_cast(regexp_extract(
            payload ->> '$.expiration_date', '^\d{4}-\d\d-\d\d$') AS DATE) + 1 END AS expiry,
-       expiry::TEXT || 'T00:00:00Z' AS expires_at,
+       -- A plan expires a memory with 1970-01-01, which marks it and is no time.
+       CASE WHEN expiry >= DATE '1972-01-01' THEN expiry::TEXT || 'T00:00:00Z' END AS expires_at,
        CASE WHEN expiry < DATE '1972-01-01' THEN 'expired' END AS state,
        CASE WHEN role = 'mem0' AND stored_at IS NOT NULL
             THEN json_merge_patch(payload, json_object('chroma:created_at', stored_at))::TEXT
