@@ -13,7 +13,7 @@ demo: $(VENV)/.product
 test: $(VENV)/.tools
 	$(BIN)/pytest -n auto $(ARGS)
 
-# Opt-in: compares memaudit with the real libraries. See tests/real_libraries/conftest.py.
+# Compares memaudit with the real libraries. .ci/check-real-libraries supplies all that it needs.
 test-real: $(REAL_VENV)/.libraries
 	$(REAL_VENV)/bin/pytest tests/real_libraries $(ARGS)
 

@@ -1,4 +1,4 @@
-"""Opt-in tests on stores that the real libraries write: `make test-real`.
+"""Tests on stores that the real libraries write: `make test-real`.
 
 PGVECTOR_BIN names the bin folder of a PostgreSQL that has the vector extension. PowerContext and
 LangGraph's SQLite index need a Python that can load SQLite extensions (`make PYTHON=...`).
@@ -21,6 +21,15 @@ _TELEMETRY_OFF = {
     "HF_HUB_OFFLINE": "1",
 }
 _HOMES = ("HOME", "MEM0_DIR", "POWERCONTEXT_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI a skip fails, or a connector could part from its system unnoticed."""
+    report = yield
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", report.longrepr[-1]
+    return report
 
 
 @pytest.fixture(scope="session", autouse=True)
