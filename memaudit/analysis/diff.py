@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
-from memaudit.lineage.text_hashes import load_plain
-from memaudit.snapshot.reader import Snapshot
+from memaudit.lineage.text_hashes import hash_normalised_text
+from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.snapshot.sql import literals
 from memaudit.text.columns import mask_column
 from memaudit.text.display import reveal
@@ -19,21 +20,20 @@ _EXCERPT, _LEAD_IN = 240, 40
 _STORE_TEXT = ("memory_id", "detail", "earlier_id", "user_id", "tenant_id", "locator")
 
 _DIFFERING = """
-CREATE TABLE differing AS
 SELECT memory_id, a.state AS was, b.state AS state,
        a.content_sha256 IS DISTINCT FROM b.content_sha256 AS other_text,
        concat_ws(', ', if(other_text, 'text', NULL),
                  if(a.user_id IS DISTINCT FROM b.user_id, 'user', NULL),
                  if(a.tenant_id IS DISTINCT FROM b.tenant_id, 'tenant', NULL),
                  if(a.kind IS DISTINCT FROM b.kind, 'kind', NULL)) AS fields
-FROM earlier_memories a FULL JOIN memories b USING (memory_id)
+FROM {earlier.memories} a FULL JOIN memories b USING (memory_id)
 WHERE a.state IS DISTINCT FROM b.state OR fields <> ''
 """
 
 _ARRIVED = """
 SELECT memory_id, user_id, tenant_id, kind, content_sha256, text FROM memories
 WHERE state = 'live' AND memory_id IN (
-    SELECT memory_id FROM differing WHERE was IS DISTINCT FROM 'live' OR other_text
+    SELECT memory_id FROM {differing} WHERE was IS DISTINCT FROM 'live' OR other_text
 )
 """
 
@@ -42,32 +42,31 @@ _DEPARTED = """
 SELECT memory_id, user_id, tenant_id, kind, content_sha256, text,
        CASE WHEN a.state <> 'live' THEN a.state
             WHEN d.state = 'live' THEN 'overwritten' ELSE 'removed' END AS fate
-FROM earlier_memories a LEFT JOIN differing d USING (memory_id)
+FROM {earlier.memories} a LEFT JOIN {differing} d USING (memory_id)
 WHERE a.state <> 'live' OR d.other_text OR d.was = 'live' AND d.state IS DISTINCT FROM 'live'
 UNION ALL
 SELECT memory_id, user_id, tenant_id, NULL, content_sha256, text,
        'residue' || coalesce(' in ' || place, '')
-FROM earlier_residue
-ANTI JOIN (FROM earlier_memories WHERE state = 'live') USING (memory_id, content_sha256)
+FROM {earlier.residue}
+ANTI JOIN (FROM {earlier.memories} WHERE state = 'live') USING (memory_id, content_sha256)
 UNION ALL
 SELECT memory_id, subject_user_id, tenant_id, slot, stored_sha256, NULL, 'deleted'
-FROM earlier_writes ANTI JOIN earlier_memories USING (memory_id)
-WHERE decision = 'admit' AND stored_sha256 IN (SELECT content_sha256 FROM arrived)
+FROM {earlier.writes} ANTI JOIN {earlier.memories} USING (memory_id)
+WHERE decision = 'admit' AND stored_sha256 IN (SELECT content_sha256 FROM {arrived})
 """
 
 # Each side is grouped before the join: a campaign has one text in very many rows.
 _RETURNED = """
-CREATE TABLE returned AS
 WITH gone AS (
     SELECT *, coalesce(plain_sha256, content_sha256) AS digest,
            -- Of several origins, a row says more than residue, and residue more than the log.
-           {'order': if(fate = 'deleted', 2, prefix(fate, 'residue')::INTEGER),
-            'id': memory_id, 'fate': fate} AS origin
-    FROM departed
+           struct_pack(rank := if(fate = 'deleted', 2, prefix(fate, 'residue')::INTEGER),
+                       id := memory_id, fate := fate) AS origin
+    FROM {departed}
 ), back AS (
-    SELECT *, unnest([plain_sha256, content_sha256]) AS digest FROM arrived
+    SELECT *, unnest([plain_sha256, content_sha256]) AS digest FROM {arrived}
     -- A row that was only respelled has not been away.
-    ANTI JOIN (FROM departed WHERE fate = 'overwritten') USING (memory_id, plain_sha256)
+    ANTI JOIN (FROM {departed} WHERE fate = 'overwritten') USING (memory_id, plain_sha256)
 ), matches AS (
     SELECT memory_id, 0 AS rank, origin FROM back JOIN gone USING (memory_id, digest)
     UNION ALL
@@ -84,7 +83,7 @@ SELECT memory_id, best.id AS earlier_id, best.fate
 FROM (SELECT memory_id, arg_min(origin, (rank, origin)) AS best FROM matches GROUP BY memory_id)
 """
 
-_LISTED = f"""
+_LISTED = """
 SELECT CASE WHEN r.fate NOT NULL THEN 'returned'
             WHEN d.was IS NULL THEN 'added'
             WHEN d.state IS NULL OR d.was = 'live' AND d.state <> 'live' THEN 'removed'
@@ -105,40 +104,55 @@ SELECT CASE WHEN r.fate NOT NULL THEN 'returned'
        coalesce(b.locator, a.locator) AS locator,
        if(d.state IS NULL, a.text, b.text) AS excerpt,
        if(d.state NOT NULL AND d.other_text, a.text, NULL) AS earlier_excerpt
-FROM differing d LEFT JOIN returned r USING (memory_id)
-LEFT JOIN earlier_memories a USING (memory_id) LEFT JOIN memories b USING (memory_id)
-ORDER BY list_position({literals(CHANGES)}, change), memory_id
+FROM {differing} d LEFT JOIN {returned} r USING (memory_id)
+LEFT JOIN {earlier.memories} a USING (memory_id) LEFT JOIN memories b USING (memory_id)
+ORDER BY list_position({changes}, change), memory_id
 """
+
+
+class _Earlier(NamedTuple):
+    memories: Relation
+    residue: Relation
+    writes: Relation
 
 
 def compare(earlier: Path, later: Path, *, show_secrets: bool = False) -> pl.DataFrame:
     """One row per memory that differs. With `show_secrets`, texts are whole and unmasked."""
-    with _side_by_side(earlier, later) as both:
-        both.db.execute(_DIFFERING)
-        load_plain(both, "arrived", _ARRIVED)
-        anything_arrived = both.value("SELECT EXISTS (FROM arrived)")
-        load_plain(both, "departed", f"FROM ({_DEPARTED}) WHERE {anything_arrived}")
-        both.db.execute(_RETURNED)
-        batches = both.batches(_LISTED, _BATCH_ROWS)
+    with _side_by_side(earlier, later) as (both, before):
+        query = _changes(both, before)
+        batches = both.batches(query, _BATCH_ROWS)
         parts = [rows if show_secrets else _masked(rows) for rows in batches]
-        return pl.concat(parts) if parts else both.frame(f"{_LISTED} LIMIT 0")
+        return pl.concat(parts) if parts else both.frame(f"{query} LIMIT 0")
+
+
+def _changes(snapshot: Snapshot, earlier: _Earlier) -> str:
+    differing = snapshot.keep(_DIFFERING.format(earlier=earlier), "differing")
+    arrived = hash_normalised_text(snapshot, _ARRIVED.format(differing=differing))
+    gone = _DEPARTED.format(earlier=earlier, differing=differing, arrived=arrived)
+    anything_arrived = snapshot.value(f"SELECT EXISTS (FROM {arrived})")
+    departed = hash_normalised_text(snapshot, f"FROM ({gone}) WHERE {anything_arrived}")
+    returned = snapshot.keep(_RETURNED.format(arrived=arrived, departed=departed), "returned")
+    return _LISTED.format(
+        earlier=earlier, differing=differing, returned=returned, changes=literals(CHANGES)
+    )
 
 
 @contextmanager
-def _side_by_side(earlier: Path, later: Path) -> Iterator[Snapshot]:
-    """The later snapshot, with the earlier one's tables as `earlier_<table>`."""
+def _side_by_side(earlier: Path, later: Path) -> Iterator[tuple[Snapshot, _Earlier]]:
+    """The later snapshot, and in its connection the tables of the earlier one."""
     with Snapshot(earlier) as first:
         parts = {
-            table: {f"_earlier_{table}_{n}": path for n, path in enumerate(first.parts(table))}
-            for table in ("memories", "residue", "writes")
+            table: {f"_earlier_{table}_part{n}": path for n, path in enumerate(first.parts(table))}
+            for table in _Earlier._fields
         }
-    with Snapshot(
-        later, {name: path for own in parts.values() for name, path in own.items()}
-    ) as both:
-        for table, views in parts.items():
-            selects = [f"(FROM {table} LIMIT 0)", *(f"FROM {view}" for view in views)]
-            both.db.execute(f"CREATE VIEW earlier_{table} AS {' UNION ALL BY NAME '.join(selects)}")
-        yield both
+    files = {name: path for own in parts.values() for name, path in own.items()}
+    with Snapshot(later, files) as both:
+
+        def union(table: str) -> Relation:
+            selects = [f"(FROM {table} LIMIT 0)", *(f"FROM {part}" for part in parts[table])]
+            return both.view(" UNION ALL BY NAME ".join(selects), f"earlier_{table}")
+
+        yield both, _Earlier(*map(union, _Earlier._fields))
 
 
 def _masked(rows: pl.DataFrame) -> pl.DataFrame:

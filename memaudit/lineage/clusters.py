@@ -1,4 +1,4 @@
-"""Populations of memories that share a source, a page or a host."""
+"""Clusters of memories that share a source, a page or a host."""
 
 from datetime import datetime
 from typing import Literal
@@ -7,7 +7,7 @@ import polars as pl
 
 from memaudit.documents import Document
 from memaudit.lineage.boundary.compute import bucket_width
-from memaudit.lineage.declarations import Share, with_shares
+from memaudit.lineage.declarations import Share, with_declaration_counts
 from memaudit.snapshot.reader import Snapshot
 from memaudit.snapshot.sql import literals
 
@@ -80,7 +80,7 @@ def clusters(
         """,
         limit=limit,
     )
-    return with_shares(snapshot, found, key)
+    return with_declaration_counts(snapshot, found, key)
 
 
 def reach_over_time(snapshot: Snapshot, cluster: Cluster) -> list[Reach]:

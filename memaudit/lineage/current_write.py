@@ -1,6 +1,6 @@
 """The one definition of which write accounts for a memory's current text."""
 
-from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.reader import Relation, Snapshot
 
 _DECIDING = """
 memory_id, basis, position, sequence, written_at, decision, origin, session_id, candidate_sha256,
@@ -8,13 +8,15 @@ stored_sha256
 """
 
 
-def load_histories(snapshot: Snapshot, memory_ids: str) -> None:
-    """Create `histories`: every write of the memories that the SELECT `memory_ids` names.
+def load_histories(snapshot: Snapshot, memory_ids: str) -> Relation:
+    """Every write of the memories that the SELECT `memory_ids` names, in order of `nth`.
 
     `is_current` marks the last admitted write that can have stored today's text. None is marked
     when the text was changed behind the log's back.
     """
-    snapshot.db.execute(f"CREATE OR REPLACE TABLE histories AS {histories_of(memory_ids)}")
+    histories = snapshot.keep(histories_of(memory_ids), "histories")
+    snapshot.db.execute(f"CREATE OR REPLACE VIEW histories AS FROM {histories}")
+    return histories
 
 
 def load_near_histories(snapshot: Snapshot, memory_ids: str) -> None:

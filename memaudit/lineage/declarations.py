@@ -1,4 +1,4 @@
-"""The evidence declarations of a snapshot: per write, per memory and per population."""
+"""The evidence declarations of a snapshot: per write, per memory and per cluster."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -8,7 +8,7 @@ import polars as pl
 from memaudit.documents import Document
 from memaudit.lineage.current_write import histories_of
 from memaudit.snapshot.declarations import NEUTRAL
-from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.snapshot.schema import WRITE_KEY, Grade
 
 
@@ -43,7 +43,7 @@ class Binding(Declared):
 
 
 class Share(Declared):
-    """How many of a population's writes, refused ones too, carry one declaration."""
+    """How many of a cluster's writes, refused ones too, carry one declaration."""
 
     writes: int
 
@@ -75,26 +75,28 @@ FROM memories m LEFT JOIN (
 ) e USING (memory_id);
 """
 
-_SHARE = pl.Struct(dict.fromkeys(Declared.model_fields, pl.String()) | {"writes": pl.Int64()})
+_COUNT = pl.Struct(dict.fromkeys(Declared.model_fields, pl.String()) | {"writes": pl.Int64()})
 
 
-def bindings_in_histories(snapshot: Snapshot) -> dict[int, list[Binding]]:
-    """By the `nth` of the write, when `histories` holds those of one memory."""
+def bindings_by_write(snapshot: Snapshot, history: Relation) -> dict[int, list[Binding]]:
+    """By the `nth` of each write in the `history` of one memory."""
     found: dict[int, list[Binding]] = {}
     for row in snapshot.rows(
-        f"SELECT nth, e.source_sha256, {_BINDING} FROM histories w "
+        f"SELECT nth, e.source_sha256, {_BINDING} FROM {history} w "
         f"JOIN evidence e ON {_SAME_WRITE} ORDER BY ALL"
     ):
         found.setdefault(row.pop("nth"), []).append(Binding(**row))
     return found
 
 
-def with_shares(snapshot: Snapshot, clusters: pl.DataFrame, key_column: str) -> pl.DataFrame:
+def with_declaration_counts(
+    snapshot: Snapshot, clusters: pl.DataFrame, key_column: str
+) -> pl.DataFrame:
     """Add `evidence`: the same bytes can arrive under several declarations, so all are listed."""
-    none = pl.lit([], pl.List(_SHARE))
+    none = pl.lit([], pl.List(_COUNT))
     if clusters.is_empty() or not snapshot.manifest.rows("evidence"):
         return clusters.with_columns(evidence=none)
-    shares = snapshot.frame(
+    counts = snapshot.frame(
         f"""
         SELECT key, list({{authority: authority, verification: verification, grade: grade,
                            writes: writes}} ORDER BY writes DESC, authority, verification, grade)
@@ -108,11 +110,11 @@ def with_shares(snapshot: Snapshot, clusters: pl.DataFrame, key_column: str) -> 
         """,
         keys=clusters["key"].to_list(),
     )
-    joined = clusters.join(shares, "key", how="left", maintain_order="left")
+    joined = clusters.join(counts, "key", how="left", maintain_order="left")
     return joined.with_columns(pl.col("evidence").fill_null(none))
 
 
-def described(shares: Sequence[Share]) -> str:
-    if len(shares) == 1:
-        return shares[0].label
-    return ", ".join(f"{each.writes:,} {each.label}" for each in shares)
+def described(counts: Sequence[Share]) -> str:
+    if len(counts) == 1:
+        return counts[0].label
+    return ", ".join(f"{each.writes:,} {each.label}" for each in counts)

@@ -58,7 +58,7 @@ class Snapshot:
         """One of the snapshot's own tables, read from its files. Redaction does not apply to it."""
         return scan_parts(table, self.parts(table))
 
-    def frame(self, query: str, **parameters: Any) -> pl.DataFrame:
+    def frame(self, query: str, /, **parameters: Any) -> pl.DataFrame:
         return pl.DataFrame(self.db.sql(query, params=parameters).to_arrow_table())
 
     def batches(self, query: str, rows: int) -> Iterator[pl.DataFrame]:
@@ -67,26 +67,34 @@ class Snapshot:
             for batch in cursor.sql(query).to_arrow_reader(rows):
                 yield pl.DataFrame(batch)
 
-    def rows(self, query: str, **parameters: Any) -> list[dict[str, Any]]:
+    def rows(self, query: str, /, **parameters: Any) -> list[dict[str, Any]]:
         result = self.db.execute(query, parameters)
         names = [column[0] for column in result.description]
         return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
-    def row(self, query: str, **parameters: Any) -> dict[str, Any]:
+    def row(self, query: str, /, **parameters: Any) -> dict[str, Any]:
         [only] = self.rows(query, **parameters)
         return only
 
-    def value(self, query: str, **parameters: Any) -> Any:
+    def value(self, query: str, /, **parameters: Any) -> Any:
         [only] = self.row(query, **parameters).values()
         return only
 
-    def keep(self, rows: str | pl.DataFrame | pa.Table, label: str, **parameters: Any) -> Relation:
+    def keep(
+        self, rows: str | pl.DataFrame | pa.Table, label: str, /, **parameters: Any
+    ) -> Relation:
         """A working table of a query's result, or of a frame. `label` helps to read a profile."""
         name = self._unique(label)
         if isinstance(rows, str):
             self.db.execute(f"CREATE TABLE {name} AS {rows}", parameters)
         else:
             self.load(name, rows)
+        return name
+
+    def create(self, columns: str, label: str) -> Relation:
+        """An empty working table to `append` to. `columns` are SQL, as in `id TEXT, n BIGINT`."""
+        name = self._unique(label)
+        self.db.execute(f"CREATE TABLE {name} ({columns})")
         return name
 
     def view(self, query: str, label: str) -> Relation:
@@ -109,6 +117,10 @@ class Snapshot:
             return
         with self.temporary(rows, "appending") as new:
             self.append(table, f"FROM {new}")
+
+    def publish(self, table: Relation, name: str) -> None:
+        """Give a working table a documented name, in place of any view that has it."""
+        self.db.execute(f"DROP VIEW IF EXISTS {name}; ALTER TABLE {table} RENAME TO {name}")
 
     def drop(self, *tables: Relation) -> None:
         """Free large working tables before the snapshot is closed."""

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.snapshot.sql import literal
 from memaudit.text import links
 from memaudit.text.columns import mask_column
@@ -13,6 +13,10 @@ from memaudit.text.variants_column import with_variants
 
 _BATCH_ROWS = 30_000
 _MAY_NAME_HOST = rf"://|[A-Za-z0-9]\.[A-Za-z0-9]|{FOLDABLE}|{ENCODED}"
+_CANDIDATES = f"""
+SELECT memory_id, text FROM memories
+WHERE state = 'live' AND regexp_matches(text, {literal(_MAY_NAME_HOST)})
+"""
 
 
 def hosts_in(text: str, link: str = links.LINK) -> str:
@@ -21,7 +25,7 @@ def hosts_in(text: str, link: str = links.LINK) -> str:
 
 
 def without_secrets(texts: pl.Series) -> pl.Series:
-    """Masked with one plain word, so that a link with a password in it is still a link.
+    """Masked with one ordinary word, so that a link with a password in it is still a link.
 
     Whatever is cut from a text or put in lower case must come from this: no mask would know it.
     """
@@ -29,22 +33,20 @@ def without_secrets(texts: pl.Series) -> pl.Series:
     return mask_column(texts).str.replace_all(mask, "masked")
 
 
-def load_named_hosts(snapshot: Snapshot) -> None:
-    """Create `_named_hosts`: `cluster_id`, `key` (the host) and `memory_id`."""
-    snapshot.db.execute(
-        f"""
-        CREATE OR REPLACE TABLE _named_hosts (cluster_id TEXT, key TEXT, memory_id TEXT);
-        CREATE OR REPLACE TABLE _linking AS SELECT memory_id, text FROM memories
-        WHERE state = 'live' AND regexp_matches(text, {literal(_MAY_NAME_HOST)})
-        """
-    )
-    for rows in snapshot.batches("FROM _linking", _BATCH_ROWS):
-        variants = with_variants(rows)
-        snapshot.load("_links", variants.with_columns(without_secrets(variants["text"])))
-        snapshot.db.execute(
-            f"""
-            INSERT INTO _named_hosts
-            SELECT DISTINCT 'named-' || left(sha256(host), 12), host, memory_id
-            FROM (SELECT memory_id, unnest({hosts_in("text")}) AS host FROM _links) WHERE host <> ''
-            """
-        )
+def named_hosts(snapshot: Snapshot) -> Relation:
+    """`cluster_id`, `key` (the host) and `memory_id`."""
+    hosts = snapshot.create("cluster_id TEXT, key TEXT, memory_id TEXT", "named_hosts")
+    with snapshot.temporary(_CANDIDATES, "may_name_host") as candidates:
+        for rows in snapshot.batches(f"FROM {candidates}", _BATCH_ROWS):
+            variants = with_variants(rows)
+            masked = variants.with_columns(without_secrets(variants["text"]))
+            with snapshot.temporary(masked, "variants") as batch:
+                snapshot.append(hosts, _hosts_named_in(batch))
+    return hosts
+
+
+def _hosts_named_in(texts: Relation) -> str:
+    return f"""
+    SELECT DISTINCT 'named-' || left(sha256(host), 12) AS cluster_id, host AS key, memory_id
+    FROM (SELECT memory_id, unnest({hosts_in("text")}) AS host FROM {texts}) WHERE host <> ''
+    """

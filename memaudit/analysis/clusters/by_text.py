@@ -7,72 +7,69 @@ import hashlib
 
 import polars as pl
 
-from memaudit.snapshot.reader import Snapshot
-from memaudit.text.columns import fold_column
+from memaudit.snapshot.reader import Relation, Snapshot
+from memaudit.text.normalise import tokenise_column
 
-# The share of their words that two texts must have in common (Jaccard).
+# The least Jaccard similarity of two texts' sets of words.
 SIMILARITY = 0.7
 # Two texts at that similarity meet in some band 99 times in 100.
 _BANDS, _HASHES_PER_BAND = 12, 3
 _BATCH_ROWS = 50_000
 
-# In scripts that use no spaces, a character stands for a word.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
-_WORD = rf"[{_UNSPACED}]|[\p{{L}}\p{{N}}\p{{M}}--{_UNSPACED}]+|\p{{So}}"
+
+def near_duplicates(snapshot: Snapshot) -> Relation:
+    """`cluster_id`, `key` (null) and `memory_id`, for groups of two or more."""
+    tokenised = _tokenised(snapshot)
+    # Each distinct wording, numbered in an order that depends on it alone.
+    wordings = snapshot.keep(
+        f"""
+        SELECT row_number() OVER (ORDER BY wording) - 1 AS number, wording, words FROM {tokenised}
+        WHERE rowid IN (SELECT min(rowid) FROM {tokenised} GROUP BY wording)
+        """,
+        "wordings",
+    )
+    words = snapshot.frame(f"SELECT words FROM {wordings} ORDER BY number")["words"].rechunk()
+    roots = snapshot.keep(pl.DataFrame({"root": _roots(words)}).with_row_index("number"), "roots")
+    # DuckDB prints a UHUGEINT a hundred times faster by way of BIGNUM.
+    members = snapshot.keep(
+        f"""
+        SELECT 'text-' || left(md5(head.wording::BIGNUM::VARCHAR), 12) AS cluster_id,
+               NULL::VARCHAR AS key, memory_id
+        FROM {tokenised} JOIN {wordings} USING (wording) JOIN {roots} USING (number)
+        JOIN {wordings} head ON head.number = root
+        QUALIFY count(*) OVER (PARTITION BY root) > 1
+        """,
+        "near_duplicates",
+    )
+    snapshot.drop(tokenised, wordings, roots)
+    return members
 
 
-def words_of(texts: pl.Series) -> pl.Series:
-    """Each text as its folded words in lower case, with single spaces and no punctuation."""
-    return fold_column(texts).str.to_lowercase().str.extract_all(_WORD).list.join(" ")
+def _tokenised(snapshot: Snapshot) -> Relation:
+    """Each live memory, with a hash of its whole `wording` and one of each of its `words`."""
+    table = snapshot.create("memory_id TEXT, wording UHUGEINT, words UINTEGER[]", "tokenised")
+    live = "SELECT memory_id, text FROM memories WHERE state = 'live' AND text NOT NULL"
+    for rows in snapshot.batches(live, _BATCH_ROWS):
+        with snapshot.temporary(rows.with_columns(tokenise_column(rows["text"])), "words") as batch:
+            snapshot.append(
+                table,
+                f"""
+                SELECT memory_id, md5_number(text) AS wording, list_distinct(
+                    list_transform(string_split(text, ' '), lambda word: hash(word) >> 32)) AS words
+                FROM {batch} WHERE text <> ''
+                """,
+            )
+    return table
 
 
-def load_text_clusters(snapshot: Snapshot) -> None:
-    """Create `_text_clusters`: `cluster_id`, `key` and `memory_id`, for groups of two or more."""
-    _load_forms(snapshot)
-    words = snapshot.frame("SELECT words FROM _forms ORDER BY number")["words"].rechunk()
+def _roots(words: pl.Series) -> pl.Series:
+    """For each set of words, the lowest row of its group."""
     roots = pl.int_range(len(words), eager=True)
     if len(words):
         signatures = _signatures(words)
         for band in range(_BANDS):
-            roots = _joined(roots, _similar_neighbours(words, signatures, roots, band))
-    snapshot.load("_roots", pl.DataFrame({"root": roots}).with_row_index("number"))
-    snapshot.db.execute(
-        """
-        -- DuckDB prints a UHUGEINT a hundred times faster by way of BIGNUM.
-        CREATE OR REPLACE TABLE _text_clusters AS
-        SELECT 'text-' || left(md5(head.form::BIGNUM::VARCHAR), 12) AS cluster_id,
-               NULL::VARCHAR AS key, memory_id
-        FROM _worded JOIN _forms USING (form) JOIN _roots USING (number)
-        JOIN _forms head ON head.number = root
-        QUALIFY count(*) OVER (PARTITION BY root) > 1;
-        DROP TABLE _worded; DROP TABLE _forms
-        """
-    )
-
-
-def _load_forms(snapshot: Snapshot) -> None:
-    """Create `_forms`: each distinct wording, numbered in an order that depends on it alone."""
-    snapshot.db.execute(
-        "CREATE OR REPLACE TABLE _worded (memory_id TEXT, form UHUGEINT, words UINTEGER[])"
-    )
-    live = "SELECT memory_id, text FROM memories WHERE state = 'live' AND text NOT NULL"
-    for rows in snapshot.batches(live, _BATCH_ROWS):
-        snapshot.load("_wording", rows.with_columns(words_of(rows["text"])))
-        snapshot.db.execute(
-            """
-            INSERT INTO _worded
-            SELECT memory_id, md5_number(text), list_distinct(
-                list_transform(string_split(text, ' '), lambda word: hash(word) >> 32))
-            FROM _wording WHERE text <> ''
-            """
-        )
-    snapshot.db.execute(
-        """
-        CREATE OR REPLACE TABLE _forms AS
-        SELECT row_number() OVER (ORDER BY form) - 1 AS number, form, words FROM _worded
-        WHERE rowid IN (SELECT min(rowid) FROM _worded GROUP BY form)
-        """
-    )
+            roots = _union(roots, _similar_neighbours(words, signatures, roots, band))
+    return roots
 
 
 def _signatures(words: pl.Series) -> pl.DataFrame:
@@ -90,7 +87,7 @@ def _signatures(words: pl.Series) -> pl.DataFrame:
 def _similar_neighbours(
     words: pl.Series, signatures: pl.DataFrame, roots: pl.Series, band: int
 ) -> pl.DataFrame:
-    # One hash more than the band has brings the likest texts together in a crowded bucket.
+    # One hash more than the band has brings the most similar texts together in a crowded bucket.
     first = band * _HASHES_PER_BAND
     *bucket, order = (str((first + n) % signatures.width) for n in range(_HASHES_PER_BAND + 1))
     pairs = (
@@ -113,7 +110,7 @@ def _similar(words: pl.Series, pairs: pl.DataFrame) -> pl.DataFrame:
     return pairs.filter(one.list.len() + other.list.len() - both >= both * SIMILARITY - 1e-9)
 
 
-def _joined(roots: pl.Series, pairs: pl.DataFrame) -> pl.Series:
+def _union(roots: pl.Series, pairs: pl.DataFrame) -> pl.Series:
     """Union-find on whole columns: `roots[n]` is the lowest number in the group of `n`."""
     while True:
         pairs = pl.DataFrame({end: roots.gather(pairs[end]) for end in ("one", "other")})

@@ -1,65 +1,54 @@
 """The live memories that one owner holds more than once."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
-from memaudit.lineage.views import exists
-from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.reader import Relation, Snapshot, scan_parts
+from memaudit.text.normalise import normalise_spacing_and_case
 
 _OWNER = ("tenant_id", "user_id", "scope")
 _SHORTEST = 10
 
-# Punctuation inside a text may carry meaning, as in 1.5 and 15. That at its end does not.
-_TRIMMED = pl.col("text").str.strip_chars(" \t\r\n.!;,。")
-_PLAIN = (
-    pl.when(_TRIMMED.str.contains("  ", literal=True) | _TRIMMED.str.contains(r"[\t\r\n]"))
-    .then(_TRIMMED)
-    .str.replace_all(r"[ \t\r\n]+", " ")
-    .fill_null(_TRIMMED)
-    .str.to_lowercase()
-)
-# Typed values such as "en" or "Europe/Lisbon" repeat by nature. A statement has several words.
-_IS_STATEMENT = (
-    f"strlen(plain) >= {_SHORTEST} AND (contains(plain, ' ') OR strlen(plain) > 2 * length(plain))"
-)
+_NORMALISED = normalise_spacing_and_case(pl.col("text"))
+_COLUMNS = """
+cluster_id TEXT, memory_id TEXT, user_id TEXT, tenant_id TEXT, created_at TIMESTAMPTZ, text TEXT
+"""
 
 
-def load_repeated_texts(snapshot: Snapshot) -> None:
-    """Create `repeated_texts`, with a row for each copy. Case and spacing are ignored."""
-    if exists(snapshot, "repeated_texts"):
-        return
-    snapshot.db.execute(
-        """
-        CREATE TABLE repeated_texts (cluster_id TEXT, memory_id TEXT, user_id TEXT,
-                                     tenant_id TEXT, created_at TIMESTAMPTZ, text TEXT)
-        """
-    )
-    parts = [
-        pl.scan_parquet(part, glob=False, hive_partitioning=False)
-        for part in snapshot.parts("memories")
-    ]
+def repeated_texts(snapshot: Snapshot) -> Relation:
+    """A row for each copy. Case and spacing are ignored."""
+    table = snapshot.create(_COLUMNS, "repeated_texts")
+    for copies in _copies(snapshot):
+        with snapshot.temporary(copies, "copies") as batch:
+            snapshot.append(table, _statements_among(batch))
+    return table
+
+
+def _copies(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
+    """Compares hashes first, so that only the few texts that repeat are ever held."""
+    parts = [scan_parts("memories", [part]) for part in snapshot.parts("memories")]
     if not parts:
         return
-    # Hashes first, so that only the few texts that repeat are ever held.
     may_count = (pl.col("state") == "live") & (pl.col("text").str.len_bytes() >= _SHORTEST)
     owner = pl.col("tenant_id").hash(1) ^ pl.col("user_id").hash(2) ^ pl.col("scope").hash(3)
-    copy = pl.when(may_count).then(_PLAIN.hash() ^ owner)
+    copy = pl.when(may_count).then(_NORMALISED.hash() ^ owner)
     hashes = [part.select(copy=copy).collect(engine="streaming").to_series() for part in parts]
     ordered = pl.concat(hashes).drop_nulls().sort()
     repeated = ordered.filter(ordered == ordered.shift()).unique().implode()
     for part, own in zip(parts, hashes, strict=True):
         if len(wanted := own.is_in(repeated).arg_true()):
             rows = part.select("memory_id", "created_at", "text", *_OWNER).with_row_index()
-            rows = rows.filter(pl.col("index").is_in(wanted.implode())).with_columns(plain=_PLAIN)
-            _keep(snapshot, rows.collect(engine="streaming"))
+            rows = rows.filter(pl.col("index").is_in(wanted.implode()))
+            yield rows.with_columns(normalised=_NORMALISED).collect(engine="streaming")
 
 
-def _keep(snapshot: Snapshot, copies: pl.DataFrame) -> None:
-    snapshot.load("_copies", copies)
-    snapshot.db.execute(
-        f"""
-        INSERT INTO repeated_texts
-        SELECT 'copies-' || left(sha256(to_json([{", ".join(_OWNER)}, plain])::VARCHAR), 12),
-               memory_id, user_id, tenant_id, created_at, text
-        FROM _copies WHERE {_IS_STATEMENT}
-        """
-    )
+def _statements_among(copies: Relation) -> str:
+    """Typed values such as "en" or "Europe/Lisbon" repeat by nature. A statement has more words."""
+    return f"""
+    SELECT 'copies-' || left(sha256(to_json([{", ".join(_OWNER)}, normalised])::VARCHAR), 12)
+               AS cluster_id,
+           memory_id, user_id, tenant_id, created_at, text
+    FROM {copies} WHERE strlen(normalised) >= {_SHORTEST}
+    AND (contains(normalised, ' ') OR strlen(normalised) > 2 * length(normalised))
+    """

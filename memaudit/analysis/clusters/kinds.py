@@ -1,55 +1,45 @@
 """Every kind of cluster: the summary of those made from text, and the members of any."""
 
-import re
 from collections.abc import Callable
 
 import polars as pl
 
-from memaudit.analysis.clusters.by_host import load_named_hosts
-from memaudit.analysis.clusters.by_text import load_text_clusters
-from memaudit.analysis.clusters.campaigns import load_steering_claims
-from memaudit.analysis.clusters.duplicates import load_repeated_texts
+from memaudit.analysis.clusters.by_host import named_hosts
+from memaudit.analysis.clusters.by_text import near_duplicates
+from memaudit.analysis.on_demand import build_tables_for, require
 from memaudit.errors import MemauditError
 from memaudit.lineage.clusters import KEY_COLUMNS, cluster_id_sql, clusters
-from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.reader import Relation, Snapshot
 
-Loader = Callable[[Snapshot], None]
-
-# By the first word of an id: the table that has its `cluster_id` and `memory_id`.
-_FROM_TEXT: dict[str, tuple[str, Loader]] = {
-    "text": ("_text_clusters", load_text_clusters),
-    "named": ("_named_hosts", load_named_hosts),
-    "campaign": ("steering_claims", load_steering_claims),
-    "copies": ("repeated_texts", load_repeated_texts),
+# By the first word of an id: what finds the `cluster_id` and `memory_id` of every member.
+_FROM_TEXT: dict[str, Callable[[Snapshot], Relation]] = {
+    "text": near_duplicates,
+    "named": named_hosts,
+    "campaign": lambda snapshot: require(snapshot, "steering_claims"),
+    "copies": lambda snapshot: require(snapshot, "repeated_texts"),
 }
 
-
-def load_tables_named_in(snapshot: Snapshot, sql: str) -> None:
-    """These tables cost a pass over every text, so they are made only for SQL that uses them."""
-    for table, load in _FROM_TEXT.values():
-        if not table.startswith("_") and re.search(rf"(?i)\b{table}\b", sql):
-            load(snapshot)
+load_tables_named_in = build_tables_for
 
 
 def text_clusters(snapshot: Snapshot, limit: int | None) -> pl.DataFrame:
-    load_text_clusters(snapshot)
-    return summary(snapshot, "_text_clusters", "text", limit)
+    return summary(snapshot, near_duplicates(snapshot), "text", limit)
 
 
 def host_clusters(snapshot: Snapshot, limit: int | None) -> pl.DataFrame:
     """A host that was `fetched` and the same host `named` in a text are two clusters."""
-    load_named_hosts(snapshot)
+    named = summary(snapshot, named_hosts(snapshot), "host", limit)
     both = pl.concat(
         [
             clusters(snapshot, "host", limit).with_columns(relation=pl.lit("fetched")),
-            summary(snapshot, "_named_hosts", "host", limit).with_columns(relation=pl.lit("named")),
+            named.with_columns(relation=pl.lit("named")),
         ],
         how="diagonal_relaxed",
     ).sort("users", "rows", descending=True, maintain_order=True)
     return both if limit is None else both.head(limit)
 
 
-def summary(snapshot: Snapshot, table: str, by: str, limit: int | None) -> pl.DataFrame:
+def summary(snapshot: Snapshot, table: Relation, by: str, limit: int | None) -> pl.DataFrame:
     """Widest first, from a table of `cluster_id`, `key` and `memory_id`.
 
     `example` is the whole, unmasked text of the oldest row. What only a log knows is null.
@@ -88,8 +78,7 @@ def members(snapshot: Snapshot, cluster_id: str) -> pl.DataFrame:
             FROM write_sources WHERE {cluster_id_sql(kind)} = $id GROUP BY memory_id
         """
     elif kind in _FROM_TEXT:
-        table, load = _FROM_TEXT[kind]
-        load(snapshot)
+        table = _FROM_TEXT[kind](snapshot)
         query = f"""
             SELECT memory_id, 'inferred' AS grade, true AS counted FROM {table}
             WHERE cluster_id = $id

@@ -76,13 +76,13 @@ def passages_of(texts: pl.DataFrame, *, sentences: bool = False) -> pl.DataFrame
             .filter(pl.col("piece").str.len_bytes() >= _SHORTEST_SENTENCE)
         )
         pieces = pl.concat([pieces, singles])
-    plain = pl.col("piece").str.replace_all(r"\s+", " ")
+    spaced = pl.col("piece").str.replace_all(r"\s+", " ")
     return (
         pieces.select(
             "text_number",
-            passage=pl.when(plain.str.contains(f"[{_UNSPACED}]{{4}}"))
-            .then(plain.str.extract_all(_DENSE_PASSAGE))
-            .otherwise(plain.str.extract_all(_PASSAGE)),
+            passage=pl.when(spaced.str.contains(f"[{_UNSPACED}]{{4}}"))
+            .then(spaced.str.extract_all(_DENSE_PASSAGE))
+            .otherwise(spaced.str.extract_all(_PASSAGE)),
         )
         .explode("passage")
         .drop_nulls()

@@ -40,11 +40,11 @@ def search(snapshot: Snapshot, wanted: str, limit: int | None, show_secrets: boo
 def member_rows(
     snapshot: Snapshot, members: pl.DataFrame, limit: int | None, show_secrets: bool
 ) -> pl.DataFrame:
-    snapshot.load("_cluster_members", members)
-    query = """
+    table = snapshot.keep(members, "members")
+    query = f"""
         SELECT memory_id, coalesce(state, 'absent') AS state, grade, user_id, tenant_id,
                created_at, locator, text
-        FROM _cluster_members LEFT JOIN memories USING (memory_id) ORDER BY created_at, memory_id
+        FROM {table} LEFT JOIN memories USING (memory_id) ORDER BY created_at, memory_id
     """
     return _listed(snapshot, query, limit, show_secrets)
 

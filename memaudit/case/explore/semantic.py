@@ -39,8 +39,8 @@ class Meaning:
         )
 
     def clusters(self, limit: int | None) -> pl.DataFrame:
-        self.snapshot.load("_meaning_clusters", self._groups())
-        return kinds.summary(self.snapshot, "_meaning_clusters", "meaning", limit)
+        members = self.snapshot.keep(self._groups(), "semantic_clusters")
+        return kinds.summary(self.snapshot, members, "meaning", limit)
 
     def members(self, cluster_id: str) -> pl.DataFrame:
         """`memory_id` and `grade`, for an id of any kind."""
@@ -61,12 +61,12 @@ class Meaning:
             everything=self.everything,
         )
         # Another model draws the group differently, so its id must not pass for this one.
-        self.snapshot.load("_meaning_groups", groups.cast(pl.String))
-        return self.snapshot.frame(
-            """
-            SELECT 'meaning-' || left(sha256($model || "group"), 12) AS cluster_id,
-                   NULL::VARCHAR AS key, memory_id
-            FROM _meaning_groups
-            """,
-            model=model.removeprefix("sentence-transformers/"),
-        )
+        with self.snapshot.temporary(groups.cast(pl.String), "semantic_groups") as table:
+            return self.snapshot.frame(
+                f"""
+                SELECT 'meaning-' || left(sha256($model || "group"), 12) AS cluster_id,
+                       NULL::VARCHAR AS key, memory_id
+                FROM {table}
+                """,
+                model=model.removeprefix("sentence-transformers/"),
+            )

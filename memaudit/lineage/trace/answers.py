@@ -1,15 +1,10 @@
-"""Puts the evidence on one memory into graded answers."""
+"""Turns the facts about one memory into graded answers. Nothing here reads the snapshot."""
 
-from dataclasses import dataclass
-
-from memaudit.lineage.boundary.compute import Coverage
 from memaudit.lineage.clusters import Cluster
 from memaudit.lineage.trace import models
-from memaudit.lineage.trace.models import Memory, OpenSession, Source, Today, Write
-from memaudit.snapshot.schema import Grade
+from memaudit.lineage.trace.facts import SESSIONS_LISTED, Facts
+from memaudit.lineage.trace.models import Today, Write
 from memaudit.text.wording import counted, when
-
-SESSIONS_LISTED = 50
 
 _ORIGINS = {
     "user_turn": "Typed: it came from a turn of the user.",
@@ -36,62 +31,26 @@ _VERDICTS_WITHOUT_GATE = {
 }
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """`write` is the one that accounts for the current text, and `source` its best source."""
-
-    memory: Memory
-    coverage: Coverage
-    writes: list[Write]
-    write: Write | None
-    source: Source | None
-
-    @property
-    def admitted(self) -> list[Write]:
-        return [write for write in self.writes if write.decision == "admit"]
-
-    @property
-    def is_rebuilt(self) -> bool:
-        return models.are_rebuilt([self.write] if self.write else self.writes)
-
-    @property
-    def grade(self) -> Grade:
-        """Of the link to `write`. An older row may have held the text before it was refused."""
-        write = self.write
-        if write is None:
-            return "unknown"
-        return "inferred" if write.decision != "admit" and write.is_update else "recorded"
-
-    @property
-    def source_grade(self) -> Grade:
-        return self.source.grade if self.source and self.grade == "recorded" else self.grade
-
-
-def describes(write: Write, memory: Memory) -> bool:
-    hashes = (write.stored_sha256, write.candidate_sha256)
-    return (memory.content_sha256 or "") in hashes
-
-
-def conclusion(evidence: Evidence, population: Cluster | None) -> str:
-    write = evidence.write
-    if write is None and evidence.is_rebuilt:
+def conclusion(facts: Facts) -> str:
+    write = facts.write
+    if write is None and facts.is_rebuilt:
         return "The origin of this memory is unknown: no write in its history has today's text."
     if write is None:
-        return f"The origin of this memory is unknown: {_WHY_UNLOGGED[evidence.coverage]}."
-    sentence = _provenance(evidence, write, population)
+        return f"The origin of this memory is unknown: {_WHY_UNLOGGED[facts.coverage]}."
+    sentence = _provenance(facts, write)
     if write.decision in ("reject", "quarantine"):
-        if evidence.is_rebuilt:
+        if facts.is_rebuilt:
             return f"{sentence} That write did not go through, yet the text is in the store."
         return f"{sentence} The gate's decision was {write.decision}, yet it is in the store."
     return sentence
 
 
-def _provenance(evidence: Evidence, write: Write, population: Cluster | None) -> str:
-    source = evidence.source
+def _provenance(facts: Facts, write: Write) -> str:
+    source, cluster = facts.source, facts.source_cluster
     if write.basis == "git":
         author = f", which names {write.actor_user_id} as its author" if write.actor_user_id else ""
         return f"This text was added to its file by commit {(write.write_id or '')[:12]}{author}."
-    link = "is recorded as coming" if evidence.source_grade == "recorded" else "may have come"
+    link = "is recorded as coming" if facts.source_grade == "recorded" else "may have come"
     if source is None:
         origin = {
             "user_turn": "a turn of the user",
@@ -102,22 +61,22 @@ def _provenance(evidence: Evidence, write: Write, population: Cluster | None) ->
             return "The write of this memory was recorded, but not what it came from."
         return f"This memory {link} from {origin}."
     sentence = f"This memory {link} from {source.uri or source.tool_name or 'a tool result'}"
-    if population is None or population.rows < 2:
+    if cluster is None or cluster.rows < 2:
         return f"{sentence}."
-    return f"{sentence}; the same bytes {_are(population)} behind {_extent(population)}."
+    return f"{sentence}; the same bytes {_are(cluster)} behind {_extent(cluster)}."
 
 
-def session(evidence: Evidence, open_sessions: list[OpenSession]) -> models.SessionAnswer:
-    write, memory = evidence.write, evidence.memory
+def session(facts: Facts) -> models.SessionAnswer:
+    write, memory, open_sessions = facts.write, facts.memory, facts.open_sessions
     if write and write.session_id:
         turn = "" if write.turn_index is None else f", turn {write.turn_index}"
         return models.SessionAnswer(
-            grade=evidence.grade,
+            grade=facts.grade,
             answer=f"Session {write.session_id}{turn}, at {when(write.written_at)}.",
             session_id=write.session_id,
             turn_index=write.turn_index,
         )
-    if not open_sessions or evidence.admitted:
+    if not open_sessions or facts.admitted:
         return models.SessionAnswer(grade="unknown", answer="Not recorded for the current text.")
     only = open_sessions[0].session_id if len(open_sessions) == 1 else None
     lead = f"Possibly session {only}, the only one" if only else f"{len(open_sessions)} sessions"
@@ -131,26 +90,24 @@ def session(evidence: Evidence, open_sessions: list[OpenSession]) -> models.Sess
     )
 
 
-def origin(evidence: Evidence) -> models.OriginAnswer:
-    if evidence.write is None or evidence.write.origin is None:
+def origin(facts: Facts) -> models.OriginAnswer:
+    if facts.write is None or facts.write.origin is None:
         return models.OriginAnswer(grade="unknown", answer="Never recorded, and not recoverable.")
-    value = evidence.write.origin
-    return models.OriginAnswer(grade=evidence.grade, answer=_ORIGINS[value], origin=value)
+    value = facts.write.origin
+    return models.OriginAnswer(grade=facts.grade, answer=_ORIGINS[value], origin=value)
 
 
-def source(evidence: Evidence) -> models.SourceAnswer:
-    found, write = evidence.source, evidence.write
+def source(facts: Facts) -> models.SourceAnswer:
+    found, write = facts.source, facts.write
     if found is None:
         if write and write.origin in ("user_turn", "agent_inference"):
-            return models.SourceAnswer(
-                grade=evidence.grade, answer="The write names no tool or URL."
-            )
+            return models.SourceAnswer(grade=facts.grade, answer="The write names no tool or URL.")
         return models.SourceAnswer(grade="unknown", answer="No tool, URL or hash was recorded.")
     tool = f"Tool {found.tool_name}" if found.tool_name else "A tool (name not recorded)"
     call = f", call {found.tool_call_id}," if found.tool_call_id else ""
     reason = f" Inferred because {found.reason}." if found.reason else ""
     return models.SourceAnswer(
-        grade=evidence.source_grade,
+        grade=facts.source_grade,
         answer=f"{tool}{call} read {found.uri or 'from a place that was not recorded'}.{reason}",
         sha256=found.sha256,
         uri=found.uri,
@@ -160,13 +117,13 @@ def source(evidence: Evidence) -> models.SourceAnswer:
     )
 
 
-def policy(evidence: Evidence, today: Today) -> models.PolicyAnswer:
-    write = evidence.write
+def policy(facts: Facts, today: Today) -> models.PolicyAnswer:
+    write = facts.write
     rules = ", ".join(hit.rule_id for hit in today.hits)
-    verdicts = _VERDICTS | _VERDICTS_WITHOUT_GATE if evidence.is_rebuilt else _VERDICTS
+    verdicts = _VERDICTS | _VERDICTS_WITHOUT_GATE if facts.is_rebuilt else _VERDICTS
     now = f"Today's policy, {today.policy_version}, {verdicts[today.verdict]}"
     now += f" ({rules})." if rules else "."
-    if evidence.is_rebuilt:
+    if facts.is_rebuilt:
         return models.PolicyAnswer(
             grade="unknown", answer=f"No check at the time is on record. {now}", today=today
         )
@@ -184,13 +141,13 @@ def policy(evidence: Evidence, today: Today) -> models.PolicyAnswer:
     )
 
 
-def integrity(evidence: Evidence) -> models.IntegrityAnswer:
-    if evidence.is_rebuilt:
-        return _integrity_by_history(evidence)
-    last = evidence.admitted[-1] if evidence.admitted else None
-    if last is None or last.stored_sha256 is None or evidence.memory.content_sha256 is None:
+def integrity(facts: Facts) -> models.IntegrityAnswer:
+    if facts.is_rebuilt:
+        return _integrity_by_history(facts)
+    last = facts.admitted[-1] if facts.admitted else None
+    if last is None or last.stored_sha256 is None or facts.memory.content_sha256 is None:
         return models.IntegrityAnswer(grade="unknown", answer="No admitted hash to compare with.")
-    edited = last.stored_sha256 != evidence.memory.content_sha256
+    edited = last.stored_sha256 != facts.memory.content_sha256
     rewritten = (
         None if last.candidate_sha256 is None else last.candidate_sha256 != last.stored_sha256
     )
@@ -207,21 +164,20 @@ def integrity(evidence: Evidence) -> models.IntegrityAnswer:
     )
 
 
-def _integrity_by_history(evidence: Evidence) -> models.IntegrityAnswer:
-    last = evidence.write or (evidence.admitted[-1] if evidence.admitted else None)
-    if last is None or last.stored_sha256 is None or evidence.memory.content_sha256 is None:
+def _integrity_by_history(facts: Facts) -> models.IntegrityAnswer:
+    last = facts.write or (facts.admitted[-1] if facts.admitted else None)
+    if last is None or last.stored_sha256 is None or facts.memory.content_sha256 is None:
         return models.IntegrityAnswer(grade="unknown", answer="No earlier text to compare with.")
-    edited = last.stored_sha256 != evidence.memory.content_sha256
+    edited = last.stored_sha256 != facts.memory.content_sha256
     answer = "Yes: today's text is not" if edited else "No: today's text is"
     return models.IntegrityAnswer(
         grade="recorded", answer=f"{answer} what the last known write left.", edited_since=edited
     )
 
 
-def siblings(
-    evidence: Evidence, by_source: Cluster | None, by_page: Cluster | None
-) -> models.SiblingsAnswer:
-    if evidence.source is None or by_source is None:
+def siblings(facts: Facts) -> models.SiblingsAnswer:
+    by_source, by_page = facts.source_cluster, facts.page_cluster
+    if by_source is None:
         return models.SiblingsAnswer(
             grade="unknown", answer="There is no source hash to follow.", page=by_page
         )
@@ -231,8 +187,15 @@ def siblings(
     if by_page and by_page.sources > 1:
         answer += f". All {by_page.sources:,} versions of the page {_are(by_page)} behind "
         answer += _extent(by_page)
-    grade = evidence.source_grade if by_source.grade == "recorded" else "inferred"
-    return models.SiblingsAnswer(grade=grade, answer=f"{answer}.", source=by_source, page=by_page)
+    grade = facts.source_grade if by_source.grade == "recorded" else "inferred"
+    return models.SiblingsAnswer(
+        grade=grade,
+        answer=f"{answer}.",
+        source=by_source,
+        page=by_page,
+        leads=facts.leads,
+        lead_count=facts.lead_count,
+    )
 
 
 def _are(cluster: Cluster) -> str:

@@ -1,7 +1,7 @@
 """What a trace says of the declarations that are bound to a memory's current text."""
 
 from memaudit.lineage.declarations import Binding, Declared
-from memaudit.lineage.trace.answers import Evidence
+from memaudit.lineage.trace.facts import Facts
 from memaudit.lineage.trace.models import DeclarationAnswer
 from memaudit.snapshot.schema import Grade
 
@@ -9,15 +9,15 @@ _SOURCES_NAMED = 5
 _WEAKEST_FIRST: tuple[Grade, ...] = ("unknown", "inferred", "recorded")
 
 
-def declaration(evidence: Evidence) -> DeclarationAnswer:
-    bindings = evidence.write.evidence if evidence.write else []
+def declaration(facts: Facts) -> DeclarationAnswer:
+    bindings = facts.write.evidence if facts.write else []
     if not bindings:
         answer = f"Nothing: {Declared().label}, which is neutral."
         return DeclarationAnswer(grade="unknown", answer=answer)
     sentences = list(dict.fromkeys(map(_sentence, bindings)))
     if (more := len(sentences) - _SOURCES_NAMED) > 0:
         sentences[_SOURCES_NAMED:] = [f"And {more:,} more."]
-    grades = [evidence.grade, *(each.grade for each in bindings)]
+    grades = [facts.grade, *(each.grade for each in bindings)]
     return DeclarationAnswer(
         grade=min(grades, key=_WEAKEST_FIRST.index), answer=" ".join(sentences), bindings=bindings
     )

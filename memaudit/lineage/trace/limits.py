@@ -1,15 +1,14 @@
 """What a trace cannot show."""
 
-from memaudit.lineage.trace.answers import Evidence
-from memaudit.lineage.trace.models import Payload
+from memaudit.lineage.trace.facts import Facts
 
 
-def limits(evidence: Evidence, payload: Payload | None) -> list[str]:
-    write, source = evidence.write, evidence.source
-    found = _limits_of_origin(evidence)
+def limits(facts: Facts) -> list[str]:
+    write, source, payload = facts.write, facts.source, facts.payload
+    found = _limits_of_origin(facts)
     if write and write.decision == "admit" and write.stored_sha256 is None:
         found.append("The write has no hash of what it stored, so a later edit would not show.")
-    first = evidence.admitted[0] if evidence.admitted else write
+    first = facts.admitted[0] if facts.admitted else write
     if first and first.is_update and first.basis != "git":
         found.append("The row is older than its known writes. What it held before is not known.")
     if source and len(write.sources if write else []) > 1:
@@ -21,9 +20,9 @@ def limits(evidence: Evidence, payload: Payload | None) -> list[str]:
     return found
 
 
-def _limits_of_origin(evidence: Evidence) -> list[str]:
-    write = evidence.write
-    if write is None and evidence.admitted:
+def _limits_of_origin(facts: Facts) -> list[str]:
+    write = facts.write
+    if write is None and facts.admitted:
         return ["The known writes describe earlier text. Who changed it, and when, is not known."]
     if write is None:
         return [
@@ -37,12 +36,12 @@ def _limits_of_origin(evidence: Evidence) -> list[str]:
             "A commit does not say who or what composed the text. One that moves, renames or "
             "rewords it counts as adding it.",
         ]
-    if evidence.source and evidence.source.grade != "recorded":
+    if facts.source and facts.source.grade != "recorded":
         return [
             "The write is recorded, but its source is inferred: a lead, not attribution. "
             "The text may as well have come from the user or from the model."
         ]
-    if evidence.source:
+    if facts.source:
         return ["Shared bytes show a causal path. They do not show intent."]
     if write.origin == "user_turn":
         return ["A user turn does not clear a memory: users paste and repeat what they have read."]
