@@ -26,7 +26,8 @@ from measure import use_two_cores
 from peers import PEERS
 
 import memaudit
-from memaudit.policy.findings.table import start_findings
+from memaudit.lineage.views import create_views
+from memaudit.policy.findings.build import build_findings
 from memaudit.policy.load import load_policy
 from memaudit.policy.row.run import run_row_rules
 from memaudit.policy.row.semantics import policy_conditions
@@ -62,10 +63,10 @@ def time_content_rules(case: Path) -> tuple[float, int]:
     unmet = {name for name, holds in policy_conditions(policy).items() if not holds}
     rules = [rule for rule in policy.rules if rule.row and unmet.isdisjoint(rule.needs)]
     with Snapshot(case / "snapshot") as snapshot:
-        snapshot.db.execute("CREATE MACRO as_of() AS now()")
-        start_findings(snapshot)
+        create_views(snapshot)
         started = time.process_time()
-        results = run_row_rules(snapshot, rules, policy)
+        outcomes = run_row_rules(snapshot, rules, policy, snapshot.manifest.started_at)
+        results = build_findings(snapshot, rules, outcomes).results
         return time.process_time() - started, sum(each.matched for each in results.values())
 
 

@@ -73,11 +73,11 @@ class Baseline(NamedTuple):
         self.require_before(snapshot.manifest.started_at)
         if set(self.stamp.locations) & set(_locations(snapshot)):
             return []
-        shares_a_row = snapshot.value(
+        has_witness = snapshot.value(
             f"SELECT EXISTS (FROM memories WHERE list_contains($rows::VARCHAR[], {_WITNESS}))",
             rows=self.stamp.witnesses,
         )
-        if self.stamp.witnesses and not shares_a_row:
+        if self.stamp.witnesses and not has_witness:
             raise MemauditError(
                 f"The baseline {self.path} is of another store ({self._stores}): none of its "
                 "sampled rows is in this one. Scan this case with another baseline, or none."

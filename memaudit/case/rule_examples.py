@@ -87,10 +87,9 @@ def _run(rule: Rule, policy: Policy, examples: dict[str, Example]) -> tuple[list
         Case.create(store, case)
         with stages.opened(CaseFolder(case)) as snapshot:
             find_boundary(snapshot)
-            result = evaluate(snapshot, policy, _AS_OF)[rule.id]
-            return snapshot.frame("SELECT subject FROM findings")[
-                "subject"
-            ].to_list(), result.reason
+            findings, results, _ = evaluate(snapshot, policy, _AS_OF)
+            subjects = snapshot.frame(f"SELECT subject FROM {findings}").to_series()
+            return subjects.to_list(), results[rule.id].reason
 
 
 def _write_store(path: Path, examples: dict[str, Example]) -> None:

@@ -18,10 +18,11 @@ from memaudit.lineage.boundary.compute import define_coverage, find_boundary
 from memaudit.lineage.boundary.log_progress import mark_log, mark_to_keep, stalled_since
 from memaudit.lineage.views import create_views, materialise
 from memaudit.policy.engine import evaluate
-from memaudit.policy.findings.table import VERDICTS, write_findings
+from memaudit.policy.findings.table import VERDICTS, expose_findings, write_findings
 from memaudit.policy.load import load_policy
 from memaudit.policy.schema.policy import Policy
-from memaudit.policy.store_rules import check_sql, expose_policy
+from memaudit.policy.store_rules import check_sql
+from memaudit.policy.tables import expose_policy
 from memaudit.policy.triage import mark_new
 from memaudit.reporting.incident import build
 from memaudit.reporting.incident.models import AuditReport
@@ -73,8 +74,9 @@ def unsaved_scan(
 ) -> Scan:
     as_of = as_of or snapshot.manifest.started_at
     boundary = find_boundary(snapshot, lineage_from)
-    results = evaluate(snapshot, policy, as_of)
-    return Scan(snapshot, policy, summarise(snapshot, policy, as_of, boundary, results, ""))
+    evaluation = evaluate(snapshot, policy, as_of)
+    expose_findings(snapshot, evaluation.findings)
+    return Scan(snapshot, policy, summarise(snapshot, policy, as_of, boundary, evaluation, ""))
 
 
 @contextmanager
@@ -115,18 +117,22 @@ def scan(
         boundary = find_boundary(snapshot, lineage_from)
         log = mark_log(snapshot)
         stalled = stalled_since(log, baseline.stamp.log if baseline else None)
-        results = evaluate(
+        evaluation = evaluate(
             snapshot, policy, as_of, lambda *counts: progress("rules", *counts), stalled
         )
+        findings, results = evaluation.findings, evaluation.results
         if baseline:
-            snapshot.load("earlier_findings", baseline.findings)
-            mark_new(snapshot, policy)
+            earlier = snapshot.keep(baseline.findings, "earlier_findings")
+            findings = mark_new(snapshot, findings, earlier, policy)
+        expose_findings(snapshot, findings)
         is_silent = "log-silent" in results and results["log-silent"].matched > 0
         stamp = stamp_of(snapshot, mark_to_keep(log, stalled, is_silent=is_silent))
-        write_findings(snapshot, draft / FINDINGS, {STAMP_KEY: stamp.model_dump_json()})
-        summary = summarise(snapshot, policy, as_of, boundary, results, sha256_of(draft / FINDINGS))
+        write_findings(snapshot, findings, draft / FINDINGS, {STAMP_KEY: stamp.model_dump_json()})
+        summary = summarise(
+            snapshot, policy, as_of, boundary, evaluation, sha256_of(draft / FINDINGS)
+        )
         if baseline:
-            changes = trend(snapshot, summary, baseline.summary, doubts)
+            changes = trend(snapshot, findings, earlier, summary, baseline.summary, doubts)
             summary = summary.model_copy(update={"baseline": changes})
         (draft / POLICY).write_bytes(to_json(policy).encode())
         (draft / SUMMARY).write_bytes(to_json(summary).encode())

@@ -1,24 +1,24 @@
 """Re-scores a snapshot against a policy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import closing
 from datetime import datetime
+from typing import NamedTuple
 
 from memaudit.lineage.boundary.log_progress import LogMark, expose_stall
 from memaudit.lineage.views import materialise
-from memaudit.policy.findings.table import (
-    VERDICTS,
-    RuleResult,
-    finish_findings,
-    result_of,
-    start_findings,
-)
+from memaudit.policy.findings.build import build_findings
+from memaudit.policy.findings.table import RuleResult, result_of
+from memaudit.policy.outcome import Outcome
 from memaudit.policy.row.run import run_row_rules
 from memaudit.policy.row.semantics import policy_conditions
 from memaudit.policy.schema.policy import Policy
 from memaudit.policy.schema.rule import CONDITIONS, Rule
-from memaudit.policy.store_rules import expose_policy, record_matches, run_store_rules
-from memaudit.policy.triage import mark_suppressed
-from memaudit.snapshot.reader import Snapshot
+from memaudit.policy.schema.suppression import SuppressionUse
+from memaudit.policy.store_rules import run_store_rules
+from memaudit.policy.tables import expose_policy
+from memaudit.policy.triage import mark_suppressed, suppression_uses
+from memaudit.snapshot.reader import Relation, Snapshot
 
 _SEVERAL_USERS = """
 WITH users AS NOT MATERIALIZED (
@@ -30,14 +30,22 @@ SELECT count(*) > 0 FROM (
 """
 
 
+class Evaluation(NamedTuple):
+    """`results` has every rule of the policy, in its order, whether or not it could run."""
+
+    findings: Relation
+    results: dict[str, RuleResult]
+    suppressions: list[SuppressionUse]
+
+
 def evaluate(
     snapshot: Snapshot,
     policy: Policy,
     as_of: datetime,
     on_rule: Callable[[int, int], None] = lambda done, total: None,
     stalled: LogMark | None = None,
-) -> dict[str, RuleResult]:
-    """Fill the `findings` table. The lineage views and `coverage` must exist."""
+) -> Evaluation:
+    """The lineage views and `coverage` must exist, and `findings` must not: no rule may read it."""
     materialise(snapshot, "write_sources")
     snapshot.db.execute(f"CREATE OR REPLACE MACRO as_of() AS '{as_of.isoformat()}'::TIMESTAMPTZ")
     expose_policy(snapshot, policy)
@@ -46,25 +54,37 @@ def evaluate(
     holds = _conditions(snapshot, policy)
     holds["write_log_ever"] = holds["write_log"] or stalled is not None
     live = snapshot.value("SELECT count(*) FROM memories WHERE state = 'live'")
-    results = {
+    skipped = {
         rule.id: result_of(rule, not_assessed=live, reason=reason)
         for rule in policy.rules
         if (reason := _why_not(rule, policy, snapshot, holds))
     }
-    runnable = [rule for rule in policy.rules if rule.id not in results]
-    in_sql = [rule for rule in runnable if rule.store]
-    results |= run_store_rules(snapshot, in_sql)
-    # Only now: a rule that read these while they were empty would pass everything.
-    start_findings(snapshot)
-    snapshot.db.execute(f"CREATE OR REPLACE VIEW verdicts AS {VERDICTS}")
-    record_matches(snapshot, [rule for rule in in_sql if results[rule.id].matched])
-    on_rule(len(results), len(policy.rules))
-    results |= run_row_rules(snapshot, [rule for rule in runnable if rule.row], policy)
-    finish_findings(snapshot)
-    for rule_id, number in mark_suppressed(snapshot, policy, as_of).items():
-        results[rule_id] = results[rule_id].model_copy(update={"suppressed": number})
-    on_rule(len(results), len(policy.rules))
-    return {rule.id: results[rule.id] for rule in policy.rules}
+    runnable = [rule for rule in policy.rules if rule.id not in skipped]
+    row_rules = [rule for rule in runnable if rule.row]
+    total = len(policy.rules)
+
+    def run_rules() -> Generator[Outcome, None, None]:
+        yield from run_store_rules(snapshot, [rule for rule in runnable if rule.store])
+        on_rule(total - len(row_rules), total)
+        yield from run_row_rules(snapshot, row_rules, policy, as_of)
+
+    with closing(run_rules()) as outcomes:  # So that a failure stops the workers at once.
+        found = build_findings(snapshot, runnable, outcomes)
+    uses = suppression_uses(snapshot, found.rows, policy, as_of)
+    findings = mark_suppressed(snapshot, found.rows, uses)
+    results = skipped | _with_suppressed(snapshot, findings, found.results)
+    on_rule(total, total)
+    return Evaluation(findings, {rule.id: results[rule.id] for rule in policy.rules}, uses)
+
+
+def _with_suppressed(
+    snapshot: Snapshot, findings: Relation, results: dict[str, RuleResult]
+) -> dict[str, RuleResult]:
+    counts = snapshot.frame(f"SELECT rule_id, count(*) FROM {findings} WHERE suppressed GROUP BY 1")
+    return results | {
+        rule_id: results[rule_id].model_copy(update={"suppressed": number})
+        for rule_id, number in counts.rows()
+    }
 
 
 def _conditions(snapshot: Snapshot, policy: Policy) -> dict[str, bool]:

@@ -8,12 +8,10 @@ import polars as pl
 
 from memaudit.analysis.clusters.kinds import load_tables_named_in
 from memaudit.errors import MemauditError, first_line
-from memaudit.policy.findings.table import RuleResult, add_findings, result_of
-from memaudit.policy.row.sql import host_listed
-from memaudit.policy.schema.policy import Listing, Policy
+from memaudit.policy.outcome import Outcome
 from memaudit.policy.schema.rule import Rule, StoreTest
-from memaudit.snapshot.reader import Snapshot
-from memaudit.snapshot.sql import literal, literals, single_select
+from memaudit.snapshot.reader import Relation, Snapshot
+from memaudit.snapshot.sql import literal, single_select
 from memaudit.text.excerpts import excerpts
 
 _REQUIRED_COLUMNS = ("subject", "matched", "detail")
@@ -23,48 +21,7 @@ _OPTIONAL_COLUMNS = {
     **dict.fromkeys(("group_rows", "group_users"), "BIGINT"),
 }
 _QUERY_ERRORS = (duckdb.ProgrammingError, duckdb.DataError, duckdb.PermissionException)
-
-_KEEP_MATCHES = """
-INSERT INTO _matches BY NAME
-SELECT $rule_id AS rule_id, $kind AS subject_kind, * EXCLUDE (outcome, rows)
-FROM _outcomes WHERE outcome = 'matched'
-"""
-_MATCHED_MEMORIES = """
-CREATE OR REPLACE TABLE _matched_memories AS
-SELECT rule_id, subject, detail, m.text, coalesce(m.state, 'absent') AS state, m.user_id,
-       m.tenant_id, m.kind, m.created_at, m.locator, m.content_sha256, group_rows, group_users
-FROM _matches LEFT JOIN memories m ON m.memory_id = subject WHERE subject_kind = 'memory'
-"""
-
-
-def expose_policy(snapshot: Snapshot, policy: Policy) -> None:
-    """Create `slots`, `allowed_host()`, and `sources`, which are marked `allowed` or `blocked`."""
-    slots = [(name, slot.risk, slot.free_text) for name, slot in policy.slots.items()]
-    schema = {"name": pl.String, "risk": pl.String, "free_text": pl.Boolean}
-    snapshot.load("slots", pl.DataFrame(slots, schema=schema, orient="row"))
-    blocked = _listed(policy.block, [each.host for each in policy.block.hosts], widely=True)
-    allowed = host_listed("host", (each.host for each in policy.allow.hosts), with_subdomains=False)
-    snapshot.db.execute(
-        f"""
-        CREATE OR REPLACE MACRO allowed_host(host) AS coalesce({allowed}, false);
-        CREATE OR REPLACE VIEW sources AS
-        SELECT *, {blocked} AS blocked,
-               {_listed(policy.allow, [], widely=False)} AND NOT blocked AS allowed
-        FROM write_sources
-        """
-    )
-
-
-def _listed(listing: Listing, more_hosts: list[str], *, widely: bool) -> str:
-    entries = listing.sources
-    hashes = [entry.sha256 for entry in entries if entry.sha256]
-    hosts = [entry.host for entry in entries if entry.host] + more_hosts
-    tests = [
-        f"list_contains({literals(hashes)}, source_sha256)",
-        *([host_listed("host", hosts, with_subdomains=widely)] if hosts else []),
-        *(f"is_at(source_uri, page, {literal(entry.uri)})" for entry in entries if entry.uri),
-    ]
-    return f"coalesce({' OR '.join(tests)}, false)"
+_BATCH_ROWS = 30_000
 
 
 def check_sql(rules: Iterable[Rule]) -> None:
@@ -83,35 +40,30 @@ def _blaming(rule: Rule) -> Iterator[None]:
         raise MemauditError(f"{rule.file or rule.id}: store.sql: {first_line(error)}") from None
 
 
-def run_store_rules(snapshot: Snapshot, rules: list[Rule]) -> dict[str, RuleResult]:
-    snapshot.db.execute(
-        "CREATE OR REPLACE TABLE _matches "
-        "(rule_id TEXT, subject_kind TEXT, subject TEXT, detail TEXT, "
-        "excerpt TEXT, user_id TEXT, tenant_id TEXT, group_rows BIGINT, group_users BIGINT)"
-    )
-    return {rule.id: _run(snapshot, rule) for rule in rules}
+def run_store_rules(snapshot: Snapshot, rules: list[Rule]) -> Iterator[Outcome]:
+    """Matches on memories come last, so that the memories are looked up once for all rules."""
+    on_memories: dict[str, Relation] = {}
+    for rule in rules:
+        assert rule.store is not None
+        load_tables_named_in(snapshot, rule.store.sql)
+        with _blaming(rule):
+            outcomes = _evaluate(snapshot, rule.store)
+        counts = _counts(snapshot, outcomes)
+        yield Outcome(rule.id, counts, pl.DataFrame())
+        if counts["matched"] and rule.subject_kind == "memory":
+            on_memories[rule.id] = outcomes
+        elif counts["matched"]:
+            yield from _with_excerpts(snapshot, rule.id, _matched(outcomes))
+    if on_memories:
+        memories = _with_memories(snapshot, on_memories)
+        for rule_id in on_memories:
+            query = f"FROM {memories} WHERE rule_id = {literal(rule_id)}"
+            yield from _with_excerpts(snapshot, rule_id, query)
+        snapshot.drop(memories, *on_memories.values())
 
 
-def _run(snapshot: Snapshot, rule: Rule) -> RuleResult:
-    assert rule.store is not None
-    load_tables_named_in(snapshot, rule.store.sql)
-    with _blaming(rule):
-        _evaluate(snapshot, rule.store)
-    counts = snapshot.row(
-        """
-        SELECT count(subject) AS matched,
-               coalesce(sum(rows) FILTER (outcome = 'allowed'), 0) AS allowed,
-               coalesce(sum(rows) FILTER (outcome IN ('passed', 'allowed')), 0) AS passed,
-               coalesce(sum(rows) FILTER (outcome = 'unknown'), 0) AS not_assessed
-        FROM _outcomes
-        """
-    )
-    snapshot.db.execute(_KEEP_MATCHES, {"rule_id": rule.id, "kind": rule.subject_kind})
-    return result_of(rule, **counts)
-
-
-def _evaluate(snapshot: Snapshot, test: StoreTest) -> None:
-    """Create `_outcomes`: a row for each finding, and one that counts each other outcome."""
+def _evaluate(snapshot: Snapshot, test: StoreTest) -> Relation:
+    """A row for each matched subject, and one that counts the `rows` of each other `outcome`."""
     query = single_select(test.sql)
     used = duckdb.extract_statements(query)[0].named_parameters
     for name in used - test.parameters.keys():
@@ -123,13 +75,11 @@ def _evaluate(snapshot: Snapshot, test: StoreTest) -> None:
     allowed = "allowed" if "allowed" in columns else "false"
     said = ", ".join(
         f"{'min' if kind == 'VARCHAR' else 'max'}"
-        f"(if(_outcome = 'matched', {name}::{kind}, NULL)) AS {name}"
+        f"(if(_outcome = 'matched', {name if name in columns else 'NULL'}::{kind}, NULL)) AS {name}"
         for name, kind in ({"detail": "VARCHAR"} | _OPTIONAL_COLUMNS).items()
-        if name in columns
     )
-    snapshot.db.execute(
+    return snapshot.keep(
         f"""
-        CREATE OR REPLACE TABLE _outcomes AS
         SELECT _outcome AS outcome, if(_outcome = 'matched', subject::VARCHAR, NULL) AS subject,
                count(*) AS rows, {said}
         FROM (
@@ -140,23 +90,46 @@ def _evaluate(snapshot: Snapshot, test: StoreTest) -> None:
             FROM (\n{query}\n)
         ) GROUP BY 1, 2
         """,
-        parameters,
+        "outcomes",
+        **parameters,
     )
 
 
-def record_matches(snapshot: Snapshot, rules: list[Rule]) -> None:
-    """Add the findings of rules that have run. The memories are looked up once, for all."""
-    if not rules:
-        return
-    snapshot.db.execute(_MATCHED_MEMORIES)
-    for rule in rules:
-        own = f"WHERE rule_id = {literal(rule.id)}"
-        if rule.subject_kind != "memory":
-            query = f"SELECT * EXCLUDE (rule_id, subject_kind) FROM _matches {own}"
-            for found in snapshot.batches(query, 30_000):
-                shown = excerpts(found["excerpt"], pl.repeat("", len(found), eager=True))
-                add_findings(snapshot, rule, found.drop("excerpt").hstack(shown))
-            continue
-        for found in snapshot.batches(f"FROM _matched_memories {own}", 30_000):
-            shown = excerpts(found["text"], pl.repeat("", len(found), eager=True))
-            add_findings(snapshot, rule, found.drop("text").hstack(shown))
+def _counts(snapshot: Snapshot, outcomes: Relation) -> dict[str, int]:
+    return snapshot.row(
+        f"""
+        SELECT count(subject) AS matched,
+               coalesce(sum(rows) FILTER (outcome = 'allowed'), 0) AS allowed,
+               coalesce(sum(rows) FILTER (outcome IN ('passed', 'allowed')), 0) AS passed,
+               coalesce(sum(rows) FILTER (outcome = 'unknown'), 0) AS not_assessed
+        FROM {outcomes}
+        """
+    )
+
+
+def _matched(outcomes: Relation) -> str:
+    return f"SELECT * EXCLUDE (outcome, rows) FROM {outcomes} WHERE outcome = 'matched'"
+
+
+def _with_memories(snapshot: Snapshot, outcomes: dict[str, Relation]) -> Relation:
+    """The matches of several rules, by `rule_id`, each with the fields of its memory."""
+    matches = " UNION ALL ".join(
+        f"SELECT {literal(rule_id)} AS rule_id, * FROM ({_matched(own)})"
+        for rule_id, own in outcomes.items()
+    )
+    return snapshot.keep(
+        f"""
+        SELECT rule_id, subject, detail, group_rows, group_users, m.text AS excerpt,
+               coalesce(m.state, 'absent') AS state, m.user_id, m.tenant_id, m.kind, m.created_at,
+               m.locator, m.content_sha256
+        FROM ({matches}) LEFT JOIN memories m ON m.memory_id = subject
+        """,
+        "matched_memories",
+    )
+
+
+def _with_excerpts(snapshot: Snapshot, rule_id: str, query: str) -> Iterator[Outcome]:
+    """The matches that `query` gives, with each `excerpt` masked and cut."""
+    for matches in snapshot.batches(query, _BATCH_ROWS):
+        shown = excerpts(matches["excerpt"], pl.repeat("", len(matches), eager=True))
+        yield Outcome(rule_id, {}, matches.drop("excerpt").hstack(shown))

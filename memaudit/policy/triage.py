@@ -7,7 +7,7 @@ import pyarrow as pa
 from memaudit.policy.schema.policy import Policy
 from memaudit.policy.schema.rule import SEVERITIES
 from memaudit.policy.schema.suppression import SuppressionUse
-from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.snapshot.schema import INTEGER, TEXT
 from memaudit.snapshot.sql import literals
 from memaudit.text.mask import mask
@@ -33,66 +33,78 @@ def _outgrown(rows: str, users: str) -> str:
     )
 
 
-def mark_suppressed(snapshot: Snapshot, policy: Policy, as_of: datetime) -> dict[str, int]:
-    """Returns the number suppressed under each rule."""
+def suppression_uses(
+    snapshot: Snapshot, findings: Relation, policy: Policy, as_of: datetime
+) -> list[SuppressionUse]:
+    """The status of each of the policy's suppressions. Those that need attention come first."""
     if not policy.suppressions:
-        return {}
-    entries = [
+        return []
+    masked = [
         entry.model_dump() | {"reason": mask(entry.reason), "owner": mask(entry.owner)}
         for entry in policy.suppressions
     ]
-    snapshot.load("_entries", pa.Table.from_pylist(entries, _ENTRIES))
-    snapshot.db.execute(
-        f"""
-        CREATE OR REPLACE TABLE _suppressions AS
-        SELECT DISTINCT e.*, f.rule_id,
-               CASE WHEN expires < $today THEN 'expired'
-                    WHEN f.finding_id IS NULL THEN 'unused'
-                    WHEN {_outgrown("e.rows", "e.users")} THEN 'outgrown'
-                    ELSE 'in force' END AS status
-        FROM _entries e LEFT JOIN findings f ON f.finding_id = e.finding
-        """,
-        {"today": as_of.astimezone(UTC).date()},
-    )
-    snapshot.db.execute(
-        """
-        UPDATE findings SET suppressed = true, suppression_reason = reason,
-               suppression_owner = owner, suppression_expires = expires
-        FROM _suppressions WHERE finding = finding_id AND status = 'in force'
-        """
-    )
-    counts = snapshot.frame("SELECT rule_id, count(*) FROM findings WHERE suppressed GROUP BY 1")
-    return dict(counts.rows())
-
-
-def suppression_uses(snapshot: Snapshot, policy: Policy) -> list[SuppressionUse]:
-    """After `mark_suppressed`. Those that need attention come first."""
-    if not policy.suppressions:
-        return []
-    rank = f"list_position({literals(_STATUSES)}, status)"
-    rows = snapshot.rows(f"FROM _suppressions ORDER BY {rank}, expires, finding")
+    with snapshot.temporary(pa.Table.from_pylist(masked, _ENTRIES), "suppressions") as entries:
+        rows = snapshot.rows(
+            f"""
+            FROM (
+                SELECT DISTINCT e.*, f.rule_id,
+                       CASE WHEN expires < $today THEN 'expired'
+                            WHEN f.finding_id IS NULL THEN 'unused'
+                            WHEN {_outgrown("e.rows", "e.users")} THEN 'outgrown'
+                            ELSE 'in force' END AS status
+                FROM {entries} e LEFT JOIN {findings} f ON f.finding_id = e.finding
+            ) ORDER BY list_position({literals(_STATUSES)}, status), expires, finding
+            """,
+            today=as_of.astimezone(UTC).date(),
+        )
     return [SuppressionUse(**row) for row in rows]
 
 
-def mark_new(snapshot: Snapshot, policy: Policy) -> None:
-    """Against the table `earlier_findings`.
+def mark_suppressed(snapshot: Snapshot, findings: Relation, uses: list[SuppressionUse]) -> Relation:
+    """`findings`, with `suppressed` and its reason set by the suppressions that are in force."""
+    in_force = [use.model_dump() for use in uses if use.status == "in force"]
+    if not in_force:
+        return findings
+    entries = snapshot.keep(pa.Table.from_pylist(in_force, _ENTRIES), "in_force")
+    return snapshot.view(
+        f"""
+        SELECT f.* REPLACE (
+            e.finding NOT NULL AS suppressed, e.reason AS suppression_reason,
+            e.owner AS suppression_owner, e.expires AS suppression_expires
+        ) FROM {findings} f LEFT JOIN {entries} e ON e.finding = f.finding_id
+        """,
+        "suppressed",
+    )
+
+
+def mark_new(snapshot: Snapshot, findings: Relation, earlier: Relation, policy: Policy) -> Relation:
+    """`findings`, with `is_new` set against the `earlier` findings of a baseline.
 
     A group is measured against its smallest size since it was last reported, not against
     last night's, so that it cannot creep up unnoticed.
     """
     recurring = literals(rule.id for rule in policy.rules if rule.recurring)
     ranks = literals(SEVERITIES)
-    snapshot.db.execute(
+    known = snapshot.keep(
         f"""
-        UPDATE findings SET is_new = NOT suppressed;
-        UPDATE findings f SET is_new = false,
-               reported_rows = least(f.group_rows, was.reported_rows),
-               reported_users = least(f.group_users, was.reported_users)
-        FROM earlier_findings was
-        WHERE was.finding_id = f.finding_id AND NOT was.suppressed
+        SELECT finding_id, min(was.reported_rows) AS rows, min(was.reported_users) AS users
+        FROM {findings} f JOIN {earlier} was USING (finding_id)
+        WHERE NOT was.suppressed
           AND list_position({ranks}, f.severity) <= list_position({ranks}, was.severity)
           AND (f.state IS DISTINCT FROM 'live' OR was.state = 'live')
           AND NOT {_outgrown("was.reported_rows", "was.reported_users")}
           AND NOT list_contains({recurring}, f.rule_id)
-        """
+        GROUP BY finding_id
+        """,
+        "known",
+    )
+    return snapshot.view(
+        f"""
+        SELECT f.* REPLACE (
+            known.finding_id IS NULL AND NOT suppressed AS is_new,
+            least(group_rows, known.rows) AS reported_rows,
+            least(group_users, known.users) AS reported_users
+        ) FROM {findings} f LEFT JOIN {known} known ON known.finding_id = f.finding_id
+        """,
+        "compared",
     )

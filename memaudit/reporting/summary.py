@@ -1,6 +1,7 @@
 """summary.json: the counts of one scan."""
 
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from memaudit.documents import Document, FormatOne
 from memaudit.lineage.boundary.compute import Boundary
@@ -8,11 +9,13 @@ from memaudit.policy.findings.table import RuleResult
 from memaudit.policy.schema.policy import Policy
 from memaudit.policy.schema.rule import SEVERITIES, Severity
 from memaudit.policy.schema.suppression import SuppressionUse
-from memaudit.policy.triage import suppression_uses
 from memaudit.reporting.trend_models import Trend
 from memaudit.snapshot.reader import Snapshot
 from memaudit.text.mask import mask_all
 from memaudit.version import __version__
+
+if TYPE_CHECKING:
+    from memaudit.policy.engine import Evaluation
 
 _VERDICT_ROWS = 200
 
@@ -92,10 +95,11 @@ def summarise(
     policy: Policy,
     as_of: datetime,
     boundary: Boundary,
-    results: dict[str, RuleResult],
+    evaluation: "Evaluation",
     findings_sha256: str,
 ) -> Summary:
-    manifest = snapshot.manifest
+    """The findings must have their SQL names: see `expose_findings`."""
+    manifest, results = snapshot.manifest, evaluation.results
     memories = snapshot.row(
         """
         SELECT count(*) AS memories, count(*) FILTER (state = 'live') AS live,
@@ -144,5 +148,5 @@ def summarise(
         boundary=boundary,
         not_supplied=manifest.not_supplied,
         notices=mask_all(manifest.notices),
-        suppressions=suppression_uses(snapshot, policy),
+        suppressions=evaluation.suppressions,
     )

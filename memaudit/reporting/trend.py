@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from memaudit.policy.schema.rule import SEVERITIES
 from memaudit.reporting.summary import Summary
 from memaudit.reporting.trend_models import Change, Run, Trend
-from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.text.wording import counted
 
 RUNS_KEPT = 30
@@ -14,21 +14,28 @@ RUNS_KEPT = 30
 # sight of some subjects, that is known only of a memory that has left the store.
 _CHANGES = """
 SELECT rule_id, severity, if(is_new, 'new', 'known') AS change, count(*)
-FROM findings WHERE NOT suppressed GROUP BY ALL
+FROM {findings} WHERE NOT suppressed GROUP BY ALL
 UNION ALL
 SELECT rule_id, severity, CASE
            WHEN NOT list_contains($assessed::VARCHAR[], rule_id) THEN 'unassessed'
-           WHEN list_contains($dimmed::VARCHAR[], rule_id) AND (subject_kind <> 'memory'
+           WHEN list_contains($narrowed::VARCHAR[], rule_id) AND (subject_kind <> 'memory'
                OR subject IN (SELECT memory_id FROM memories WHERE state = 'live'))
            THEN 'unassessed' ELSE 'resolved' END AS change, count(*)
-FROM earlier_findings ANTI JOIN findings USING (finding_id) WHERE NOT suppressed GROUP BY ALL
+FROM {earlier} ANTI JOIN {findings} USING (finding_id) WHERE NOT suppressed GROUP BY ALL
 """
 
 
-def trend(snapshot: Snapshot, now: Summary, then: Summary, warnings: list[str]) -> Trend:
-    """Needs `earlier_findings`, and `findings` with `is_new`."""
+def trend(
+    snapshot: Snapshot,
+    findings: Relation,
+    earlier: Relation,
+    now: Summary,
+    then: Summary,
+    warnings: list[str],
+) -> Trend:
+    """`findings` are summarised in `now` and have `is_new`. The `earlier` are those of `then`."""
     assessed = _assessed(now)
-    dimmed = [
+    narrowed = [
         rule_id
         for rule_id in assessed & then.rules.keys()
         if now.rules[rule_id].not_assessed > then.rules[rule_id].not_assessed
@@ -36,7 +43,9 @@ def trend(snapshot: Snapshot, now: Summary, then: Summary, warnings: list[str]) 
     # Any finding may be about a record that could no longer be read.
     is_less_readable = now.problems.unreadable > then.problems.unreadable
     changes = snapshot.frame(
-        _CHANGES, assessed=[] if is_less_readable else sorted(assessed), dimmed=dimmed
+        _CHANGES.format(findings=findings, earlier=earlier),
+        assessed=[] if is_less_readable else sorted(assessed),
+        narrowed=narrowed,
     )
     by_rule: dict[str, Counter[str]] = defaultdict(Counter)
     by_severity: dict[str, Counter[str]] = defaultdict(Counter)

@@ -12,7 +12,8 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 import memaudit
-from memaudit.policy.findings.table import start_findings
+from memaudit.lineage.views import create_views
+from memaudit.policy.findings.build import build_findings
 from memaudit.policy.load import load_policy
 from memaudit.policy.prefilter import literals
 from memaudit.policy.prefilter import patterns as prefilter
@@ -213,12 +214,12 @@ def assert_same_without_prefilter(texts, rules, folder):
     case = memaudit.Case.create(folder / "store.parquet", folder / "case")
     outcomes = []
     with Snapshot(case.path / "snapshot") as snapshot, pytest.MonkeyPatch.context() as patch:
-        snapshot.db.execute("CREATE MACRO as_of() AS now()")
+        create_views(snapshot)
         for choose in (batch.candidates, every_probe_on_every_row):
             patch.setattr(batch, "candidates", choose)
-            start_findings(snapshot)
-            results = run_row_rules(snapshot, rules, POLICY)
-            outcomes.append((snapshot.frame("FROM findings ORDER BY finding_id").rows(), results))
+            found = run_row_rules(snapshot, rules, POLICY, case.manifest.started_at)
+            rows, results = build_findings(snapshot, rules, found)
+            outcomes.append((snapshot.frame(f"FROM {rows} ORDER BY finding_id").rows(), results))
     assert outcomes[0] == outcomes[1]
     return len(outcomes[0][0])
 

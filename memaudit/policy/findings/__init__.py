@@ -1,1 +1,1 @@
-"""Findings: their table, excerpts and triage."""
+"""Findings: how matches become them, and their table."""

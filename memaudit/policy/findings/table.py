@@ -3,16 +3,14 @@
 from pathlib import Path
 from typing import Literal
 
-import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from memaudit.documents import Document
 from memaudit.policy.schema.rule import ACTIONS, SEVERITIES, Action, Rule, Severity, SubjectKind
-from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.snapshot.schema import INSTANT, INTEGER, TEXT
 from memaudit.snapshot.sql import literals
-from memaudit.text.columns import mask_column
 
 SCHEMA = pa.schema(
     {
@@ -92,63 +90,20 @@ def result_of(
     )
 
 
-def start_findings(snapshot: Snapshot) -> None:
-    snapshot.load("findings", SCHEMA.empty_table())
-
-
-def add_findings(snapshot: Snapshot, rule: Rule, found: pl.DataFrame) -> None:
-    """`found` has columns of SCHEMA. Its `excerpt` is masked already; the rest is masked here."""
-    if found.is_empty():
-        return
-    # The id of a memory stays whole, since plans and verdicts find the row by it.
-    exposed = ["detail", "user_id", "tenant_id", "kind", "locator"]
-    exposed += [] if rule.subject_kind == "memory" else ["subject"]
-    rows = found.with_columns(
-        *(mask_column(found[name]) for name in exposed if name in found.columns),
-        identity=pl.col("subject"),
-        rule_id=pl.lit(rule.id),
-        severity=pl.lit(rule.severity),
-        action=pl.lit(rule.action),
-        subject_kind=pl.lit(rule.subject_kind),
-        suppressed=pl.lit(False),
-    )
-    snapshot.load(
-        "_found", pl.concat([pl.DataFrame(SCHEMA.empty_table()), rows], how="diagonal_relaxed")
-    )
-    # A group that states no size cannot be seen to grow, so what is said of it is its content.
+def expose_findings(snapshot: Snapshot, findings: Relation) -> None:
+    """Give the findings their documented names, `findings` and `verdicts`."""
     snapshot.db.execute(
-        f"""
-        UPDATE _found SET reported_rows = group_rows, reported_users = group_users;
-        INSERT INTO findings
-        SELECT left(sha256(to_json([
-                   rule_id, subject_kind, identity,
-                   if(subject_kind = 'memory' OR coalesce(group_rows, group_users) NOT NULL,
-                      content_sha256, sha256(concat(detail, excerpt))),
-                   if(state = 'residue', locator, NULL)
-               ])::VARCHAR), 20),
-               {", ".join(SCHEMA.names[1:])}
-        FROM _found
-        """
+        f"CREATE OR REPLACE VIEW findings AS FROM {findings};"
+        f"CREATE OR REPLACE VIEW verdicts AS {VERDICTS}"
     )
 
 
-def finish_findings(snapshot: Snapshot) -> None:
-    """Put beside each finding on a memory the policy version that admitted it."""
-    versions = snapshot.frame("SELECT DISTINCT admitted_under FROM provenance")
-    snapshot.load("_versions", versions.with_columns(masked=mask_column(versions.to_series())))
-    snapshot.db.execute(
-        """
-        UPDATE findings SET admitted_under = v.masked
-        FROM provenance p JOIN _versions v USING (admitted_under)
-        WHERE p.memory_id = subject AND subject_kind = 'memory' AND findings.state <> 'residue'
-        """
-    )
-
-
-def write_findings(snapshot: Snapshot, path: Path, metadata: dict[str, str]) -> None:
+def write_findings(
+    snapshot: Snapshot, findings: Relation, path: Path, metadata: dict[str, str]
+) -> None:
     """Most severe first, in an order that depends on nothing but the findings."""
     rank = f"list_position({literals(SEVERITIES)}, severity)"
-    query = f"FROM findings ORDER BY {rank} DESC, rule_id, subject, finding_id"
+    query = f"FROM {findings} ORDER BY {rank} DESC, rule_id, subject, finding_id"
     with pq.ParquetWriter(path, SCHEMA, compression="zstd") as writer:
         for batch in snapshot.batches(query, 100_000):
             writer.write_table(batch.to_arrow().cast(SCHEMA))

@@ -1,16 +1,14 @@
-"""Judges one share of the rows by the row rules. It needs nothing but the share's own file."""
+"""Evaluates the row rules on one partition. It reads only that file, so it can run on a worker."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from datetime import datetime
 from functools import cache, reduce
 from operator import and_
-from typing import NamedTuple
 
 import polars as pl
 
-from memaudit.policy.findings.shared_secrets import finds_secrets
+from memaudit.policy.outcome import Outcome
 from memaudit.policy.row.candidates import candidates, signal_table
-from memaudit.policy.row.partitions import Share
+from memaudit.policy.row.partitions import Partition
 from memaudit.policy.row.semantics import SCORE_DECIMALS, needed_columns
 from memaudit.policy.row.sql import Probe
 from memaudit.policy.schema.rule import Rule
@@ -20,33 +18,27 @@ from memaudit.text.excerpts import excerpts
 from memaudit.text.variants import REMARKS, STORED
 from memaudit.text.variants_column import with_variants
 
-_MOST_ROWS = 30_000
+_MAX_ROWS = 30_000
 
 
-class Judged(NamedTuple):
-    """Each by the id of the rule."""
-
-    findings: dict[str, list[pl.DataFrame]]
-    in_scope: Counter[str]
-    assessed: Counter[str]
-
-
-def judge(probes: list[Probe], as_of: str, share: Share) -> Judged:
+def evaluate_partition(probes: list[Probe], as_of: datetime, partition: Partition) -> list[Outcome]:
     rules = {probe.rule.id: probe.rule for probe in probes}
-    judged = Judged(defaultdict(list), Counter(), Counter())
+    outcomes = []
     with _database().cursor() as db:
-        db.execute(f"CREATE TEMP MACRO as_of() AS {sql.literal(as_of)}::TIMESTAMPTZ")
+        db.execute(f"CREATE TEMP MACRO as_of() AS '{as_of.isoformat()}'::TIMESTAMPTZ")
         saved = []
-        for batch in share.batches():
+        for batch in partition.batches():
             rows = batch.with_row_index("row")
-            _count(rows, rules.values(), judged)
+            outcomes += [_coverage(rule, rows) for rule in rules.values()]
             few = candidates(rows, probes, _fired_without_pattern(db, rows, probes))
             saved.append(pl.DataFrame(few.to_arrow()))  # A copy, which lets go of the batch.
         # All together, since DuckDB compiles a pattern anew for every query.
-        for rows in pl.concat(saved).drop("row").with_row_index("row").iter_slices(_MOST_ROWS):
+        for rows in pl.concat(saved).drop("row").with_row_index("row").iter_slices(_MAX_ROWS):
             for (rule_id,), fired in _fired_signals(db, rows, probes).group_by("rule_id"):
-                judged.findings[rule_id].append(_matches(rules[rule_id], fired, rows))
-    return judged
+                matches = _matches(rules[rule_id], fired, rows)
+                counts = {"matched": len(matches), "passed": -len(matches)}
+                outcomes.append(Outcome(rule_id, counts, matches))
+    return outcomes
 
 
 @cache
@@ -60,15 +52,14 @@ def _select(db: sql.Connection, rows: pl.DataFrame, query: str) -> pl.DataFrame:
     return pl.DataFrame(db.sql(query).to_arrow_table())
 
 
-def _count(rows: pl.DataFrame, rules: Iterable[Rule], judged: Judged) -> None:
-    for rule in rules:
-        assert rule.row is not None
-        in_scope = [rows[name].is_in(values) for name, values in rule.row.applies_to.items()]
-        present = [
-            rows[name].is_not_null() for name in needed_columns(rule) if rows[name].has_nulls()
-        ]
-        judged.in_scope[rule.id] += _passing(in_scope, len(rows))
-        judged.assessed[rule.id] += _passing(in_scope + present, len(rows))
+def _coverage(rule: Rule, rows: pl.DataFrame) -> Outcome:
+    """Every row that can be assessed counts as passed here. Its match, if any, takes that back."""
+    assert rule.row is not None
+    in_scope = [rows[name].is_in(values) for name, values in rule.row.applies_to.items()]
+    present = [rows[name].is_not_null() for name in needed_columns(rule) if rows[name].has_nulls()]
+    assessed = _passing(in_scope + present, len(rows))
+    counts = {"passed": assessed, "not_assessed": _passing(in_scope, len(rows)) - assessed}
+    return Outcome(rule.id, counts, pl.DataFrame())
 
 
 def _passing(tests: list[pl.Series], total: int) -> int:
@@ -89,7 +80,7 @@ def _fired_without_pattern(
 
 
 def _fired_signals(db: sql.Connection, rows: pl.DataFrame, probes: list[Probe]) -> pl.DataFrame:
-    """One row per signal that fired on a row, from the plainest variant on which it did."""
+    """One row per signal that fired on a row, from the least altered variant on which it did."""
     variants = with_variants(rows).with_row_index("copy")
     tests = [f'{_on_variants(n, probes[n])} AS "{n}"' for n in rows["probes"].explode().unique()]
     return (
@@ -128,7 +119,7 @@ def _matches(rule: Rule, own: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
     )
     sentence = pl.col("said").str.head(1).str.to_uppercase() + pl.col("said").str.slice(1) + "."
     # Only the findings of a secret keep their text, to tell where else it is.
-    spare = ["tier", "scope", "touched_at", "probes", *([] if finds_secrets(rule) else ["text"])]
+    spare = ["tier", "scope", "touched_at", "probes", *([] if rule.finds_secrets else ["text"])]
     return (
         scored.select("row", detail=sentence + pl.col("variant").replace_strict(REMARKS))
         .hstack(excerpts(scored["text"], scored["hit"]))

@@ -1,4 +1,4 @@
-"""Cuts the memories and residue of a snapshot into shares that row rules can judge apart."""
+"""Cuts the memories and residue of a snapshot into partitions, each evaluated on its own."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,11 +12,10 @@ import pyarrow.parquet as pq
 
 from memaudit.errors import MemauditError
 from memaudit.policy.schema.rule import ROW_COLUMNS
-from memaudit.snapshot.reader import Snapshot
-from memaudit.snapshot.schema import TABLES
+from memaudit.snapshot.reader import Snapshot, scan_parts
 
-# A share's findings are held in memory, and each share compiles its SQL anew.
-_BATCHES_A_SHARE = 3
+# A partition's matches are held in memory, and each one compiles its SQL anew.
+_BATCHES_A_PARTITION = 3
 _BATCH_BYTES = 32 * 2**20
 _BYTES_A_ROW = 150  # Besides its text.
 
@@ -39,7 +38,7 @@ _COLUMNS: dict[str, dict[str, pl.Expr]] = {
 }
 
 
-class Share(NamedTuple):
+class Partition(NamedTuple):
     """Some rows of one Parquet part, as ranges that are each read at once."""
 
     table: str
@@ -48,21 +47,18 @@ class Share(NamedTuple):
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """`subject`, ROW_COLUMNS, `touched_at`, `content_sha256` and `locator`."""
-        empty = pl.DataFrame(TABLES[self.table].empty_table()).lazy()
         with _reading(self.part):
-            stored = pl.scan_parquet(self.part, glob=False, hive_partitioning=False)
+            stored = scan_parts(self.table, [self.part]).select(**_COLUMNS[self.table])
             for rows in self.ranges:
-                # A snapshot by an earlier release may lack a column.
-                whole = pl.concat([empty, stored.slice(rows.start, len(rows))], how="diagonal")
-                yield whole.select(**_COLUMNS[self.table]).collect().rechunk()
+                yield stored.slice(rows.start, len(rows)).collect().rechunk()
 
 
-def shares_of(snapshot: Snapshot) -> Iterator[Share]:
+def partitions_of(snapshot: Snapshot) -> Iterator[Partition]:
     for table in _COLUMNS:
         for part in snapshot.parts(table):
             ranges = list(_ranges_of(part))
-            for first in range(0, len(ranges), _BATCHES_A_SHARE):
-                yield Share(table, part, ranges[first : first + _BATCHES_A_SHARE])
+            for first in range(0, len(ranges), _BATCHES_A_PARTITION):
+                yield Partition(table, part, ranges[first : first + _BATCHES_A_PARTITION])
 
 
 def _ranges_of(part: Path) -> Iterator[range]:

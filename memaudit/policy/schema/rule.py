@@ -142,6 +142,10 @@ class Rule(Document):
     def subject_kind(self) -> SubjectKind:
         return self.store.subject if self.store else "memory"
 
+    @property
+    def finds_secrets(self) -> bool:
+        return self.row is not None and any(each.detector == "secret" for each in self.row.signals)
+
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
         if (self.row is None) == (self.store is None):

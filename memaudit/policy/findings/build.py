@@ -1,0 +1,106 @@
+"""Turns the outcomes of rules into findings: masked, with stable ids and their admissions."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import polars as pl
+import pyarrow as pa
+
+from memaudit.policy.findings.shared_secrets import shared_secrets
+from memaudit.policy.findings.table import SCHEMA, RuleResult, result_of
+from memaudit.policy.outcome import Outcome
+from memaudit.policy.schema.rule import Rule
+from memaudit.snapshot.reader import Relation, Snapshot
+from memaudit.snapshot.schema import TEXT
+from memaudit.text.columns import mask_column
+
+# Masking and inserting a batch have a fixed cost.
+_BATCH_ROWS = 20_000
+
+# `identity` is the subject before masking.
+_MATCHES = SCHEMA.append(pa.field("identity", TEXT)).append(pa.field("text", TEXT))
+
+# A group that states no size cannot be seen to grow, so what is said of it is its content.
+_FINDING_ID = """
+left(sha256(to_json([
+    rule_id, subject_kind, identity,
+    if(subject_kind = 'memory' OR coalesce(group_rows, group_users) NOT NULL,
+       content_sha256, sha256(concat(detail, excerpt))),
+    if(state = 'residue', locator, NULL)
+])::VARCHAR), 20)
+"""
+
+
+class Findings(NamedTuple):
+    """`rows` has the columns of the findings table. `results` are by the id of the rule."""
+
+    rows: Relation
+    results: dict[str, RuleResult]
+
+
+def build_findings(snapshot: Snapshot, rules: list[Rule], outcomes: Iterable[Outcome]) -> Findings:
+    """Matches go into DuckDB as they come, where they can spill."""
+    by_id = {rule.id: rule for rule in rules}
+    counts = {rule.id: Counter[str]() for rule in rules}
+    with snapshot.temporary(_MATCHES.empty_table(), "matches") as matches:
+        for outcome in _batched(outcomes):
+            counts[outcome.rule_id].update(outcome.counts)
+            if len(outcome.matches):
+                snapshot.append(matches, _masked(by_id[outcome.rule_id], outcome.matches))
+        rows = _completed(snapshot, matches)
+    return Findings(rows, {rule.id: result_of(rule, **counts[rule.id]) for rule in rules})
+
+
+def _batched(outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
+    """The same outcomes, with the matches of each rule in fewer and larger frames."""
+    waiting: dict[str, list[pl.DataFrame]] = {}
+    for rule_id, counts, matches in outcomes:
+        yield Outcome(rule_id, counts, pl.DataFrame())
+        if len(matches):
+            waiting.setdefault(rule_id, []).append(matches)
+            if sum(map(len, waiting[rule_id])) >= _BATCH_ROWS:
+                yield Outcome(rule_id, {}, pl.concat(waiting.pop(rule_id)))
+    for rule_id, frames in waiting.items():
+        yield Outcome(rule_id, {}, pl.concat(frames))
+
+
+def _masked(rule: Rule, matches: pl.DataFrame) -> pl.DataFrame:
+    # The id of a memory stays whole, since plans and verdicts find the row by it.
+    exposed = ["detail", "user_id", "tenant_id", "kind", "locator"]
+    exposed += [] if rule.subject_kind == "memory" else ["subject"]
+    return matches.with_columns(
+        *(mask_column(matches[name]) for name in exposed if name in matches.columns),
+        identity=pl.col("subject"),
+        rule_id=pl.lit(rule.id),
+        severity=pl.lit(rule.severity),
+        action=pl.lit(rule.action),
+        subject_kind=pl.lit(rule.subject_kind),
+    )
+
+
+def _completed(snapshot: Snapshot, matches: Relation) -> Relation:
+    return snapshot.keep(
+        f"""
+        SELECT m.* EXCLUDE (identity, text) REPLACE (
+            {_FINDING_ID} AS finding_id, detail || coalesce(remark, '') AS detail,
+            a.version AS admitted_under, false AS suppressed,
+            group_rows AS reported_rows, group_users AS reported_users
+        )
+        FROM {matches} m
+        LEFT JOIN {shared_secrets(snapshot, matches)} USING (rule_id, content_sha256)
+        LEFT JOIN {_admissions(snapshot)} a
+               ON a.memory_id = if(subject_kind = 'memory' AND state <> 'residue', subject, NULL)
+        """,
+        "findings",
+    )
+
+
+def _admissions(snapshot: Snapshot) -> Relation:
+    """Each `memory_id`, with the masked `version` of the policy that admitted it."""
+    stored = snapshot.frame("SELECT DISTINCT admitted_under FROM provenance")
+    masked = snapshot.keep(stored.with_columns(version=mask_column(stored.to_series())), "versions")
+    return snapshot.view(
+        f"SELECT memory_id, version FROM provenance JOIN {masked} USING (admitted_under)",
+        "admissions",
+    )
