@@ -6,6 +6,7 @@ from pathlib import Path
 
 from memaudit.case import stages
 from memaudit.case.folder import CaseFolder, drafting
+from memaudit.case.renderers import renderers_for
 from memaudit.documents import to_json
 from memaudit.lineage.boundary.compute import find_boundary
 from memaudit.plans.build import build_plan
@@ -39,7 +40,7 @@ def save_plan(
     into: Path,
 ) -> Plan:
     """The plan's commands name `folder`, which is where `into` will end up."""
-    plan, files = build_plan(snapshot, request, selection)
+    plan, files = build_plan(snapshot, request, selection, renderers_for(snapshot.manifest))
     page = html.render(build.plan_report(snapshot, case, folder, plan))
     with drafting(into) as draft:
         for name, content in {**files, "plan.json": to_json(plan), "report.html": page}.items():

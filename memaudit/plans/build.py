@@ -3,7 +3,7 @@
 import hashlib
 import json
 
-from memaudit.plans import impact, renderers
+from memaudit.plans import impact
 from memaudit.plans.impact import TARGETS
 from memaudit.plans.models import (
     REASONS,
@@ -14,6 +14,7 @@ from memaudit.plans.models import (
     Selector,
     codes_for,
 )
+from memaudit.plans.renderers import Renderers, render
 from memaudit.plans.renderers.base import Content
 from memaudit.plans.select.request import Filters, Request
 from memaudit.plans.select.selection import select_rows
@@ -35,7 +36,7 @@ GROUP BY page ORDER BY rows DESC, page
 
 
 def build_plan(
-    snapshot: Snapshot, request: Request, selection: Selection
+    snapshot: Snapshot, request: Request, selection: Selection, renderers: Renderers
 ) -> tuple[Plan, dict[str, Content]]:
     """The plan, and the content of its other files. Leaves the `selected` table behind."""
     selection.add(request)
@@ -45,7 +46,7 @@ def build_plan(
     revoke = targets["memory_id"].to_list()
     identity = json.dumps([snapshot.digest, request.delete, revoke])
     plan_id = hashlib.sha256(identity.encode()).hexdigest()[:16]
-    scripts = list(renderers.render(snapshot, targets, plan_id, delete=request.delete))
+    scripts = list(render(renderers, snapshot, targets, plan_id, delete=request.delete))
     methods = [each.method for each in scripts]
     indicators = impact.indicators(snapshot)
     files = {name: content for each in scripts for name, content in each.files.items()}

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from memaudit.errors import MemauditError
 from memaudit.plans.renderers.sql.dialects import DIALECTS
-from memaudit.snapshot.manifest import Manifest, Recipe
+from memaudit.snapshot.manifest import Manifest
 from memaudit.snapshot.mapped import Mapped, SeenTable
+from memaudit.snapshot.recipes import TableRecipe
 from memaudit.store.write_log import COLUMNS, DERIVATIONS, GUARD, LINEAGE, LOG, PAYLOADS, QUARANTINE
 
 SECTIONS = {"writes": LOG, "derivations": DERIVATIONS, "payloads": PAYLOADS, "declared": LINEAGE}
@@ -25,7 +26,7 @@ _FITTING_TYPES = {"sha256": r"(?i)bytea|blob|binary|^$", "name": r"(?i)text|char
 
 @dataclass(frozen=True)
 class Target:
-    recipe: Recipe
+    recipe: TableRecipe
     mapped: Mapped
 
     @property
@@ -53,9 +54,10 @@ def find_target(manifest: Manifest) -> Target:
             "A migration needs one memory table of your own, with a key, in SQLite, PostgreSQL "
             "or MySQL. This case was not read from one."
         )
-    if (mapped := Mapped.of(recipes[0])) is None:
+    recipe = TableRecipe.of(recipes[0])
+    if recipe.mapped is None:
         raise MemauditError("This case does not record its mapping. Take the snapshot again.")
-    target = Target(recipes[0], mapped)
+    target = Target(recipe, recipe.mapped)
     _check_names(target)
     _check_sections(target)
     _check_log(target)

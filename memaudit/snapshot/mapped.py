@@ -1,9 +1,6 @@
 """The mapping through which a SQL store was read, so that a migration needs no connector."""
 
-from typing import Self
-
 from memaudit.documents import Document, FormatOne
-from memaudit.snapshot.manifest import Recipe
 
 OPTION = "mapped"
 
@@ -45,11 +42,6 @@ class Mapped(Document):
     namesakes: dict[str, SeenTable] = {}
     # The memory table that an earlier migration there was made for.
     migrated_for: str | None = None
-
-    @classmethod
-    def of(cls, recipe: Recipe) -> Self | None:
-        described = recipe.options.get(OPTION)
-        return cls.model_validate_json(described) if described else None
 
     def as_option(self) -> dict[str, str]:
         return {OPTION: self.model_dump_json(exclude_defaults=True)}

@@ -1,9 +1,6 @@
 """What a plan must know of a SQL table to move its rows out and back."""
 
-from typing import Self
-
 from memaudit.documents import Document
-from memaudit.snapshot.manifest import Recipe
 
 OPTION = "relations"
 
@@ -20,7 +17,7 @@ class ForeignKey(Document):
     definition: str = ""
 
 
-class Relation(Document):
+class TableShape(Document):
     """A table, with the tables whose rows go when its own do. `kept` refer to it too, but stay."""
 
     table: list[str]
@@ -30,16 +27,11 @@ class Relation(Document):
     primary_key: list[str] = []
     rowid: str | None = None
     link: list[tuple[str, str]] = []  # Pairs of its own column and its parent's.
-    children: list["Relation"] = []
+    children: list["TableShape"] = []
     kept: list[ForeignKey] = []
-
-    @classmethod
-    def of(cls, recipe: Recipe) -> Self | None:
-        described = recipe.options.get(OPTION)
-        return cls.model_validate_json(described) if described else None
 
     def as_option(self) -> dict[str, str]:
         return {OPTION: self.model_dump_json(exclude_defaults=True)}
 
-    def family(self) -> list["Relation"]:
+    def family(self) -> list["TableShape"]:
         return [self, *(each for child in self.children for each in child.family())]

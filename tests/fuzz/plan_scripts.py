@@ -9,3 +9,4 @@ from memaudit.plans import scripts
 
 with patch.object(sys, "path", [str(Path(scripts.__file__).parent), *sys.path]):
     entry_cuts, export_cuts, spans = map(import_module, ("entry_cuts", "export_cuts", "spans"))
+    sys.modules["hermes_layout"] = import_module("memaudit.systems.hermes.script")

@@ -11,8 +11,8 @@ from contextlib import closing
 import pytest
 
 import memaudit
-from memaudit.plans.renderers.apis import _without_masked_parameters
-from memaudit.plans.renderers.base import script_files
+from memaudit.plans.renderers.apis import without_masked_parameters
+from memaudit.plans.renderers.base import SCRIPTS, script_files
 from tests.support.qdrant import serving, write_local
 from tests.systems import copied
 
@@ -110,7 +110,7 @@ def test_two_stores_get_a_script_and_a_saved_file_each(tmp_path):
 
 def test_a_masked_password_is_not_offered_to_the_server():
     url = "postgresql://db/memory?password=***&sslmode=require&sslpassword=***"
-    assert _without_masked_parameters(url) == "postgresql://db/memory?sslmode=require"
+    assert without_masked_parameters(url) == "postgresql://db/memory?sslmode=require"
 
 
 def test_powercontext_with_vectors_is_never_opened_without_its_embedder(tmp_path):
@@ -159,7 +159,9 @@ def folder(tmp_path):
 @pytest.fixture
 def plan(folder, tmp_path):
     settings = {"system": "folder", "location": str(folder)}
-    files = script_files("runner", "p1", settings, [{"memory_id": name} for name in "abc"])
+    files = script_files(
+        SCRIPTS / "runner.py", "p1", settings, [{"memory_id": name} for name in "abc"]
+    )
     (tmp_path / "plan").mkdir()
     for name, content in (files | {"revoke.py": FOLDER_STORE}).items():
         (tmp_path / "plan" / name).write_text(content)

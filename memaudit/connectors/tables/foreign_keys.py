@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from memaudit.connectors.drivers.base import Database, Table
-from memaudit.snapshot.relations import ForeignKey, Relation
+from memaudit.snapshot.relations import ForeignKey, TableShape
 
 _Path = tuple[str, ...]
 # Even where no mapping or foreign key says what they are.
@@ -17,7 +17,7 @@ def relation(
     memories: Table,
     protected: Collection[_Path] = (),
     implied: Sequence[ForeignKey] = (),
-) -> Relation:
+) -> TableShape:
     """No row of a `protected` table goes. `implied` links hold even if they are not declared."""
     tables = {table.path: table for table in database.tables.values()}
     keys = database.foreign_keys()
@@ -34,7 +34,7 @@ def relation(
             return True
         return not (key.on_delete.startswith("SET") or path in owners or _OWNER.search(path[-1]))
 
-    def describe(table: Table, link: list[tuple[str, str]], above: set[_Path]) -> Relation:
+    def describe(table: Table, link: list[tuple[str, str]], above: set[_Path]) -> TableShape:
         above = above | {table.path}
         inbound = [key for key in keys if tuple(key.parent) == table.path]
         children = [
@@ -44,7 +44,7 @@ def relation(
             for key in inbound
             if belongs(key, above)
         ]
-        return Relation(
+        return TableShape(
             table=list(table.path),
             columns=list(table.columns),
             generated=list(table.generated),

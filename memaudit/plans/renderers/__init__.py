@@ -1,39 +1,72 @@
-"""One renderer per kind of revocation recipe."""
+"""Renderers turn a plan's targets into scripts. Each serves one kind of revocation recipe."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from types import ModuleType
+from typing import Any
 
 import polars as pl
 
-from memaudit.plans.renderers import apis, exports, files, manual, sql
-from memaudit.plans.renderers.base import Job, Rendered
+from memaudit.plans.renderers import exports, files, manual, sql
+from memaudit.plans.renderers.base import Job, Rendered, Renderer
 from memaudit.snapshot.manifest import Recipe
 from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.recipes import (
+    ExportRecipe,
+    FileRecipe,
+    TableRecipe,
+    TypedRecipe,
+    closest_type,
+)
 
-Renderer = Callable[[Job], Iterator[Rendered]]
+# By a recipe's type, or by the `kind` of one that has no type.
+Renderers = Mapping[type[TypedRecipe] | str, Renderer]
 
-_BY_KIND: dict[str, Renderer] = {
-    **dict.fromkeys(("table", "langgraph"), sql.render),
-    **dict.fromkeys(("chroma", "qdrant", "pgvector", "powercontext"), apis.render),
-    "file": files.render,
-    "export": exports.render,
-}
+
+def gather(revokers: Sequence[ModuleType]) -> Renderers:
+    """The general renderers, with what the systems' `revoke` modules declare.
+
+    RENDERERS       {recipe type: renderer}, for a store that needs scripts of its own
+    FILE_LAYOUTS    {recipe type: a file_records.Layout class}, for files in a form of its own
+    FILE_CAVEATS    {system's name: Caveats}, for what an edit of its files does not reach
+    EXPORT_LAYOUTS  {recipe type: an exports.Layout}, for exports in a form of its own
+    """
+
+    def declared(name: str) -> dict[Any, Any]:
+        return {key: value for each in revokers for key, value in getattr(each, name, {}).items()}
+
+    general: dict[type[TypedRecipe] | str, Renderer] = {
+        "manual": manual.render,
+        TableRecipe: sql.render,
+        FileRecipe: partial(files.render, declared("FILE_LAYOUTS"), declared("FILE_CAVEATS")),
+        ExportRecipe: partial(exports.render, declared("EXPORT_LAYOUTS")),
+    }
+    return general | declared("RENDERERS")
+
+
+def renderer_for(renderers: Renderers, recipe: Recipe) -> Renderer | None:
+    types = (kind for kind in renderers if not isinstance(kind, str))
+    return renderers.get(closest_type(types, recipe) or recipe.kind)
 
 
 def render(
-    snapshot: Snapshot, targets: pl.DataFrame, plan_id: str, *, delete: bool
+    renderers: Renderers, snapshot: Snapshot, targets: pl.DataFrame, plan_id: str, *, delete: bool
 ) -> Iterator[Rendered]:
     """One set of scripts per kind of store. The first has the plain names, such as revoke.sql."""
     recipes = snapshot.manifest.recipes
     by_renderer: dict[Renderer, dict[str, Recipe]] = {}
     for container in sorted(targets["container"].unique()) or list(recipes)[:1]:
         recipe = recipes.get(container, Recipe(kind="manual"))
-        by_renderer.setdefault(_BY_KIND.get(recipe.kind, manual.render), {})[container] = recipe
+        renderer = renderer_for(renderers, recipe) or manual.render
+        by_renderer.setdefault(renderer, {})[container] = recipe
     taken: set[str] = set()
     parts = itertools.count(2)
+    numbers: Counter[str] = Counter()
     for renderer, own in by_renderer.items():
         rows = targets.filter(pl.col("container").is_in(list(own)))
-        for rendered in renderer(Job(snapshot, plan_id, own, rows, delete)):
+        for rendered in renderer(Job(snapshot, plan_id, own, rows, delete, numbers)):
             if taken & rendered.files.keys():
                 rendered = rendered.inside(f"part-{next(parts)}")
             taken |= rendered.files.keys()

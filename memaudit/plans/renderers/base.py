@@ -1,10 +1,11 @@
 """What a renderer is given, and what it hands back."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import polars as pl
 
@@ -15,7 +16,7 @@ from memaudit.snapshot.reader import Snapshot
 # The text of a file, whole or in pieces.
 Content = str | Iterator[str]
 
-_SCRIPTS = Path(__file__).parent.parent / "scripts"
+SCRIPTS = Path(__file__).parent.parent / "scripts"
 
 _ROLLBACK = '''"""Undoes what revoke.py did, and nothing else. A dry run without --apply."""
 
@@ -32,13 +33,24 @@ sys.exit(runner.main(Store, undo=True))
 
 @dataclass(frozen=True)
 class Job:
-    """`targets` has the columns of `memories`, in order of `memory_id`."""
+    """`recipes` are by container. `targets` has the columns of `memories`, by `memory_id`."""
 
     snapshot: Snapshot
     plan_id: str
     recipes: dict[str, Recipe]
     targets: pl.DataFrame
     delete: bool
+    _numbers: Counter[str]
+
+    def only(self, containers: Iterable[str]) -> Self:
+        recipes = {name: self.recipes[name] for name in containers}
+        targets = self.targets.filter(pl.col("container").is_in(list(recipes)))
+        return replace(self, recipes=recipes, targets=targets)
+
+    def next_number(self, series: str) -> int:
+        """Counts from 1 across the whole plan, so that no two scripts share a backup's name."""
+        self._numbers[series] += 1
+        return self._numbers[series]
 
 
 @dataclass(frozen=True)
@@ -59,6 +71,16 @@ class Rendered:
         return replace(self, method=self.method.model_copy(update=moved), files=files)
 
 
+Renderer = Callable[[Job], Iterable[Rendered]]
+
+
+class Caveats(NamedTuple):
+    """What to know before running a script, and the copies that it does not reach."""
+
+    warnings: tuple[str, ...] = ()
+    leaves: tuple[str, ...] = ()
+
+
 SCRIPT_COMMANDS = {
     "check": "python {plan}/revoke.py",
     "apply": "python {plan}/revoke.py --apply",
@@ -66,18 +88,18 @@ SCRIPT_COMMANDS = {
 }
 
 
-def source_of(script: str) -> str:
-    return (_SCRIPTS / f"{script}.py").read_text(encoding="utf-8")
+def source_of(script: Path) -> str:
+    return script.read_text(encoding="utf-8")
 
 
 def script_files(
-    script: str, plan_id: str, settings: dict[str, Any], targets: Iterable[dict[str, Any]]
+    script: Path, plan_id: str, settings: dict[str, Any], targets: Iterable[dict[str, Any]]
 ) -> dict[str, str]:
     """The scripts are the same in every plan. Whatever comes from the store is data beside them."""
     return {
         "revoke.py": source_of(script),
         "rollback.py": _ROLLBACK,
-        "runner.py": source_of("runner"),
+        "runner.py": source_of(SCRIPTS / "runner.py"),
         "store.json": json.dumps({"format": 1, "plan_id": plan_id} | settings, indent=2) + "\n",
         "targets.jsonl": "".join(json.dumps(target) + "\n" for target in targets),
     }

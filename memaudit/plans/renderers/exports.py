@@ -1,8 +1,8 @@
 """A script that writes a copy of an export without the plan's rows."""
 
-import hashlib
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, ClassVar
 
 import polars as pl
 import pyarrow.parquet as pq
@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from memaudit.plans.models import Method
 from memaudit.plans.renderers.base import SCRIPT_COMMANDS, Job, Rendered
 from memaudit.plans.renderers.located import Located, Locator, by_hand, whole_file_scripts
-from memaudit.snapshot.manifest import Recipe
+from memaudit.snapshot.recipes import ExportRecipe, closest_type
 
 _NOT_LIVE = (
     "This does not touch the live store that the export came from. Remove the ids in plan.json "
@@ -19,9 +19,30 @@ _NOT_LIVE = (
 _PYARROW = "For Parquet and zstd, the Python that runs the script needs pyarrow."
 
 
-def render(job: Job) -> Iterator[Rendered]:
+class Layout:
+    """CSV, JSON, JSON Lines and Parquet. A system whose export has its own form subclasses it."""
+
+    # A standalone module with `without(text, rows)`.
+    script: ClassVar[Path | None] = None
+
+    def name(self, recipe: ExportRecipe) -> str:
+        return recipe.format
+
+    def identify(self, recipe: ExportRecipe, native_id: object) -> dict[str, Any]:
+        """What the script needs beyond a row's position."""
+        return {"table": recipe.table[-1]} if recipe.format == "json" else {}
+
+
+def render(layouts: Mapping[type[ExportRecipe], Layout], job: Job) -> Iterator[Rendered]:
+    layouts = {ExportRecipe: Layout(), **layouts}
     locator = Locator(job.snapshot.manifest)
-    located = {name: file for name, each in job.recipes.items() if (file := _file(locator, each))}
+    exports: dict[str, tuple[ExportRecipe, Layout]] = {}
+    located: dict[str, Located] = {}
+    for name, stored in job.recipes.items():
+        kind = closest_type(layouts, stored) or ExportRecipe
+        recipe, layout = exports[name] = kind.of(stored), layouts[kind]
+        if file := locator.alone(recipe.path, layout.name(recipe)):
+            located[name] = file._replace(script=layout.script)
     rows = _positions(job, list(located))
     if len(rows) < len(job.targets) or rows.is_empty():
         yield by_hand(len(job.targets) - len(rows))
@@ -33,12 +54,8 @@ def render(job: Job) -> Iterator[Rendered]:
 
     def target(row: dict[str, Any]) -> dict[str, Any]:
         container, key = row.pop("container"), row.pop("native_id")
-        file = located[container]
-        if file.layout == "mem0":
-            row["id_sha256"] = hashlib.sha256(str(key).encode()).hexdigest()
-        elif file.layout == "json":
-            row["table"] = job.recipes[container].table[-1]
-        return row | {"file": names[file.path]}
+        recipe, layout = exports[container]
+        return row | layout.identify(recipe, key) | {"file": names[located[container].path]}
 
     needs_pyarrow = any(
         file.layout == "parquet" or file.path.suffix.startswith(".zst") for file in files.values()
@@ -58,12 +75,6 @@ def render(job: Job) -> Iterator[Rendered]:
     targets = map(target, rows.iter_rows(named=True))
     scripts = whole_file_scripts(("clean_export", "export_cuts"), job.plan_id, files, targets)
     yield Rendered(method, scripts)
-
-
-def _file(locator: Locator, recipe: Recipe) -> Located | None:
-    options = recipe.options
-    layout = "mem0" if options.get("system") == "mem0" else options["format"]
-    return locator.alone(options.get("path") or options["location"], layout)
 
 
 def _positions(job: Job, containers: list[str]) -> pl.DataFrame:

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 from memaudit.plans.models import Method
-from memaudit.plans.renderers.base import Rendered, script_files, source_of
+from memaudit.plans.renderers.base import SCRIPTS, Rendered, script_files, source_of
 from memaudit.snapshot.manifest import Manifest
 from memaudit.text.wording import counted
 
@@ -30,6 +30,8 @@ class Located(NamedTuple):
     sha256: str
     system: str
     layout: str
+    # The module that cuts a system's own layout. It goes into the plan as LAYOUT_layout.py.
+    script: Path | None = None
 
 
 class Locator:
@@ -80,9 +82,11 @@ def whole_file_scripts(
     }
     main = modules[0]
     settings = {"system": main.replace("_", "-"), "location": folder, "files": described}
-    scripts = script_files(main, plan_id, settings, targets)
+    scripts = script_files(SCRIPTS / f"{main}.py", plan_id, settings, targets)
     for module in (*modules, "whole_files", "spans"):
-        scripts[f"{module}.py"] = source_of(module)
+        scripts[f"{module}.py"] = source_of(SCRIPTS / f"{module}.py")
+    own = {file.layout: file.script for file in files.values() if file.script}
+    scripts |= {f"{layout}_layout.py": source_of(script) for layout, script in own.items()}
     return scripts | {
         "revoke.py": _LAUNCHER.format(says="Carries out the plan.", module=main, undo=False),
         "rollback.py": _LAUNCHER.format(says="Undoes revoke.py.", module=main, undo=True),

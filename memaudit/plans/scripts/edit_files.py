@@ -8,7 +8,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -21,8 +21,6 @@ else:
     import whole_files
 
 Json = dict[str, Any]
-
-LOCK_WAIT_SECONDS = 30
 
 
 class State(NamedTuple):
@@ -152,42 +150,7 @@ def _restore(run: whole_files.Run, name: str, path: Path, saved: list[Json]) -> 
     return "restored"
 
 
-@contextmanager
-def _locked(run: whole_files.Run, name: str) -> Iterator[None]:
-    """Hermes holds <file>.lock from reading a memory file until it has written it."""
-    file = run.files[name]
-    if not (run.apply and file["layout"] == "hermes" and run.path(name).exists()):
-        yield
-        return
-    lock = run.folder / f"{file['path']}.lock"
-    inside = (run.folder / file["inside"]).resolve()
-    if lock.is_symlink() or not lock.resolve().is_relative_to(inside):
-        raise spans.RefusalError("its lock file is a link")
-    is_new = not lock.exists()
-    descriptor = os.open(lock, os.O_RDWR | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0), 0o644)
-    try:
-        if is_new:
-            whole_files.hand_over(descriptor, whole_files.access_of(run.path(name)))
-        deadline = time.monotonic() + LOCK_WAIT_SECONDS
-        while not _try_lock(descriptor):
-            if time.monotonic() > deadline:
-                raise spans.RefusalError("Hermes holds its lock")
-            time.sleep(0.05)
-        yield
-    finally:
-        os.close(descriptor)
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return False
-    return True
+def _locked(run: whole_files.Run, name: str) -> AbstractContextManager[None]:
+    """The agent's own lock on the file, if its layout has one."""
+    locked = getattr(entry_cuts.own_layout(run.files[name]["layout"]), "locked", None)
+    return locked(run, name) if locked else nullcontext()

@@ -1,15 +1,15 @@
 """Takes rows out of an export whose bytes are those of the snapshot.
 
-A row is the `nth` of the `of` records that begin at one `position`: a line, or in Parquet and in
-mem0's export a record's number. If the count differs here, the file is refused.
+A row is the `nth` of the `of` records that begin at one `position`: a line, or in Parquet a
+record's number. If the count differs here, the file is refused.
 """
 
 from __future__ import annotations
 
-import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -34,11 +34,12 @@ def without(raw: bytes, form: str, rows: list[Row]) -> bytes:
     if form == "parquet":
         return _parquet(raw, rows)
     text = spans.decode(raw)
-    remove = {"jsonl": _json_lines, "json": _json, "mem0": _mem0}.get(form, _delimited)
+    general = {"jsonl": _json_lines, "json": _json, "csv": _delimited, "tsv": _delimited}
+    remove = general.get(form) or import_module(f"{form}_layout").without
     return text.with_body(remove(text.body, rows))
 
 
-def _not_found(row: Row) -> spans.RefusalError:
+def not_found(row: Row) -> spans.RefusalError:
     return spans.RefusalError(f"{row['memory_id']!a} could not be told from the records around it")
 
 
@@ -77,7 +78,7 @@ def _json_lines(text: str, rows: list[Row]) -> str:
         start, end = lines.span(number, number)
         objects = spans.objects_in(text[start:end])
         if len(objects) != own[0]["of"]:
-            raise _not_found(own[0])
+            raise not_found(own[0])
         found += spans.without_objects(text[start:end], start, [objects[row["nth"]] for row in own])
     return spans.cut_lines(text, found)
 
@@ -101,7 +102,7 @@ def _json(text: str, rows: list[Row]) -> str:
         dropped = defaultdict(set)
         for row in (row for row in rows if row["table"] == table):
             if len(by_line[row["position"]]) != row["of"]:
-                raise _not_found(row)
+                raise not_found(row)
             which, number = by_line[row["position"]][row["nth"]]
             dropped[which].add(number)
         for which, numbers in dropped.items():
@@ -157,22 +158,6 @@ def _tables(text: str, start: int, depth: int) -> Iterator[tuple[str, int]]:
 def _as_in_snapshot(name: str) -> str:
     name = name.encode(errors="backslashreplace").decode()
     return name.replace("\x00", "\\x00").replace("\x01", "\\x01")
-
-
-def _mem0(text: str, rows: list[Row]) -> str:
-    items, ids = [], []
-    # Its reader knows the form, so the list is the first thing to open with a square bracket.
-    for value in spans.values_from(text, text.index("[") + 1):
-        items.append((value.start, value.end))
-        ids.append(value.parsed.get("id") if isinstance(value.parsed, dict) else None)
-    for row in rows:
-        if row["position"] > len(ids) or id_digest(ids[row["position"] - 1]) != row["id_sha256"]:
-            raise _not_found(row)
-    return spans.cut(text, spans.with_separators(items, {row["position"] - 1 for row in rows}))
-
-
-def id_digest(key: object) -> str:
-    return hashlib.sha256(str(key).encode(errors="replace")).hexdigest()
 
 
 def _parquet(raw: bytes, rows: list[Row]) -> bytes:

@@ -6,6 +6,7 @@ from urllib.parse import quote
 import polars as pl
 
 from memaudit.snapshot.manifest import Manifest
+from memaudit.snapshot.recipes import ExportRecipe
 from memaudit.text.mask import mask
 
 _LOCATOR = r"(?s)^(?<place>.*(?::| line | row | record ))(?<number>\d+)(?:, byte \d+)?$"
@@ -30,11 +31,12 @@ class FilePlaces:
             for joint in (":", " line ", " record ")
         }
         for table, recipe in manifest.recipes.items():
-            path = recipe.options.get("path", "") if recipe.kind == "export" else ""
-            for name in (path.rpartition("/")[2], PureWindowsPath(path).name):
+            if not ExportRecipe.describes(recipe):
+                continue
+            export = ExportRecipe.of(recipe)
+            for name in (export.path.rpartition("/")[2], PureWindowsPath(export.path).name):
                 if name in uris:
-                    counts_lines = recipe.options.get("format") in _LINED_FORMATS
-                    places[f"{table} row "] = (uris[name], counts_lines)
+                    places[f"{table} row "] = (uris[name], export.format in _LINED_FORMATS)
         rows = [(place, *file) for place, file in places.items()]
         self._places = pl.DataFrame(rows, _SCHEMA, orient="row")
 

@@ -22,7 +22,6 @@ from memaudit.retrofit.sql.tables import (
 )
 from memaudit.retrofit.target import SIGNS, Target
 from memaudit.snapshot.manifest import Column
-from memaudit.snapshot.relations import Relation
 from memaudit.store.write_log import (
     COLUMNS,
     DERIVATIONS,
@@ -138,7 +137,7 @@ class Scripts(ABC):
     def guarded(self, row: str) -> dict[str, str | None]:
         """The append-only tables, each with the test by which a `row` may be deleted."""
         tables = {LOG: self.is_expired(row), LINEAGE: None}
-        family = Relation.of(self.target.recipe)
+        family = self.target.recipe.relations
         # Where derivations hang from memories by a foreign key, they must be able to go with them.
         if not family or all(each.table[-1] != DERIVATIONS for each in family.family()):
             tables[DERIVATIONS] = (

@@ -1,17 +1,21 @@
 """LangGraph's store. On SQLite the library's own delete leaves an item's vectors behind."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 from memaudit.plans.models import Method
+from memaudit.plans.renderers import sql
+from memaudit.plans.renderers.base import Job, Rendered
 from memaudit.plans.renderers.sql.move import Move
 from memaudit.plans.renderers.sql.saving import IS_READY, within
 from memaudit.plans.renderers.sql.script import TARGETS
-from memaudit.snapshot.relations import Relation
+from memaudit.snapshot.relations import TableShape
+from memaudit.systems.langgraph.recipe import LangGraphRecipe
 
 
-class LangGraph(Move):
+class _MoveItems(Move):
     @cached_property
-    def _vectors(self) -> Relation | None:
+    def _vectors(self) -> TableShape | None:
         return next(
             (each for each in self.root.children if each.table[-1] == "store_vectors"), None
         )
@@ -66,3 +70,11 @@ class LangGraph(Move):
     def _absent(self, table: str, row: str = "b") -> str:
         same = " AND ".join(f"o.{name} = {row}.{name}" for name in self.key_names)
         return f"NOT EXISTS (SELECT 1 FROM {table} AS o WHERE {same})"
+
+
+def render(job: Job) -> Iterator[Rendered]:
+    for container, recipe in job.recipes.items():
+        yield from sql.render_table(job.only([container]), LangGraphRecipe.of(recipe), _MoveItems)
+
+
+RENDERERS = {LangGraphRecipe: render}

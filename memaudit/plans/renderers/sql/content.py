@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from memaudit.snapshot.manifest import Recipe
+from memaudit.snapshot.recipes import SqlRecipe
 from memaudit.text.mask import MASK_PREFIX, mask
 
 
@@ -19,24 +19,25 @@ class Origin(NamedTuple):
     value: str = ""
 
 
-def origins(recipe: Recipe) -> list[Origin]:
-    if column := recipe.columns.get("value" if recipe.kind == "langgraph" else "text"):
+def origins(recipe: SqlRecipe) -> list[Origin]:
+    if column := recipe.columns.get(recipe.guarded_role):
         return [Origin(column.name, column.type)]
-    listed = json.loads(recipe.options.get("text_origins", "[]"))
-    return [Origin(**each | {"type": each["type"] or ""}) for each in listed]
+    return [
+        Origin(each.column, each.type or "", each.path, each.value or "")
+        for each in recipe.text_origins
+    ]
 
 
-def stored(recipe: Recipe, rows: pl.DataFrame) -> pl.Series:
-    """LangGraph's text is drawn from its value, which ends `extra` exactly as it was stored."""
-    if recipe.kind != "langgraph":
-        return rows["text"]
-    return rows["extra"].str.extract(r'(?s),"value":(.*)\}$')
+def stored(recipe: SqlRecipe, rows: pl.DataFrame) -> pl.Series:
+    """The guarded value as the table holds it: the text, or the document that it was drawn from."""
+    pattern = recipe.value_in_extra
+    return rows["extra"].str.extract(pattern) if pattern else rows["text"]
 
 
-def hashes(recipe: Recipe, rows: pl.DataFrame) -> pl.DataFrame:
+def hashes(recipe: SqlRecipe, rows: pl.DataFrame) -> pl.DataFrame:
     """Of the `text`, and of the whole `document` if the text lies inside one."""
     first = origins(recipe)[0]
-    text = _sha256(stored(recipe, rows)) if recipe.kind == "langgraph" else rows["content_sha256"]
+    text = _sha256(stored(recipe, rows)) if recipe.value_in_extra else rows["content_sha256"]
     document = pl.repeat("-", len(rows), eager=True)
     if first.path and len(origins(recipe)) == 1:
         whole = [json.loads(extra or "{}").get(first.column) for extra in rows["extra"]]

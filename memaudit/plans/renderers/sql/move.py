@@ -6,7 +6,7 @@ from functools import cached_property
 from memaudit.plans.models import Method
 from memaudit.plans.renderers.sql.saving import FOUND, IS_READY, READY, Saving, within
 from memaudit.plans.renderers.sql.script import GONE, TARGETS, report
-from memaudit.snapshot.relations import ForeignKey, Relation
+from memaudit.snapshot.relations import ForeignKey, TableShape
 
 
 class Move(Saving):
@@ -17,10 +17,9 @@ class Move(Saving):
     rollback_says = "Moves back what this plan removed, unless its key is in use again."
 
     @cached_property
-    def root(self) -> Relation:
-        root = Relation.of(self.recipe)
-        assert root is not None
-        return root
+    def root(self) -> TableShape:
+        assert self.recipe.relations is not None
+        return self.recipe.relations
 
     @cached_property
     def _kept(self) -> list[ForeignKey]:
@@ -130,20 +129,20 @@ class Move(Saving):
     def before_restoring(self, batch: range) -> str:
         return ""
 
-    def create(self, name: str, relation: Relation) -> str:
-        columns = {each: f"m.{each}" for each in map(self.dialect.quote, relation.columns)}
-        columns |= {"memaudit_rowid": f"m.{relation.rowid}"} if relation.rowid else {}
-        return self.dialect.create_saved(name, self.dialect.table(relation.table), columns)
+    def create(self, name: str, shape: TableShape) -> str:
+        columns = {each: f"m.{each}" for each in map(self.dialect.quote, shape.columns)}
+        columns |= {"memaudit_rowid": f"m.{shape.rowid}"} if shape.rowid else {}
+        return self.dialect.create_saved(name, self.dialect.table(shape.table), columns)
 
-    def copied(self, relation: Relation) -> str:
-        names = [*map(self.dialect.quote, relation.columns), *filter(None, [relation.rowid])]
+    def copied(self, shape: TableShape) -> str:
+        names = [*map(self.dialect.quote, shape.columns), *filter(None, [shape.rowid])]
         return ", ".join(f"m.{name}" for name in names)
 
-    def restore(self, relation: Relation, saved: str, where: str) -> str:
-        table = self.dialect.table(relation.table)
-        names = [self.dialect.quote(c) for c in relation.columns if c not in relation.generated]
+    def restore(self, shape: TableShape, saved: str, where: str) -> str:
+        table = self.dialect.table(shape.table)
+        names = [self.dialect.quote(c) for c in shape.columns if c not in shape.generated]
         values, order = [f"b.{name}" for name in names], ""
-        if rowid := relation.rowid:
+        if rowid := shape.rowid:
             # Rows whose number is taken get a new one, after the others have had theirs.
             is_taken = f"EXISTS (SELECT 1 FROM {table} AS m WHERE m.{rowid} = b.memaudit_rowid)"
             names.append(rowid)
@@ -154,14 +153,14 @@ class Move(Saving):
             f"SELECT {', '.join(values)}\nFROM {saved} AS b WHERE {where}{order};\n"
         )
 
-    def _name(self, relation: Relation) -> str:
-        number = next(n for n, each in enumerate(self.root.family()) if each is relation)
+    def _name(self, shape: TableShape) -> str:
+        number = next(n for n, each in enumerate(self.root.family()) if each is shape)
         return self.own_name("backup") + (f"_{number}" if number else "")
 
-    def _backup(self, relation: Relation) -> str:
-        return self.dialect.saved_table(self._name(relation))
+    def _backup(self, shape: TableShape) -> str:
+        return self.dialect.saved_table(self._name(shape))
 
-    def _remove_children(self, parent: Relation) -> Iterator[str]:
+    def _remove_children(self, parent: TableShape) -> Iterator[str]:
         quote = self.dialect.quote
         for child in parent.children:
             table, backup = self.dialect.table(child.table), self._backup(child)
@@ -191,18 +190,18 @@ class Move(Saving):
         why = "-- Fails if a table has gained a column, which the backup would lack. Plan afresh."
         return "\n      ".join([why, *tests])
 
-    def _not_restored(self, relation: Relation) -> str:
-        names = [self.dialect.quote(own) for own, _ in relation.link] or self.key_names
+    def _not_restored(self, shape: TableShape) -> str:
+        names = [self.dialect.quote(own) for own, _ in shape.link] or self.key_names
         same = " AND ".join(f"m.{name} = b.{name}" for name in names)
         return (
-            f"SELECT 1 FROM {self._backup(relation)} AS b\n"
-            f"  LEFT JOIN {self.dialect.table(relation.table)} AS m ON {same}\n"
+            f"SELECT 1 FROM {self._backup(shape)} AS b\n"
+            f"  LEFT JOIN {self.dialect.table(shape.table)} AS m ON {same}\n"
             f"  WHERE {IS_READY} AND m.{names[0]} IS NULL"
         )
 
 
-def _parents_first(relation: Relation) -> Iterator[Relation]:
+def _parents_first(shape: TableShape) -> Iterator[TableShape]:
     """The reverse of the order in which rows are deleted."""
-    yield relation
-    for child in reversed(relation.children):
+    yield shape
+    for child in reversed(shape.children):
         yield from _parents_first(child)

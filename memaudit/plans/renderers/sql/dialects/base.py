@@ -14,7 +14,8 @@ import polars as pl
 
 from memaudit.plans.renderers.sql import content
 from memaudit.plans.renderers.sql.content import Origin
-from memaudit.snapshot.manifest import Column, Recipe
+from memaudit.snapshot.manifest import Column
+from memaudit.snapshot.recipes import SqlRecipe
 from memaudit.snapshot.relations import ForeignKey
 from memaudit.store.dialects import DialectName, quote
 
@@ -35,7 +36,7 @@ class Dialect(ABC):
     # The columns of a target that describe its text, with their types.
     guard_columns: ClassVar[dict[str, str]] = {"sha256": "text", "document_sha256": "text"}
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: SqlRecipe) -> None:
         self.recipe = recipe
         self.origins = content.origins(recipe)
 

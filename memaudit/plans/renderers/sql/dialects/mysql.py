@@ -28,7 +28,7 @@ class MySQL(Dialect):
     has_values_lists = False
 
     def command(self, script: str) -> str:
-        url = urlsplit(self.recipe.options.get("location", ""))
+        url = urlsplit(self.recipe.location or "")
         given = {"host": url.hostname, "port": url.port, "database": self.recipe.table[0]}
         options = shlex.join(f"--{name}={value}" for name, value in given.items() if value)
         return f"mysql {options} < {script}"

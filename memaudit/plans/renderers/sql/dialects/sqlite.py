@@ -21,9 +21,7 @@ class SQLite(Dialect):
     guard_columns: ClassVar = {"hex_length": "INTEGER", "hex_start": "TEXT", "hex_end": "TEXT"}
 
     def command(self, script: str) -> str:
-        return (
-            f"sqlite3 -bail {shlex.quote(self.recipe.options.get('location', 'PATH'))} < {script}"
-        )
+        return f"sqlite3 -bail {shlex.quote(self.recipe.location or 'PATH')} < {script}"
 
     def _spelled_out(self, value: pl.Expr) -> pl.Expr:
         return pl.format("CAST(X'{}' AS TEXT)", self._hex(value))
@@ -57,7 +55,7 @@ class SQLite(Dialect):
         hexed = rows.select(whole.fill_null("").str.to_uppercase()).to_series()
         guards = pl.select(pl.format("{}, '{}', ''", hexed.str.len_bytes(), hexed)).to_series()
         has_secret = mask_column(rows["text"]) != rows["text"]
-        if self.recipe.kind == "langgraph":
+        if self.recipe.value_in_extra:
             has_secret |= mask_column(stored) != stored
         secret_rows, around = has_secret.arg_true(), []
         for n in secret_rows:

@@ -1,0 +1,14 @@
+"""What a plan must know of LangGraph's `store` table."""
+
+from typing import ClassVar, Literal
+
+from memaudit.snapshot.recipes import SqlRecipe
+
+
+class LangGraphRecipe(SqlRecipe):
+    """An item's text is drawn from its value, which ends `extra` exactly as it was stored."""
+
+    guarded_role: ClassVar = "value"
+    value_in_extra: ClassVar = r'(?s),"value":(.*)\}$'
+
+    kind: Literal["langgraph"] = "langgraph"
