@@ -1,4 +1,4 @@
-"""The gate: it judges a candidate by the audit's policy, and records what it decided."""
+"""The gate: evaluates a candidate against the audit's policy, and logs the decision."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -56,7 +56,7 @@ class Gate:
         self._last_sqlite: tuple[object, Store] | None = None
 
     def submit(self, connection: object, candidate: Candidate) -> Outcome:
-        """Judge, log and, if it is admitted, store the candidate. Committing is the caller's."""
+        """Evaluate, log and, if it is admitted, store the candidate. The caller commits."""
         if not isinstance(candidate, Candidate):
             raise MemauditError("candidate: give a memaudit.gate.Candidate.")
         quarantine.tagged(candidate.columns)  # Fail for every verdict, not just for the rare one.
@@ -71,10 +71,10 @@ class Gate:
             return write.refuse(verdict, verdict.decision)
 
     def quarantined(self, connection: object) -> list[Quarantined]:
-        """The candidates that wait for a person, oldest first."""
+        """The candidates that await review, oldest first."""
         with Database(connection) as db:
             rows = self._store(db).log.held(db)
-        held = [quarantine.loaded(decoded(write_id), text)[0] for write_id, text in rows]
+        held = [quarantine.deserialise(decoded(write_id), text)[0] for write_id, text in rows]
         return sorted(held, key=lambda each: each.submitted_at)
 
     def settle(
@@ -100,7 +100,7 @@ class Gate:
                     f"No write {write_id!r} is in quarantine: it is settled already, or never "
                     "was there. List those that wait with quarantined()."
                 )
-            held, replaces = quarantine.loaded(write_id, document)
+            held, replaces = quarantine.deserialise(write_id, document)
             settlement = {"settles_write_id": write_id, "settled_by": by, "settled_reason": reason}
             entry = self._stamp | _frozen_evidence(db, store, held) | settlement
             write = Write(db, store, held.candidate, entry)
@@ -152,7 +152,7 @@ def _frozen_evidence(db: Database, store: Store, held: Quarantined) -> Entry:
     wanted: Entry = {"write_id": held.write_id}
     wanted |= {name: claimed[name] for name in checked if claimed.get(name) is not None}
     for name, field in _OWNERS.items():
-        if (given := store.memories.spelled(db, field, getattr(candidate, field))) is not None:
+        if (given := store.memories.as_stored(db, field, getattr(candidate, field))) is not None:
             wanted[name] = given
     logged = store.log.select(db, write_log.LOG, list(EVIDENCE), wanted, lock=db.as_of_now)
     if not logged or why_unattributable(candidate.provenance):

@@ -111,7 +111,7 @@ class Outcome:
 
 @dataclass(frozen=True, kw_only=True)
 class Quarantined:
-    """A candidate that waits for a person. Its text is as hostile as any in the store."""
+    """A candidate that awaits review. Its text is untrusted, like any in the store."""
 
     write_id: str
     submitted_at: datetime

@@ -1,4 +1,4 @@
-"""A quarantined candidate as JSON, from which every value comes back with its type."""
+"""Serialises a quarantined candidate as type-tagged JSON, so that every value round-trips."""
 
 import base64
 import json
@@ -32,7 +32,7 @@ _READERS: dict[str, Callable[[Any], object]] = {
 }
 
 
-def dumped(held: Quarantined, replaces: str | None) -> str:
+def serialise(held: Quarantined, replaces: str | None) -> str:
     """`replaces` is the hash of the text that an update would overwrite."""
     document = {
         "format": FORMAT,
@@ -44,7 +44,7 @@ def dumped(held: Quarantined, replaces: str | None) -> str:
     return json.dumps(document)
 
 
-def loaded(write_id: str, text: bytes | None) -> tuple[Quarantined, str | None]:
+def deserialise(write_id: str, text: bytes | None) -> tuple[Quarantined, str | None]:
     try:
         document = json.loads(text or b"")
         if document["format"] != FORMAT:

@@ -1,4 +1,4 @@
-"""One write on its way through the gate: its target, its verdict, and its rows."""
+"""One write through the gate: its target row, its verdict and its log entry."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Verdict:
 
 
 class Write:
-    """Used inside one atomic block. `entry` has what the log row gets from the gate itself."""
+    """Used inside one transaction. `entry` holds the log fields that the gate itself sets."""
 
     def __init__(self, db: Database, store: Store, candidate: Candidate, entry: Entry) -> None:
         self._db, self._memories, self._log = db, store.memories, store.log
@@ -68,7 +68,7 @@ class Write:
             held = Quarantined(
                 write_id=self._id, submitted_at=self._now, candidate=self._candidate, hits=hits
             )
-            self._log.hold(self._db, self._id, quarantine.dumped(held, self.replaces))
+            self._log.hold(self._db, self._id, quarantine.serialise(held, self.replaces))
         return Outcome(decision=decision, write_id=self._id, hits=hits)
 
     def admit(self, verdict: Verdict) -> Outcome:
@@ -97,7 +97,7 @@ class Write:
         )
 
     def _given(self, field: str) -> str | None:
-        return self._memories.spelled(self._db, field, getattr(self._candidate, field))
+        return self._memories.as_stored(self._db, field, getattr(self._candidate, field))
 
     def _fields(self) -> dict[str, str | None]:
         """The row as it will be: the candidate's values over those that it keeps."""
@@ -137,7 +137,7 @@ class Write:
         provenance = self._candidate.provenance
         actor = provenance.actor_user_id if provenance else None
         try:
-            return self._memories.spelled(self._db, "user_id", actor)
+            return self._memories.as_stored(self._db, "user_id", actor)
         except MemauditError:  # A service account's name need not be of a user id's type.
             return cells.as_text(actor)
 

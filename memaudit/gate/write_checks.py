@@ -1,4 +1,4 @@
-"""What the audit's lineage rules would say of a write, where the write alone shows it."""
+"""The audit's lineage rules that can be evaluated on a single write."""
 
 from memaudit.gate.candidate import Provenance, sha256
 from memaudit.policy.row.python import Hit, Row

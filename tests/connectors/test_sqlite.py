@@ -118,7 +118,7 @@ def test_a_busy_writer_gives_whole_transactions(store, take, mode, monkeypatch):
     store.db.close()
     with busy_writer(store, mode):
         first = take(store).manifest
-        monkeypatch.setattr(sqlite_files, "_copy_at_rest", lambda *_: False)
+        monkeypatch.setattr(sqlite_files, "_copy_quiescent", lambda *_: False)
         never_at_rest = take(store).manifest
     for manifest in (first, never_at_rest):
         assert manifest.rows("memories") == manifest.rows("writes") > 0

@@ -1,4 +1,4 @@
-"""The little of ADBC that the drivers need."""
+"""A thin ADBC session that streams Arrow batches."""
 
 from collections.abc import Generator, Iterator
 from typing import Any

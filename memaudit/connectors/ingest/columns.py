@@ -85,7 +85,7 @@ def too_deep(values: pl.Series) -> pl.Series:
 
 
 def unwrapped(bodies: pl.Series, digests: pl.Series) -> pl.Series:
-    """Exports spell bytes in hex or base64. They are decoded where the hash proves it."""
+    """Decodes payloads that an export wrote as hex or base64, where the hash confirms it."""
     expected = as_sha256(digests)
     spelled = as_text(bodies).str.strip_prefix("\\x").str.strip_prefix("0x")
     for decoded in (

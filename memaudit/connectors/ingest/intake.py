@@ -1,4 +1,4 @@
-"""Where a connector delivers what it reads. Every row is kept, or listed as a problem."""
+"""The sink for a connector's rows. Every row is kept, or listed as a problem."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,4 @@
-"""Takes what is expected from JSON that another program wrote, whatever is there instead."""
+"""Lenient accessors for other programs' JSON: a value of the wrong type reads as empty."""
 
 import hashlib
 from datetime import UTC, datetime

@@ -1,4 +1,4 @@
-"""Turns a column of JSON documents of any shape into text that the rules can scan."""
+"""Flattens a column of JSON documents of any shape into text that the rules can scan."""
 
 import polars as pl
 

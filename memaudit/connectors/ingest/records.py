@@ -1,4 +1,4 @@
-"""For stores that must be walked in Python: JSON within the limits, and dicts as batches."""
+"""For stores read record by record in Python: bounded JSON parsing, and batching of dicts."""
 
 import json
 import re

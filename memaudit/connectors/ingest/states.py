@@ -1,4 +1,4 @@
-"""Reads a deleted flag or a status column as a memory's state."""
+"""Reads a soft-delete flag or a status column as a memory's state."""
 
 import polars as pl
 

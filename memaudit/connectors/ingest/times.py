@@ -1,4 +1,4 @@
-"""Reads the many spellings of a time as UTC instants, whatever the local zone."""
+"""Parses timestamps of many formats into UTC, whatever the local zone."""
 
 import re
 from dataclasses import dataclass
@@ -64,7 +64,7 @@ _NUMBER = r"^\d+(?:\.\d+)?(?:[eE]\+?\d+)?$"
 
 @dataclass(frozen=True)
 class Calendar:
-    """What must be assumed to read a time that does not say it."""
+    """The time zone and date order to assume where a timestamp gives none."""
 
     timezone: str = "UTC"
     date_order: DateOrder | None = None
@@ -135,7 +135,7 @@ def _numbered_months(text: pl.Series) -> pl.Series:
 
 
 def _from_serials(text: pl.Series) -> pl.Series:
-    """Only where every value is one: among other times, such a number could be anything."""
+    """Spreadsheet serial dates, only if every value is one: alone, such a number is ambiguous."""
     is_serial = text.str.contains(_SERIAL)
     if not is_serial.any() or not (is_serial | text.str.contains(NO_TIME)).all():
         return text

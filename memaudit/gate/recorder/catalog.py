@@ -1,4 +1,4 @@
-"""Asks a database how a table and its columns are spelled, and of what types they are."""
+"""Looks up a table's name, columns, types and primary key in the system catalogue."""
 
 import re
 from collections.abc import Iterator
@@ -67,13 +67,15 @@ class Table:
         return ".".join(self.path)
 
     def column(self, name: str) -> Column | None:
-        alike = (each for each in self.columns.values() if each.name.casefold() == name.casefold())
-        return self.columns.get(name) or next(alike, None)
+        same_name = (
+            each for each in self.columns.values() if each.name.casefold() == name.casefold()
+        )
+        return self.columns.get(name) or next(same_name, None)
 
 
 def find_table(db: Database, name: str, beside: Table | None = None) -> Table | None:
     """A name without a schema stays so, and follows the connection's search path."""
-    for path in _readings(name, beside):
+    for path in _possible_paths(name, beside):
         if described := _describe(db, path):
             columns, key = {}, {}
             for column_name, kind, is_generated, position in described:
@@ -86,7 +88,7 @@ def find_table(db: Database, name: str, beside: Table | None = None) -> Table | 
 
 
 def sqlite_identity(db: Database) -> object:
-    """Changes with the file or its tables. None if in memory, or if others are attached."""
+    """A cache key: the file and its schema. None if in memory, or if others are attached."""
     files = db.rows("PRAGMA database_list")
     if len(files) > 1 or not files[0][2]:
         return None
@@ -105,7 +107,7 @@ def as_read(db: Database, column: Column) -> str:
     return f"CAST(CONVERT({name} USING utf8mb4) AS BINARY)"
 
 
-def _readings(name: str, beside: Table | None) -> Iterator[tuple[str, ...]]:
+def _possible_paths(name: str, beside: Table | None) -> Iterator[tuple[str, ...]]:
     """A dot may end the schema's name, or be part of either name."""
     for spelling in dict.fromkeys([name, name.lower()]):
         if beside and beside.path[:-1]:

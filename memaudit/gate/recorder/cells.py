@@ -1,4 +1,4 @@
-"""Turns Python values into what a column takes, and stored bytes into a snapshot's text."""
+"""Converts Python values to bind parameters, and stored bytes to a snapshot's text."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from uuid import UUID
 
 from memaudit.errors import MemauditError, first_line
 from memaudit.gate.recorder.catalog import Column
-from memaudit.gate.recorder.database import Computed, Database, decoded
+from memaudit.gate.recorder.database import Database, SqlExpression, decoded
 from memaudit.store.values import path_steps
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)?(?:[eE]\+?\d+)?")
@@ -19,7 +19,7 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d(?P<gap>[T ])[\d:]+(?P<fraction>\.\d+)?(?P<zo
 
 def parameter(db: Database, column: Column, value: object) -> object:
     """Typed as the column is: MySQL would find the key 'abc' equal to the number 0."""
-    if value is None or isinstance(value, Computed):
+    if value is None or isinstance(value, SqlExpression):
         return value
     if isinstance(value, Mapping | list | tuple):
         is_array = db.dialect == "postgres" and column.type.endswith("]")
@@ -41,11 +41,11 @@ def parameter(db: Database, column: Column, value: object) -> object:
 
 
 def instant(db: Database, column: Column, at: datetime, zone: tzinfo, like: str = "") -> object:
-    """`like` is a time that the table holds. Its spelling is kept, so that times still sort."""
+    """`like` is a timestamp from the table. Its format is kept, so that times still sort."""
     utc, local = at.astimezone(UTC), at.astimezone(zone).replace(tzinfo=None)
     if db.dialect == "mysql" and column.type == "timestamp":
         in_session = "CONVERT_TZ(%s, '+00:00', @@session.time_zone)"
-        return Computed(in_session, utc.replace(tzinfo=None))
+        return SqlExpression(in_session, utc.replace(tzinfo=None))
     if db.dialect != "sqlite" and not (column.is_number or column.is_text):
         return utc if column.type.endswith("with time zone") else local
     if (column.is_number and not like) or _NUMBER.fullmatch(like):

@@ -1,4 +1,4 @@
-"""The caller's connection, with the differences between the three drivers evened out."""
+"""One interface over the caller's sqlite3, psycopg or PyMySQL connection."""
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,15 +20,15 @@ _MYSQL_ALTERED = (b"1264", b"1265", b"1292", b"1300", b"1366", b"1406")
 
 
 @dataclass(frozen=True)
-class Computed:
-    """A value that the database works out from `parameter`."""
+class SqlExpression:
+    """A SQL expression around one bind `parameter`."""
 
     expression: str
     parameter: object
 
 
 class Database:
-    """Lives for one call. Statements mark parameters with `mark`, and every result is bytes."""
+    """Lives for one call. `mark` is the parameter placeholder, and every result is bytes."""
 
     def __init__(self, connection: Any) -> None:
         self.connection = connection
@@ -105,7 +105,7 @@ class Database:
 
     @contextmanager
     def atomic(self) -> Iterator[None]:
-        """All or nothing, within the caller's transaction. Only one that is ours is ended."""
+        """A savepoint in the caller's transaction, or else a transaction of our own."""
         keep, undo = self._begin()
         try:
             yield
@@ -119,7 +119,7 @@ class Database:
             raise
 
     def _begin(self) -> tuple[list[str], list[str]]:
-        """The statements that will keep the work, and those that will undo it."""
+        """The statements that will commit the work, and those that will roll it back."""
         connection = self.connection
         ours = ["COMMIT"], ["ROLLBACK"]
         if self.dialect == "sqlite" and not connection.in_transaction:
@@ -150,7 +150,9 @@ class Database:
         return f"INSERT INTO {table} ({names}) VALUES ({', '.join(marks)})", parameters
 
     def _marked(self, row: Mapping[str, object]) -> tuple[list[str], list[object]]:
-        values = [v if isinstance(v, Computed) else Computed(self.mark, v) for v in row.values()]
+        values = [
+            v if isinstance(v, SqlExpression) else SqlExpression(self.mark, v) for v in row.values()
+        ]
         return [each.expression for each in values], [each.parameter for each in values]
 
 

@@ -56,8 +56,10 @@ class Memories:
                 if origin.column is None:
                     self._fields.setdefault(field, []).append(origin)
                 elif is_strict or field == "text" or table.column(origin.column):
-                    spelled = origin.model_copy(update={"column": self._column(origin.column).name})
-                    self._fields.setdefault(field, []).append(spelled)
+                    resolved = origin.model_copy(
+                        update={"column": self._column(origin.column).name}
+                    )
+                    self._fields.setdefault(field, []).append(resolved)
         self._time_like = self._sample_times(db)
 
     def maps(self, field: str) -> bool:
@@ -66,8 +68,8 @@ class Memories:
     def constant(self, field: str) -> str | None:
         return next((each.value for each in self._fields.get(field, []) if each.value), None)
 
-    def spelled(self, db: Database, field: str, value: object) -> str | None:
-        """How the table will spell this value: it keeps a UUID in lower case, for one."""
+    def as_stored(self, db: Database, field: str, value: object) -> str | None:
+        """The value as the table will store it: a UUID in lower case, for one."""
         if column := self._whole(field):
             value = cells.parameter(db, column, value)
         return cells.as_text(value)
@@ -167,7 +169,7 @@ class Memories:
         return cells.parameter(db, column, value)
 
     def _sample_times(self, db: Database) -> dict[str, str]:
-        """A column with no time yet is taken to spell it as another of its type does."""
+        """A column with no timestamp yet takes the format of another of its type."""
         columns = [column for field in _TIMES if (column := self._whole(field))]
         columns = [c for c in columns if db.dialect == "sqlite" or c.is_number or c.is_text]
         if not columns:

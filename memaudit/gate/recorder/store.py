@@ -52,7 +52,7 @@ def open_store(db: Database, mapping: Mapping) -> Store:
 
 
 def _migrated(db: Database, role: str, name: str, beside: Table) -> Table:
-    """The table, with its columns keyed by their names in the layout."""
+    """The table, with its columns keyed by their names in `store.write_log`."""
     table = find_table(db, name, beside)
     if table is None:
         raise MemauditError(f"The store is not migrated: it has no table {name}. {_REMEDY}")

@@ -50,7 +50,7 @@ def evidence_entry(adapter: Adapter | None, provenance: Provenance | None) -> En
 
 @dataclass(frozen=True)
 class WriteLog:
-    """`tables` are keyed by their names in the layout."""
+    """`tables` are keyed by their names in `store.write_log`."""
 
     tables: Mapping[str, Table]
     zone: tzinfo

@@ -50,7 +50,7 @@ class MySQLScripts(Scripts):
             for name in [name for name in old.columns if name in COLUMNS[LOG].keys() - kept]:
                 collate = f" COLLATE {old.collations[name]}" if name in old.collations else ""
                 changes.append(f"MODIFY {name} {old.columns[name]}{collate} NULL")
-        yield from _unless(
+        yield from _if_missing(
             f"{table} was there before. Its rows stay as they are.",
             f"information_schema.columns\n  WHERE {_HERE.format(table)} "
             f"AND column_name = '{missing[0]}'",
@@ -60,7 +60,7 @@ class MySQLScripts(Scripts):
     def _index(self, index: Index) -> Iterator[str]:
         old = self.target.existing(index.table)
         parts = [name + _prefix(old.columns.get(name, "") if old else "") for name in index.columns]
-        yield from _unless(
+        yield from _if_missing(
             f"The index {index.name}, unless it is there.",
             f"information_schema.statistics\n  WHERE {_HERE.format(index.table)} "
             f"AND index_name = '{index.name}'",
@@ -156,7 +156,7 @@ def _prefix(declared: str) -> str:
     return "(32)" if "blob" in declared else "(191)" if "text" in declared else ""
 
 
-def _unless(why: str, found_in: str, statement: str) -> Iterator[str]:
+def _if_missing(why: str, found_in: str, statement: str) -> Iterator[str]:
     """MySQL has no IF NOT EXISTS for a column or an index."""
     quoted = statement.replace("'", "''")
     yield comment(why) + (

@@ -1,4 +1,4 @@
-"""PostgreSQL, which can put a check off until the commit."""
+"""PostgreSQL, whose constraint triggers can be deferred until the commit."""
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -132,7 +132,7 @@ class PostgresScripts(Scripts):
 
 
 def _body(code: str) -> str:
-    """Quoted with a tag that no name inside it contains."""
+    """Dollar-quoted, with a tag that no name inside it contains."""
     tag = "$body$"
     while tag in code:
         tag = f"{tag[:-1]}_$"

@@ -1,4 +1,4 @@
-"""SQLite can neither drop a NOT NULL nor add a column only if it is missing, so it copies."""
+"""SQLite can neither drop a NOT NULL nor add a column conditionally, so it rebuilds the table."""
 
 import sqlite3
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""A user's own export: CSV, TSV, JSON, JSON Lines or Parquet, known by its content."""
+"""CSV, TSV, JSON, JSON Lines and Parquet exports. The format is sniffed from the content."""
 
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,7 +9,7 @@ from memaudit.connectors.drivers.exports.csv_sniff import find_layout
 from memaudit.connectors.drivers.exports.export import Export
 from memaudit.connectors.drivers.exports.json_records import Records
 from memaudit.connectors.drivers.exports.parquet import is_parquet, read_parquet
-from memaudit.connectors.drivers.exports.text_file import Source
+from memaudit.connectors.drivers.exports.text_file import Utf8File
 from memaudit.errors import MemauditError
 
 __all__ = ["Export", "open_export"]
@@ -22,23 +22,23 @@ def open_export(path: Path, scratch: Path, encoding: str | None = None) -> Expor
     with ExitStack() as unless_opened:
         export = Export(path, scratch)
         unless_opened.callback(export.close)
-        before = _stamp(path)
-        if not _fill(export, path, encoding):
+        before = _size_and_mtime(path)
+        if not _parse_into(export, path, encoding):
             return None
         export.seal()
-        if _stamp(path) != before:
+        if _size_and_mtime(path) != before:
             raise MemauditError(f"{path} changed while it was read. Audit a copy of it.")
         unless_opened.pop_all()
         return export
 
 
-def _fill(export: Export, path: Path, encoding: str | None) -> bool:
+def _parse_into(export: Export, path: Path, encoding: str | None) -> bool:
     plain, name = unpack(path, export.folder)
     table = name.stem or "export"
     if is_parquet(plain):
         read_parquet(plain, table, export)
         return True
-    source = Source(plain, export, encoding)
+    source = Utf8File(plain, export, encoding)
     if name.suffix.lower() in (".json", ".jsonl", ".ndjson"):
         source.skip_preamble()
     if json_lines.is_json_lines(source.sample):
@@ -58,15 +58,15 @@ def _fill(export: Export, path: Path, encoding: str | None) -> bool:
             delimited.read(data, source.start, layout, table, export)
     else:
         return False
-    if (hole := source.first_hole()) is not None:
+    if (zeros := source.first_zero_run()) is not None:
         export.problem(
-            table, None, hole, "a run of zero bytes may have replaced records", "partial"
+            table, None, zeros, "a run of zero bytes may have replaced records", "partial"
         )
-    if source.is_cut_short:
+    if source.is_truncated:
         export.problem(table, None, None, "the file ends in the middle of a character", "partial")
     return True
 
 
-def _stamp(path: Path) -> tuple[int, int]:
+def _size_and_mtime(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_size, status.st_mtime_ns

@@ -1,4 +1,4 @@
-"""Unpacks a compressed export into scratch, within a bound."""
+"""Decompresses an export into scratch, up to a size limit."""
 
 import bz2
 import gzip
@@ -28,7 +28,7 @@ _DAMAGE = (OSError, EOFError, RuntimeError, ValueError, zlib.error, lzma.LZMAErr
 
 
 def unpack(path: Path, folder: Path) -> tuple[Path, PurePath]:
-    """The plain file, and the name that it would have."""
+    """The decompressed file, and its name without the archive suffix."""
     with path.open("rb") as file:
         magic = _MAGIC.match(file.read(16))
     name = PurePath(os.fsencode(path.name).decode(errors="replace"))

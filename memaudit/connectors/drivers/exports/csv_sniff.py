@@ -1,4 +1,4 @@
-"""Finds the delimiter and the header of a delimited file, or that it is no table."""
+"""Sniffs a delimited file's dialect and header row, or finds that it is no table."""
 
 import mmap
 import re
@@ -98,9 +98,9 @@ class Layout:
         return any(_USUAL_NAME.fullmatch(name) for name in self.names)
 
 
-def find_layout(sample: bytes, ending: str) -> Layout | None:
-    """The file's `ending` only settles what the content leaves open."""
-    is_named_table = ending.lower() in _TABLE_ENDINGS
+def find_layout(sample: bytes, extension: str) -> Layout | None:
+    """The `extension` only breaks ties."""
+    is_named_table = extension.lower() in _TABLE_ENDINGS
     unquoted = re.sub(QUOTED, b"", sample)
     newline = (
         b"\r" if len(re.findall(rb"\r(?![\r\n])", unquoted)) > unquoted.count(b"\n") else b"\n"
@@ -116,7 +116,7 @@ def find_layout(sample: bytes, ending: str) -> Layout | None:
     layouts.sort(key=lambda each: (not each.has_usual_name, -each.fit, -len(each.names)))
     best = layouts[0] if layouts else None
     if best and not is_named_table:
-        is_prose = best.titles and (ending.lower() in PROSE_ENDINGS or best.fit < 0.9)
+        is_prose = best.titles and (extension.lower() in PROSE_ENDINGS or best.fit < 0.9)
         if is_prose or (best.dialect.delimiter == b"|" and _MARKDOWN_RULE.search(sample)):
             return None
     if best and best.has_usual_name:
@@ -130,7 +130,7 @@ def find_layout(sample: bytes, ending: str) -> Layout | None:
 
 
 def _rows(sample: bytes, start: int, dialect: Dialect) -> Iterator[Row]:
-    """Those that are not empty. One that does not parse is given as a single cell."""
+    """The non-empty rows. A malformed one comes as a single cell."""
     while start < len(sample):
         end = dialect.next_line(sample, start)
         row = dialect.row(sample, start) or Row(start, end, [sample[start:end]])
@@ -146,7 +146,7 @@ def _layout(sample: bytes, start: int, dialect: Dialect) -> Layout | None:
         titles = rows[:number]
         if _filled(header) < 2 or any(_filled(title) > _filled(header) for title in titles):
             continue
-        if layout := _under(sample, header, titles, rows[number + 1 :], dialect):
+        if layout := _layout_with_header(sample, header, titles, rows[number + 1 :], dialect):
             is_sure = sum(bool(_USUAL_NAME.fullmatch(name)) for name in layout.names) > 1
             if fallback and len(fallback.names) >= len(layout.names) and not is_sure:
                 break  # A record that happens to hold a word such as "note".
@@ -157,7 +157,7 @@ def _layout(sample: bytes, start: int, dialect: Dialect) -> Layout | None:
     return fallback
 
 
-def _under(
+def _layout_with_header(
     sample: bytes, header: Row, titles: list[Row], body: list[Row], dialect: Dialect
 ) -> Layout | None:
     if all(cell.startswith(b" ") for cell in header.cells[1:]) and _is_padded(body):
@@ -166,7 +166,7 @@ def _under(
     names = [
         b" ".join(cell.replace(b"\xc2\xa0", b" ").split()).strip(b'"') for cell in header.cells
     ]
-    if not _are_names(names, body):
+    if not _is_header(names, body):
         return None
     used = [_used_width(row) for row in body]
     while not names[-1] and 2 * sum(width >= len(names) for width in used) <= len(body):
@@ -186,7 +186,7 @@ def _under(
     return Layout(dialect, titles, header, names, width, fit)
 
 
-def _are_names(names: list[bytes], body: list[Row]) -> bool:
+def _is_header(names: list[bytes], body: list[Row]) -> bool:
     """A file without a header must not lose its first record to one."""
     if any(map(_VALUE.search, names)):
         return False

@@ -1,4 +1,4 @@
-"""Reads CSV and its kin. Arrow is only ever given well-formed rows, so it cannot shift any."""
+"""Reads CSV and TSV. Arrow is given only well-formed rows, so a stray quote shifts no others."""
 
 import codecs
 import mmap
@@ -17,7 +17,7 @@ from memaudit.connectors.drivers.exports.export import (
     Export,
     distinct_names,
 )
-from memaudit.connectors.drivers.exports.text_file import pieces, release
+from memaudit.connectors.drivers.exports.text_file import chunks, release_pages
 
 _OPEN_QUOTE = "a quote is not closed"
 _SWALLOWED = "a quoted value spans lines that look like rows: check for a stray quote"
@@ -34,7 +34,7 @@ class _Reader:
         given = [name.decode(errors="replace") for name in layout.names]
         self._names = distinct_names(given)
         self._padding = self._dialect.delimiter * (layout.usual_width - len(given))
-        self._sound_rows = self._sound_rows_pattern()
+        self._sound_rows = self._well_formed_pattern()
         # Stands in for a line that holds no record, so that lines can be counted in bulk.
         self._empty_row = self._written([b""] * len(given))
         self._batch = bytearray()
@@ -55,7 +55,7 @@ class _Reader:
                 self._add(sound[0])
                 at = sound.end()
             else:
-                at = self._read_odd_row(at)
+                at = self._read_irregular_row(at)
             if len(self._batch) >= BATCH_BYTES // 2 or self._line - self._first_line >= BATCH_ROWS:
                 self._flush()
         self._flush()
@@ -69,7 +69,7 @@ class _Reader:
             self._export.unparsed(line, first, self._data[first:end], "title rows")
             self._export.notices.append(f"title rows skipped above the header: {len(titles)}.")
 
-    def _sound_rows_pattern(self) -> re.Pattern[bytes]:
+    def _well_formed_pattern(self) -> re.Pattern[bytes]:
         delimiter = re.escape(self._dialect.delimiter)
         bare = rb'(?!["%b])[^%b\r\n]*+' % (b" " * self._dialect.is_padded, delimiter)
         cell = rb"(?:%b|%b)" % (QUOTED, bare)
@@ -77,11 +77,11 @@ class _Reader:
         row = rb"(?![\r\n]|\xef\xbb\xbf)%b%b" % (cells, self._dialect.line_end)
         return re.compile(rb"(?:%b){1,%d}" % (row, BATCH_ROWS))
 
-    def _read_odd_row(self, start: int) -> int:
-        """Keep or list the record at `start`, and say where the next begins."""
+    def _read_irregular_row(self, start: int) -> int:
+        """Keep or reject the record at `start`, and return the offset of the next."""
         data, count = self._data, len(self._names)
-        has_mark = data[start : start + 3] == codecs.BOM_UTF8
-        row = self._dialect.row(data, start + 3 * has_mark)
+        has_bom = data[start : start + 3] == codecs.BOM_UTF8
+        row = self._dialect.row(data, start + 3 * has_bom)
         end = self._dialect.next_line(data, start)
         if row is None:
             return self._lose_unparsable(start, end)
@@ -97,14 +97,14 @@ class _Reader:
         return end
 
     def _lose_unparsable(self, start: int, end: int) -> int:
-        whole = self._sound_rows_once(start)
+        whole = self._end_if_well_formed(start)
         is_large = max(whole, end) - start > MAX_RECORD_BYTES
         end = max(whole, end) if is_large else end
         self._lose(start, end, TOO_LARGE if is_large else _OPEN_QUOTE)
         return end
 
-    def _sound_rows_once(self, start: int) -> int:
-        """Where the record ends if it is sound, however large."""
+    def _end_if_well_formed(self, start: int) -> int:
+        """The end offset of the record if it is well-formed, however large."""
         pattern = self._sound_rows.pattern.rpartition(b"{")[0]
         found = re.compile(pattern).match(self._data, start)
         return found.end() if found else start
@@ -112,9 +112,9 @@ class _Reader:
     def _lose(self, start: int, end: int, reason: str) -> None:
         self._export.problem(self._table, self._line, start, reason)
         lines = 0
-        for offset, piece in pieces(self._data, start, end):
-            self._export.unparsed(self._line, offset, piece.rstrip(b"\r\n"))
-            lines += piece.count(self._dialect.newline, 0, BATCH_BYTES)
+        for offset, chunk in chunks(self._data, start, end):
+            self._export.unparsed(self._line, offset, chunk.rstrip(b"\r\n"))
+            lines += chunk.count(self._dialect.newline, 0, BATCH_BYTES)
         self._skip(lines)
 
     def _skip(self, lines: int) -> None:
@@ -148,7 +148,7 @@ class _Reader:
         rows = rows.append_column(POSITION, lines.to_arrow())
         self._export.keep(self._table, rows.filter(pc.and_not(is_filled, is_header)))
         self._batch, self._first_line = bytearray(), self._line
-        release(self._data)
+        release_pages(self._data)
 
     def _parse(self) -> pa.Table:
         numbers = [str(number) for number in range(self._layout.usual_width)]

@@ -1,4 +1,4 @@
-"""An export as a database. It is parsed once, into scratch, as its last row may add a column."""
+"""An export as a `Database`. It is spooled to scratch first, as its last row may add a column."""
 
 import os
 import tempfile
@@ -17,18 +17,18 @@ from memaudit.snapshot.manifest import HashedFile, sha256_of
 MAX_COLUMNS = 2000
 BATCH_ROWS, BATCH_BYTES = 50_000, 8 * 2**20
 
-_REMARK = pa.schema(
+_DIAGNOSTIC = pa.schema(
     {
         **dict.fromkeys(("table", "locator", "reason", "effect", "place"), pa.string()),
         "text": pa.binary(),
     }
 )
 # Long damage is scanned in pieces. They overlap, so that a cut hides nothing.
-_PIECE, _OVERLAP = 2**20, 2**12
+_CHUNK, _OVERLAP = 2**20, 2**12
 
 
 class Spool:
-    """Batches on disk, each with columns of its own."""
+    """Arrow batches on disk, each with its own schema."""
 
     def __init__(self, folder: Path) -> None:
         self.rows = 0
@@ -63,7 +63,7 @@ class Export(Database):
         self.folder = Path(self._scratch.name)
         self._hashed: list[HashedFile] = []
         self._rows: dict[str, Spool] = {}
-        self._remarks = Spool(self.folder)
+        self._diagnostics = Spool(self.folder)
         self._pending: list[dict[str, str | bytes | None]] = []
         self._pending_bytes = 0
 
@@ -97,12 +97,12 @@ class Export(Database):
     def report(self, intake: Intake, feeds: Mapping[str, str] | None = None) -> None:
         """Hand over notices, problems and unparsed text. `feeds` gives each table's destination."""
         intake.notices += [f"{self.name}: {notice}" for notice in self.notices]
-        for batch in self._remarks:
-            remarks = pl.DataFrame(batch)
-            problems = remarks.filter(pl.col("reason").is_not_null())
+        for batch in self._diagnostics:
+            diagnostics = pl.DataFrame(batch)
+            problems = diagnostics.filter(pl.col("reason").is_not_null())
             for table, *problem in problems.select("table", "locator", "reason", "effect").rows():
                 intake.problem((feeds or {}).get(table, "memories"), *problem)
-            unparsed = remarks.filter(pl.col("text").is_not_null())
+            unparsed = diagnostics.filter(pl.col("text").is_not_null())
             intake.add("residue", unparsed.select("place", "text", "locator"))
 
     def close(self) -> None:
@@ -127,13 +127,15 @@ class Export(Database):
     def problem(
         self, table: str, line: int | None, offset: int | None, reason: str, effect: Effect = "lost"
     ) -> None:
-        self._remark(table=table, locator=self._at(line, offset), reason=reason, effect=effect)
+        self._add_diagnostic(
+            table=table, locator=self._at(line, offset), reason=reason, effect=effect
+        )
 
     def unparsed(self, line: int, offset: int, text: bytes, place: str = "damaged record") -> None:
         """Text that is in no row, and must be scanned all the same."""
-        for start in range(0, len(text), _PIECE):
-            piece = text[start : start + _PIECE + _OVERLAP]
-            self._remark(place=place, locator=self._at(line, offset + start), text=piece)
+        for start in range(0, len(text), _CHUNK):
+            chunk = text[start : start + _CHUNK + _OVERLAP]
+            self._add_diagnostic(place=place, locator=self._at(line, offset + start), text=chunk)
 
     def seal(self) -> None:
         self._flush()
@@ -146,14 +148,14 @@ class Export(Database):
         place = self.name if line is None else f"{self.name} line {line}"
         return place if offset is None else f"{place}, byte {offset}"
 
-    def _remark(self, **remark: str | bytes | None) -> None:
-        self._pending.append(remark)
-        self._pending_bytes += len(remark.get("text") or b"")
+    def _add_diagnostic(self, **diagnostic: str | bytes | None) -> None:
+        self._pending.append(diagnostic)
+        self._pending_bytes += len(diagnostic.get("text") or b"")
         if len(self._pending) >= BATCH_ROWS or self._pending_bytes >= BATCH_BYTES:
             self._flush()
 
     def _flush(self) -> None:
-        self._remarks.append(pa.Table.from_pylist(self._pending, _REMARK))
+        self._diagnostics.append(pa.Table.from_pylist(self._pending, _DIAGNOSTIC))
         self._pending, self._pending_bytes = [], 0
 
 

@@ -1,4 +1,4 @@
-"""Cuts a JSON document into records without loading it, so that its size does not matter."""
+"""Streams the records of a JSON document from a memory map, in bounded memory."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from memaudit.connectors.drivers.base import MAX_RECORD_BYTES, TOO_LARGE
 from memaudit.connectors.drivers.exports.export import BATCH_BYTES, BATCH_ROWS, column_name
 from memaudit.connectors.drivers.exports.json_records import Records, unescaped
-from memaudit.connectors.drivers.exports.text_file import pieces, release
+from memaudit.connectors.drivers.exports.text_file import chunks, release_pages
 from memaudit.text.listing import some_of
 
 _TORN = "the JSON is cut short or broken here; what follows was not read as records"
@@ -33,7 +33,7 @@ _TEXT_KEYS = {"text", "content", "memory", "memory_id", "body", "fact"}
 
 
 class _Member(NamedTuple):
-    """`end` is None if the value is torn."""
+    """`end` is None if the value is truncated."""
 
     key: str
     start: int
@@ -132,9 +132,9 @@ class _Document:
             self._export.unparsed(self._line_at(start), start, key.encode(), _OUTSIDE)
         if " " in key or self._data.find(b'"', start, end) >= 0:
             self._others.append(key)
-            for offset, piece in pieces(self._data, start, end):
+            for offset, chunk in chunks(self._data, start, end):
                 line = self._line_at(start)
-                self._export.unparsed(line, offset, unescaped(piece), _OUTSIDE)
+                self._export.unparsed(line, offset, unescaped(chunk), _OUTSIDE)
 
     def _members(self, start: int) -> Iterator[_Member]:
         at: int | None = start + 1
@@ -189,4 +189,4 @@ class _Document:
         if self._raws:
             self._records.add(self._table, self._raws, self._lines, self._offsets)
             self._raws, self._lines, self._offsets = [], [], []
-            release(self._data)
+            release_pages(self._data)

@@ -7,7 +7,7 @@ from mmap import mmap
 from memaudit.connectors.drivers.base import MAX_RECORD_BYTES, TOO_LARGE
 from memaudit.connectors.drivers.exports.export import BATCH_BYTES
 from memaudit.connectors.drivers.exports.json_records import Records, is_object
-from memaudit.connectors.drivers.exports.text_file import release
+from memaudit.connectors.drivers.exports.text_file import release_pages
 
 _SAMPLE_LINES = 20
 _OPENS_A_DOCUMENT = re.compile(rb'\s*(?:\[\s*[{"\]]|\{\s*?[\r\n]|\{[^\r\n]*\[[ \t]*+[\r\n]\s*+\{)')
@@ -42,4 +42,4 @@ def read(data: mmap, start: int, table: str, records: Records) -> None:
             records.add(table, raws, range(line, line + len(raws)), offsets)
             line += len(raws)
         start = end
-        release(data)
+        release_pages(data)

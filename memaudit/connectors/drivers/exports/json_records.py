@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from memaudit.connectors.drivers.base import MAX_RECORD_BYTES, POSITION, TOO_LARGE
 from memaudit.connectors.drivers.exports.export import Export, column_name
-from memaudit.connectors.drivers.exports.text_file import pieces
+from memaudit.connectors.drivers.exports.text_file import chunks
 from memaudit.connectors.ingest.records import MAX_DEPTH, NOT_JSON, TOO_DEEP, is_too_deep
 from memaudit.snapshot import sql
 
@@ -32,11 +32,11 @@ Cells = dict[str, bytes | None]
 
 
 class _Number(str):
-    """As it was spelled."""
+    """A JSON number, kept as its source text."""
 
 
 class _Members(list[tuple[str, Any]]):
-    """An object, with any key that it repeats."""
+    """A JSON object that keeps duplicate keys."""
 
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
@@ -50,7 +50,7 @@ _DECODER = json.JSONDecoder(
 
 
 class Records:
-    """Use as a context manager."""
+    """Buffers JSON records and flushes them to the export. Use as a context manager."""
 
     def __init__(self, export: Export) -> None:
         self.export = export
@@ -93,8 +93,8 @@ class Records:
 
     def lose(self, table: str, data: mmap, start: int, end: int, line: int, reason: str) -> None:
         self.export.problem(table, line, start, reason)
-        for offset, piece in pieces(data, start, end):
-            self.export.unparsed(line, offset, unescaped(piece))
+        for offset, chunk in chunks(data, start, end):
+            self.export.unparsed(line, offset, unescaped(chunk))
 
     def _with_keys(self, raws: Sequence[bytes]) -> pl.DataFrame:
         """`keys` is null where a record needs Python."""
@@ -162,7 +162,7 @@ def is_object(raw: bytes) -> bool:
 
 
 def unescaped(raw: bytes) -> bytes:
-    """Torn JSON with its escapes resolved, so that rules see what an agent would."""
+    """Truncated JSON with its escapes resolved, so that rules see what an agent would."""
     return _ESCAPES.sub(lambda run: json.loads(b'"%b"' % run[0]).encode(errors="replace"), raw)
 
 

@@ -70,7 +70,7 @@ def _read_group(file: pq.ParquetFile, group: int, first: int, table: str, export
         except (*_DAMAGE, StopIteration):
             break
         rows = pa.table([*cells, _positions(first, first + len(cells[0]))], [*names, POSITION])
-        export.keep(table, _without_large(rows))
+        export.keep(table, _without_oversized(rows))
         first += len(rows)
     if end - first > _MOST_ROWS_LISTED:
         raise MemauditError(
@@ -88,7 +88,7 @@ def _positions(start: int, end: int) -> pa.Array:
     return pl.int_range(start, end, eager=True).to_arrow()
 
 
-def _without_large(rows: pa.Table) -> pa.Table:
+def _without_oversized(rows: pa.Table) -> pa.Table:
     sizes = [pl.Series(pc.binary_length(cells)).fill_null(0) for cells in rows.columns[:-1]]
     is_large = (sum(sizes[1:], sizes[0]) > MAX_RECORD_BYTES).to_arrow()
     if not pc.any(is_large).as_py():

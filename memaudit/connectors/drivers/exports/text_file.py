@@ -1,4 +1,4 @@
-"""A text export as UTF-8 bytes, whatever it was saved as."""
+"""A text export, transcoded to UTF-8 if need be, and memory-mapped."""
 
 import codecs
 import mmap
@@ -15,17 +15,17 @@ from memaudit.text.encoding import encoding_of
 SAMPLE_BYTES = 2**18
 
 _PREAMBLE = re.compile(rb"(?:\s*+(?://|#|```)[^\n]*+\n)++(?=\s*[\[{])")
-_HOLE = bytes(64)
+_ZERO_RUN = bytes(64)
 
 
-class Source:
+class Utf8File:
     """`sample` is the text's beginning, which lies `start` bytes into the file."""
 
     def __init__(self, path: Path, export: Export, encoding: str | None) -> None:
-        self.is_cut_short = False
+        self.is_truncated = False
         self.sample, self.start = b"", 0
         self._path, self._export = path, export
-        self._take_sample(skip_mark=False)
+        self._take_sample(skip_bom=False)
         detected = encoding_of(self.sample)
         self._known = encoding if detected == "utf-8" else detected
         if self._known and (codec := _codec(self._known)) != "utf-8":
@@ -63,10 +63,10 @@ class Source:
             self.start += preamble.end()
             self.sample = self.sample[preamble.end() :]
 
-    def first_hole(self) -> int | None:
-        """Where a crash left zeros in place of records. What surrounds them may still parse."""
+    def first_zero_run(self) -> int | None:
+        """The offset of zeros that a crash left in place of records. The rest may still parse."""
         for number, block in enumerate(self._blocks()):
-            if (found := block.find(_HOLE)) >= 0:
+            if (found := block.find(_ZERO_RUN)) >= 0:
                 return number * BATCH_BYTES + found
         return None
 
@@ -78,10 +78,10 @@ class Source:
         ):
             yield data
 
-    def _take_sample(self, skip_mark: bool = True) -> None:
+    def _take_sample(self, skip_bom: bool = True) -> None:
         with self._path.open("rb") as file:
             raw = self.sample = file.read(SAMPLE_BYTES)
-        while skip_mark and self.sample.startswith(codecs.BOM_UTF8):
+        while skip_bom and self.sample.startswith(codecs.BOM_UTF8):
             self.sample = self.sample.removeprefix(codecs.BOM_UTF8)
         self.start = len(raw) - len(self.sample)
 
@@ -96,7 +96,7 @@ class Source:
             with converted.open("wb") as target:
                 for block in self._blocks():
                     target.write(decoder.decode(block).encode(errors="surrogatepass"))
-            self.is_cut_short = bool(decoder.decode(b"", final=True))
+            self.is_truncated = bool(decoder.decode(b"", final=True))
         except UnicodeError:
             raise MemauditError(
                 f"{self._export.name} is not {encoding}. Name another with --encoding."
@@ -104,14 +104,14 @@ class Source:
         self._path, self._export.saved_as = converted, encoding
 
 
-def release(data: mmap.mmap) -> None:
-    """Give back the pages that were read, so that memory does not grow with the file."""
+def release_pages(data: mmap.mmap) -> None:
+    """Drop the pages that were read, so that resident memory does not grow with the file."""
     if hasattr(mmap, "MADV_DONTNEED"):
         data.madvise(mmap.MADV_DONTNEED)
 
 
-def pieces(data: mmap.mmap, start: int, end: int) -> Iterator[tuple[int, bytes]]:
-    """A span of any length, as overlapping pieces with their offsets."""
+def chunks(data: mmap.mmap, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+    """A span of any length, as overlapping chunks with their offsets."""
     for offset in range(start, end, BATCH_BYTES):
         yield offset, data[offset : min(end, offset + BATCH_BYTES + 2**12)]
 

@@ -236,7 +236,7 @@ class MySQL(base.Database):
 
 
 def _select(table: Table, columns: Sequence[str]) -> str:
-    """Each row's size, then its values. Of a row that is too large, only the short ones."""
+    """Selects each row's size, then its values. An oversized row gives only its short ones."""
     long = [name for name in columns if _LONG.match(table.columns[name])]
     size = " + ".join(f"ifnull(octet_length({quote('mysql', name)}), 0)" for name in long) or "0"
     values = []

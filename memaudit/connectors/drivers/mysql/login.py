@@ -35,14 +35,14 @@ def login(url: str) -> dict[str, Any]:
     given = _parameters(parts["query"] or "")
     # Bytes, since PyMySQL would encode a string as Latin-1.
     password = unquote_to_bytes(parts["password"] or "") or os.fsencode(
-        given.get("password") or os.environ.get("MYSQL_PWD") or _saved("password") or ""
+        given.get("password") or os.environ.get("MYSQL_PWD") or _from_option_file("password") or ""
     )
     return {
         "host": parts["ipv6"] or parts["host"] or "localhost",
         "port": int(parts["port"] or (2881 if parts["scheme"].lower() == "oceanbase" else 3306)),
         "unix_socket": given.get("unix_socket"),
         "database": unquote(parts["database"]),
-        "user": unquote(parts["user"] or "") or given.get("user") or _saved("user"),
+        "user": unquote(parts["user"] or "") or given.get("user") or _from_option_file("user"),
         "password": password,
         **_tls(given),
     }
@@ -62,8 +62,8 @@ def _parameters(query: str) -> dict[str, str]:
     return given
 
 
-def _saved(option: str) -> str | None:
-    """Only the login is taken from the file: the URL alone says which server is read."""
+def _from_option_file(option: str) -> str | None:
+    """Only credentials come from the option file: the URL alone says which server is read."""
     parser = configparser.RawConfigParser(allow_no_value=True, strict=False)
     try:
         with (Path.home() / ".my.cnf").open(errors="surrogateescape") as file:

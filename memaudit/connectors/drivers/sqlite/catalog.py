@@ -1,4 +1,4 @@
-"""The foreign keys, defaults and row numbers of a SQLite database."""
+"""Reads foreign keys, defaults, indexes and triggers from the SQLite catalogue."""
 
 import sqlite3
 from itertools import groupby

@@ -1,7 +1,7 @@
-"""Gets at a consistent state of a SQLite database without changing its folder.
+"""Takes a consistent read of a SQLite database without writing to its folder.
 
 `mode=ro` leaves -wal and -shm files beside the evidence, and `immutable=1` misses the rows that
-are still in the WAL. So only a file at rest is read where it is; any other is copied first.
+are still in the WAL. So only a quiescent file is read in place; any other is copied first.
 """
 
 import os
@@ -27,14 +27,14 @@ _Fingerprint = dict[str, tuple[int, int, int]]
 
 
 class DisturbedError(Exception):
-    """A writer woke up while a file was read in place. What was read may be torn."""
+    """A concurrent write while the file was read in place. The read may be inconsistent."""
 
 
 @contextmanager
 def stable(
     original: Path, scratch: Path, *, in_place: bool
 ) -> Iterator[tuple[str, Future[list[HashedFile]] | None]]:
-    """Yields a URI that is safe to open, and the hashes of the store's files if it held still."""
+    """Yields a URI that is safe to open, and the hashes of the store's files if quiescent."""
     before = _fingerprint(original)
     if in_place and len(before) == 1 and _has_settled(before):
         try:
@@ -57,16 +57,16 @@ def _has_settled(files: _Fingerprint) -> bool:
 
 
 def copy_database(original: Path, copy: Path) -> Future[list[HashedFile]] | None:
-    """Returns the hashes of the store's files, or None if a writer never let them rest."""
+    """Returns the hashes of the store's files, or None if they were never quiescent."""
     for _ in range(_ATTEMPTS):
         before = _fingerprint(original)
-        if _copy_at_rest(original, copy, before):
+        if _copy_quiescent(original, copy, before):
             hashes = _hashes(original, copy, list(before))
             if "-journal" in before:
-                _detach(_beside(copy, "-journal"))
+                _strip_super_journal(_sidecar(copy, "-journal"))
             return hashes
         for suffix in ("", *_SIDECARS):
-            _beside(copy, suffix).unlink(missing_ok=True)
+            _sidecar(copy, suffix).unlink(missing_ok=True)
         if _copy_under_lock(original, copy):
             return None
     raise MemauditError(
@@ -74,12 +74,12 @@ def copy_database(original: Path, copy: Path) -> Future[list[HashedFile]] | None
     )
 
 
-def _copy_at_rest(original: Path, copy: Path, before: _Fingerprint) -> bool:
+def _copy_quiescent(original: Path, copy: Path, before: _Fingerprint) -> bool:
     try:
         for suffix in before:
-            shutil.copyfile(_beside(original, suffix), _beside(copy, suffix))
+            shutil.copyfile(_sidecar(original, suffix), _sidecar(copy, suffix))
         if not _has_settled(before) and any(
-            sha256_of(_beside(original, suffix)) != sha256_of(_beside(copy, suffix))
+            sha256_of(_sidecar(original, suffix)) != sha256_of(_sidecar(copy, suffix))
             for suffix in before
         ):
             return False
@@ -89,10 +89,10 @@ def _copy_at_rest(original: Path, copy: Path, before: _Fingerprint) -> bool:
 
 
 def _copy_under_lock(original: Path, copy: Path) -> bool:
-    """Join a live writer as a reader. Its sidecars exist already, and are opened read-only."""
+    """Copy under a read lock. The live writer has made the sidecars, which stay read-only."""
     with original.open("rb") as file:
         uses_wal = file.read(19)[18:] == b"\x02"
-    if uses_wal and not all(_beside(original, end).exists() for end in ("-wal", "-shm")):
+    if uses_wal and not all(_sidecar(original, end).exists() for end in ("-wal", "-shm")):
         return False
     uri = f"{original.as_uri()}?mode=ro&readonly_shm=1"
     try:
@@ -109,7 +109,7 @@ def _copy_under_lock(original: Path, copy: Path) -> bool:
     return True
 
 
-def _detach(journal: Path) -> None:
+def _strip_super_journal(journal: Path) -> None:
     """A transaction over several databases ends its journal with the path of a super-journal.
 
     SQLite would delete that file after rolling our copy back, so it must never see the path.
@@ -134,7 +134,7 @@ def _detach(journal: Path) -> None:
 
 def _hashes(original: Path, copy: Path, suffixes: list[str]) -> Future[list[HashedFile]]:
     def hash_all() -> list[HashedFile]:
-        paths = {original.name + suffix: _beside(copy, suffix) for suffix in suffixes}
+        paths = {original.name + suffix: _sidecar(copy, suffix) for suffix in suffixes}
         return [
             HashedFile(path=name, size=path.stat().st_size, sha256=sha256_of(path))
             for name, path in paths.items()
@@ -151,7 +151,7 @@ def _fingerprint(database: Path) -> _Fingerprint:
     found = {}
     for suffix in ("", *_SIDECARS):
         try:
-            status = _beside(database, suffix).stat()
+            status = _sidecar(database, suffix).stat()
         except FileNotFoundError:
             if not suffix:
                 raise
@@ -160,5 +160,5 @@ def _fingerprint(database: Path) -> _Fingerprint:
     return found
 
 
-def _beside(database: Path, suffix: str) -> Path:
+def _sidecar(database: Path, suffix: str) -> Path:
     return database.with_name(database.name + suffix)
