@@ -15,7 +15,7 @@ import memaudit.preload  # noqa: F401
 from memaudit.case import stages
 from memaudit.case.arguments import StrPath, as_path, as_strings, in_utc
 from memaudit.case.baselines import load_baseline
-from memaudit.case.explore import clusters as populations
+from memaudit.case.explore import listings
 from memaudit.case.explore.query import run_query
 from memaudit.case.explore.semantic import Meaning
 from memaudit.case.folder import CaseFolder, refuse_to_overwrite, write_file
@@ -163,8 +163,8 @@ class Case:
             if by == "meaning":
                 found = Meaning(snapshot, self.path, model, everything, progress).clusters(limit)
             else:
-                found = populations.grouped(snapshot, by, limit)
-        return populations.shown(found, show_secrets)
+                found = listings.grouped(snapshot, by, limit)
+        return listings.shown(found, show_secrets)
 
     def members(
         self,
@@ -179,7 +179,7 @@ class Case:
         """The rows of one cluster, or of one grouped finding, oldest first."""
         with stages.opened(self._folder) as snapshot:
             found = Meaning(snapshot, self.path, model, everything, progress).members(cluster_id)
-            return populations.member_rows(snapshot, found, limit, show_secrets)
+            return listings.member_rows(snapshot, found, limit, show_secrets)
 
     def search(
         self,
@@ -195,9 +195,9 @@ class Case:
         """Live rows and residue that contain `text`, or with `similar`, that mean the same."""
         with stages.opened(self._folder) as snapshot:
             if not similar:
-                return populations.search(snapshot, text, limit, show_secrets)
+                return listings.search(snapshot, text, limit, show_secrets)
             found = Meaning(snapshot, self.path, model, everything, progress).similar(text, limit)
-        return populations.shown(found, show_secrets)
+        return listings.shown(found, show_secrets)
 
     def query(self, sql: str, *, show_secrets: bool = False) -> pl.DataFrame:
         """Run one SELECT over the snapshot's tables, the lineage views and the findings."""
