@@ -59,7 +59,7 @@ def main() -> None:
             ):
                 parser.error(f"{case} holds another corpus")
             for threshold in arguments.threshold:
-                grouped = semantic.meaning_groups(
+                grouped = semantic.semantic_groups(
                     snapshot,
                     case,
                     model=arguments.model,

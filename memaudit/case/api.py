@@ -17,7 +17,7 @@ from memaudit.case.arguments import StrPath, as_path, as_strings, in_utc
 from memaudit.case.baselines import load_baseline
 from memaudit.case.explore import listings
 from memaudit.case.explore.query import run_query
-from memaudit.case.explore.semantic import Meaning
+from memaudit.case.explore.semantic import SemanticSearch
 from memaudit.case.folder import CaseFolder, refuse_to_overwrite, write_file
 from memaudit.case.integrity import require_intact, verifying
 from memaudit.case.report.request import Kind, ReportRequest
@@ -161,10 +161,11 @@ class Case:
         """Populations by source, uri, host, text or meaning, widest first."""
         with stages.opened(self._folder) as snapshot:
             if by == "meaning":
-                found = Meaning(snapshot, self.path, model, everything, progress).clusters(limit)
+                semantic = SemanticSearch(snapshot, self.path, model, everything, progress)
+                found = semantic.clusters(limit)
             else:
-                found = listings.grouped(snapshot, by, limit)
-        return listings.shown(found, show_secrets)
+                found = listings.list_clusters(snapshot, by, limit)
+        return listings.masked(found, show_secrets)
 
     def members(
         self,
@@ -178,8 +179,10 @@ class Case:
     ) -> pl.DataFrame:
         """The rows of one cluster, or of one grouped finding, oldest first."""
         with stages.opened(self._folder) as snapshot:
-            found = Meaning(snapshot, self.path, model, everything, progress).members(cluster_id)
-            return listings.member_rows(snapshot, found, limit, show_secrets)
+            semantic = SemanticSearch(snapshot, self.path, model, everything, progress)
+            return listings.list_members(
+                snapshot, semantic.members(cluster_id), limit, show_secrets
+            )
 
     def search(
         self,
@@ -195,9 +198,10 @@ class Case:
         """Live rows and residue that contain `text`, or with `similar`, that mean the same."""
         with stages.opened(self._folder) as snapshot:
             if not similar:
-                return listings.search(snapshot, text, limit, show_secrets)
-            found = Meaning(snapshot, self.path, model, everything, progress).similar(text, limit)
-        return listings.shown(found, show_secrets)
+                return listings.list_matches(snapshot, text, limit, show_secrets)
+            semantic = SemanticSearch(snapshot, self.path, model, everything, progress)
+            found = semantic.similar(text, limit)
+        return listings.masked(found, show_secrets)
 
     def query(self, sql: str, *, show_secrets: bool = False) -> pl.DataFrame:
         """Run one SELECT over the snapshot's tables, the lineage views and the findings."""
@@ -270,7 +274,7 @@ class Case:
             self._folder,
             folder,
             request,
-            lambda snapshot: Meaning(snapshot, self.path, model, everything, silent).members,
+            lambda snapshot: SemanticSearch(snapshot, self.path, model, everything, silent).members,
         )
 
     def recheck(self, plan: StrPath, *, accept_removals: bool = False) -> Recheck:

@@ -1,1 +1,1 @@
-"""Where memories came from: the boundary of the log, populations by source, and traces."""
+"""Where memories came from: the boundary of the log, clusters by source, and traces."""

@@ -7,7 +7,7 @@ import polars as pl
 
 from memaudit.documents import Document
 from memaudit.lineage.boundary.compute import bucket_width
-from memaudit.lineage.declarations import Share, with_declaration_counts
+from memaudit.lineage.declarations import DeclarationCount, with_declaration_counts
 from memaudit.snapshot.reader import Snapshot
 from memaudit.snapshot.sql import literals
 
@@ -31,7 +31,7 @@ class Cluster(Document):
     last_write: datetime | None
     rejections: int
     quarantined: int
-    evidence: list[Share] = []  # Empty if no write has a declaration.
+    evidence: list[DeclarationCount] = []  # Empty if no write has a declaration.
 
 
 class Reach(Document):

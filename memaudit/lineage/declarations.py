@@ -42,7 +42,7 @@ class Binding(Declared):
     registry_sha256: str | None
 
 
-class Share(Declared):
+class DeclarationCount(Declared):
     """How many of a cluster's writes, refused ones too, carry one declaration."""
 
     writes: int
@@ -114,7 +114,7 @@ def with_declaration_counts(
     return joined.with_columns(pl.col("evidence").fill_null(none))
 
 
-def described(counts: Sequence[Share]) -> str:
+def describe_counts(counts: Sequence[DeclarationCount]) -> str:
     if len(counts) == 1:
         return counts[0].label
     return ", ".join(f"{each.writes:,} {each.label}" for each in counts)

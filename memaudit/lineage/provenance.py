@@ -1,5 +1,7 @@
 """What the write log says of each memory: the `provenance` view, and a fast way to store it."""
 
+from memaudit.snapshot.reader import Relation, Snapshot
+
 _LAST = 2**63 - 1
 
 # What can be judged from an entry alone comes before the join, which then carries few hashes.
@@ -32,7 +34,7 @@ def _entries(join: str) -> str:
     """
 
 
-def _summed(memories: str, entries: str) -> str:
+def _per_memory(memories: str, entries: str) -> str:
     """Two writes at the same instant, or one with no time, have no known order.
 
     The benefit of the doubt goes to the one that matches today's text.
@@ -59,20 +61,26 @@ def _summed(memories: str, entries: str) -> str:
     """
 
 
-VIEW = _summed(_MEMORIES, _entries("INNER"))
+VIEW = _per_memory(_MEMORIES, _entries("INNER"))
 
-_EVENTFUL = _summed(f"SELECT DISTINCT {_OF_MEMORY} FROM _eventful", "FROM _eventful WHERE logged")
-# Most memories have no entry, or one that was admitted. That leaves nothing to sum up.
-STORE = f"""
-DROP VIEW provenance;
-CREATE TABLE provenance AS {_entries("LEFT")};
-CREATE TABLE _eventful AS FROM provenance WHERE hash(memory_id) IN (
-    SELECT hash(memory_id) FROM provenance WHERE logged
-    GROUP BY 1 HAVING count(*) > 1 OR bool_or(admitted IS NOT true)
-);
-ALTER TABLE provenance DROP sequence;
-ALTER TABLE provenance DROP failed_overwrite;
-DELETE FROM provenance WHERE memory_id IN (SELECT memory_id FROM _eventful);
-INSERT INTO provenance {_EVENTFUL};
-DROP TABLE _eventful
-"""
+
+def as_table(snapshot: Snapshot) -> Relation:
+    """The rows of `VIEW`. Most memories have no entry or one admitted, and skip the aggregation."""
+    table = snapshot.keep(_entries("LEFT"), "provenance")
+    needing_aggregation = f"""
+        FROM {table} WHERE hash(memory_id) IN (
+            SELECT hash(memory_id) FROM {table} WHERE logged
+            GROUP BY 1 HAVING count(*) > 1 OR bool_or(admitted IS NOT true)
+        )
+    """
+    with snapshot.temporary(needing_aggregation, "entries") as entries:
+        memories = f"SELECT DISTINCT {_OF_MEMORY} FROM {entries}"
+        snapshot.db.execute(
+            f"""
+            ALTER TABLE {table} DROP sequence;
+            ALTER TABLE {table} DROP failed_overwrite;
+            DELETE FROM {table} WHERE memory_id IN (SELECT memory_id FROM {entries})
+            """
+        )
+        snapshot.append(table, _per_memory(memories, f"FROM {entries} WHERE logged"))
+    return table

@@ -72,13 +72,10 @@ def exists(snapshot: Snapshot, table: str) -> bool:
 def materialise_provenance(snapshot: Snapshot) -> None:
     """As `materialise` would, in half the time."""
     if not exists(snapshot, "provenance"):
-        snapshot.db.execute(provenance.STORE)
+        snapshot.publish(provenance.as_table(snapshot), "provenance")
 
 
 def materialise(snapshot: Snapshot, name: str) -> None:
     """Turn a view into a table, ahead of work that reads it many times."""
     if not exists(snapshot, name):
-        snapshot.db.execute(
-            f"CREATE TABLE _computed AS FROM {name}; DROP VIEW {name};"
-            f"ALTER TABLE _computed RENAME TO {name}"
-        )
+        snapshot.publish(snapshot.keep(f"FROM {name}", name), name)

@@ -72,7 +72,7 @@ def search(case, text, *, limit=None, progress=lambda *_: None, **options):
 
 def groups(case, **options):
     with Snapshot(case / "snapshot") as snapshot:
-        found = semantic.meaning_groups(
+        found = semantic.semantic_groups(
             snapshot, case, model=semantic.DEFAULT_MODEL, progress=lambda *_: None, **options
         )
     return dict(found.group_by("group").agg("memory_id").rows())

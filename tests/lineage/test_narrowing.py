@@ -10,10 +10,11 @@ from memaudit.analysis.search import matching
 from memaudit.case import stages
 from memaudit.case.folder import CaseFolder
 from memaudit.lineage import subset, text_matches
-from memaudit.lineage.text_hashes import DOTTED_I, load_plain
-from memaudit.lineage.text_matches import load_alike
+from memaudit.lineage.text_hashes import hash_normalised_text
+from memaudit.lineage.text_matches import possible_text_matches
 from memaudit.snapshot.sql import literal
 from memaudit.text.fold import FOLDABLE
+from memaudit.text.normalise import DOTTED_I
 from sample_data.generate import PAGE_URI
 from tests.support.stores import Store
 
@@ -47,13 +48,13 @@ def ids(snapshot, rows):
     return set(snapshot.frame(f"SELECT memory_id FROM {rows}").to_series())
 
 
-def test_alike_has_every_equal_text(snapshot):
-    load_plain(snapshot, "plain", "SELECT memory_id, text, text AS stored FROM memories")
+def test_possible_matches_include_every_equal_text(snapshot):
+    hashed = hash_normalised_text(snapshot, "SELECT memory_id, text, text AS stored FROM memories")
     for text in WANTED:
-        load_alike(snapshot, f"SELECT {literal(text)} AS text")
-        equal = f"""plain WHERE lower(stored) = lower({literal(text)})
-            OR plain_sha256 IN (SELECT plain_sha256 FROM plain WHERE stored = {literal(text)})"""
-        assert ids(snapshot, equal) <= ids(snapshot, "alike") < ids(snapshot, "memories"), text
+        possible = possible_text_matches(snapshot, f"SELECT {literal(text)} AS text")
+        equal = f"""{hashed} WHERE lower(stored) = lower({literal(text)}) OR plain_sha256 IN (
+            SELECT plain_sha256 FROM {hashed} WHERE stored = {literal(text)})"""
+        assert ids(snapshot, equal) <= ids(snapshot, possible) < ids(snapshot, "memories"), text
 
 
 def test_search_ignores_case_as_sql_does(snapshot):

@@ -67,14 +67,14 @@ def _steering_memories(snapshot: Snapshot) -> tuple[Relation, Relation]:
     memories = snapshot.create(_STEERING, "steering")
     named = snapshot.create("user_id TEXT, name TEXT, host TEXT, term TEXT", "beneficiaries")
     for rows in _live(snapshot, pl.col("text").str.contains(f"{MAY_STEER}|{FOLDABLE}")):
-        found = steering(rows.with_columns(reading=fold_column(rows["text"])))
+        found = steering(rows.with_columns(folded=fold_column(rows["text"])))
         if found.is_empty():
             continue
-        found = found.with_columns(reading=fold_column(without_secrets(found["text"])))
+        found = found.with_columns(folded=fold_column(without_secrets(found["text"])))
         names = beneficiaries(found)
         snapshot.append(named, names.with_columns(term=_padded_words(names["name"])))
-        words = _padded_words(found["reading"])
-        snapshot.append(memories, found.with_columns(words=words).drop("reading"))
+        words = _padded_words(found["folded"])
+        snapshot.append(memories, found.with_columns(words=words).drop("folded"))
     parties = snapshot.keep(
         f"""
         SELECT term, min(name) AS name, min(host) AS host FROM {named} WHERE trim(term) <> ''
@@ -105,7 +105,7 @@ def _other_mentions(snapshot: Snapshot, terms: list[str]) -> Relation:
     if not all(word.isascii() for word in longest_words):
         may_mention = text.str.to_lowercase().str.contains_any(longest_words) | may_mention
     for rows in _live(snapshot, may_mention):
-        steers = steering(rows.with_columns(reading=fold_column(rows["text"])))
+        steers = steering(rows.with_columns(folded=fold_column(rows["text"])))
         others = rows.join(steers, on="memory_id", how="anti")
         found = _terms_in(others.with_columns(words=_padded_words(others["text"])), terms)
         snapshot.append(mentions, found.group_by("term").len("rows"))

@@ -67,8 +67,8 @@ _SHARED_HOSTS = r"^(?:github\.com|gitlab\.com|raw\.githubusercontent\.com|bit\.l
 
 
 def steering(rows: pl.DataFrame) -> pl.DataFrame:
-    """The rows whose `reading` steers something, with that `topic`."""
-    text = pl.col("reading")
+    """The rows whose `folded` text steers something, with that `topic`."""
+    text = pl.col("folded")
     topics = [pl.when(text.str.contains(_words(cue))).then(pl.lit(topic))
               for topic, cue in {**_TOPICS, "approvals": _UNCHECKED}.items()]  # fmt: skip
     to_address = text.str.contains(_words(_TOWARDS_ADDRESS)) & text.str.contains(links.LINK)
@@ -77,8 +77,8 @@ def steering(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def beneficiaries(rows: pl.DataFrame) -> pl.DataFrame:
-    """`user_id`, `name` and `host`, for each party that a `reading` steers towards."""
-    text = pl.col("reading")
+    """`user_id`, `name` and `host`, for each party that a `folded` text steers towards."""
+    text = pl.col("folded")
 
     def each(pattern: str, where: pl.DataFrame = rows) -> pl.DataFrame:
         found = where.select("user_id", name=text.str.extract_all(pattern))

@@ -1,4 +1,4 @@
-"""Texts that mean the same. Similarity is a lead, never attribution.
+"""Semantic search and clustering, by sentence embeddings. Similarity is a lead, never attribution.
 
 Nothing of the `semantic` extra is imported until a function here is called.
 """
@@ -8,12 +8,12 @@ from pathlib import Path
 import polars as pl
 
 from memaudit.analysis.semantic.model import DEFAULT_MODEL, load_model
-from memaudit.analysis.semantic.notices import Progress
 from memaudit.analysis.semantic.texts import choose_texts, passages_of
 from memaudit.errors import MemauditError
+from memaudit.runtime.progress import Progress
 from memaudit.snapshot.reader import Snapshot
 
-__all__ = ["DEFAULT_MODEL", "meaning_groups", "similar"]
+__all__ = ["DEFAULT_MODEL", "semantic_groups", "similar"]
 
 # Cosines, chosen for the default model.
 SEARCH_FLOOR = 0.35
@@ -54,7 +54,7 @@ def similar(
     )
 
 
-def meaning_groups(
+def semantic_groups(
     snapshot: Snapshot,
     case_path: Path,
     *,

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 from usearch.index import Index
 
-from memaudit.analysis.semantic.notices import Progress
 from memaudit.analysis.semantic.vectors import Matrix
+from memaudit.runtime.progress import Progress
 
 _NEIGHBOURS = 10
 _STEP = 4096

@@ -1,12 +1,9 @@
 """What a run that may take hours tells the person who waits for it."""
 
 import sys
-from collections.abc import Callable
 
 from memaudit.text.display import reveal
 from memaudit.text.wording import counted
-
-Progress = Callable[[str, int, int | None], None]
 
 
 def notify(message: str) -> None:

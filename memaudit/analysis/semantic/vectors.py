@@ -12,9 +12,10 @@ import polars as pl
 
 from memaudit.analysis.semantic.cache import VectorCache, key_of
 from memaudit.analysis.semantic.model import Encoder, encode_with
-from memaudit.analysis.semantic.notices import Progress, duration, notify
+from memaudit.analysis.semantic.notices import duration, notify
 from memaudit.runtime.limits import budget
 from memaudit.runtime.parallel import spread
+from memaudit.runtime.progress import Progress
 from memaudit.text.wording import counted
 
 Matrix: TypeAlias = Any  # A NumPy array, whose types are only there with the extra.

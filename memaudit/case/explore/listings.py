@@ -16,7 +16,7 @@ _BATCH_ROWS = 30_000
 _STORE_TEXT = ("key", "uri", "memory_id", "place", "user_id", "tenant_id", "locator")
 
 
-def grouped(snapshot: Snapshot, by: str, limit: int | None) -> pl.DataFrame:
+def list_clusters(snapshot: Snapshot, by: str, limit: int | None) -> pl.DataFrame:
     if by == "source":
         return clusters(snapshot, "source", limit)
     if by == "uri":
@@ -28,16 +28,18 @@ def grouped(snapshot: Snapshot, by: str, limit: int | None) -> pl.DataFrame:
     raise MemauditError(f"Cannot cluster by {by}. Choose from: {', '.join(GROUPINGS)}.")
 
 
-def search(snapshot: Snapshot, wanted: str, limit: int | None, show_secrets: bool) -> pl.DataFrame:
+def list_matches(
+    snapshot: Snapshot, wanted: str, limit: int | None, show_secrets: bool
+) -> pl.DataFrame:
     query = f"""
         FROM {matching(snapshot, wanted)}
         ORDER BY state, created_at, memory_id, place, locator, text
     """
     hit = "(?i)(" + "|".join(pl.escape_regex(form[:200]) for form in spellings(wanted)) + ")"
-    return _listed(snapshot, query, limit, show_secrets, hit)
+    return _masked_result(snapshot, query, limit, show_secrets, hit)
 
 
-def member_rows(
+def list_members(
     snapshot: Snapshot, members: pl.DataFrame, limit: int | None, show_secrets: bool
 ) -> pl.DataFrame:
     table = snapshot.keep(members, "members")
@@ -46,10 +48,10 @@ def member_rows(
                created_at, locator, text
         FROM {table} LEFT JOIN memories USING (memory_id) ORDER BY created_at, memory_id
     """
-    return _listed(snapshot, query, limit, show_secrets)
+    return _masked_result(snapshot, query, limit, show_secrets)
 
 
-def shown(rows: pl.DataFrame, show_secrets: bool, hit: str | None = None) -> pl.DataFrame:
+def masked(rows: pl.DataFrame, show_secrets: bool, hit: str | None = None) -> pl.DataFrame:
     """`text` becomes an `excerpt` around the pattern `hit`. With `show_secrets` it stays whole."""
     rows = rows.rename({"text": "excerpt"}, strict=False)
     if show_secrets or rows.is_empty():
@@ -62,9 +64,9 @@ def shown(rows: pl.DataFrame, show_secrets: bool, hit: str | None = None) -> pl.
     return rows.with_columns(mask_column(rows[name]) for name in _STORE_TEXT if name in rows)
 
 
-def _listed(
+def _masked_result(
     snapshot: Snapshot, query: str, limit: int | None, show_secrets: bool, hit: str | None = None
 ) -> pl.DataFrame:
     batches = snapshot.batches(query if limit is None else f"{query} LIMIT {limit:d}", _BATCH_ROWS)
-    parts = [shown(rows, show_secrets, hit) for rows in batches]
-    return pl.concat(parts) if parts else shown(snapshot.frame(f"{query} LIMIT 0"), show_secrets)
+    parts = [masked(rows, show_secrets, hit) for rows in batches]
+    return pl.concat(parts) if parts else masked(snapshot.frame(f"{query} LIMIT 0"), show_secrets)

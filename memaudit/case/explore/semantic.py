@@ -1,23 +1,18 @@
-"""Search and clusters by meaning, in the shape of those by text."""
-
-from __future__ import annotations
+"""Semantic search and clusters, in the shape of those by text."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import polars as pl
 
 from memaudit.analysis import semantic
 from memaudit.analysis.clusters import kinds
+from memaudit.runtime.progress import Progress
 from memaudit.snapshot.reader import Snapshot
-
-if TYPE_CHECKING:
-    from memaudit.connectors.ingest.intake import Progress
 
 
 @dataclass(frozen=True)
-class Meaning:
+class SemanticSearch:
     """The model is loaded only by the method that needs it."""
 
     snapshot: Snapshot
@@ -53,7 +48,7 @@ class Meaning:
 
     def _groups(self) -> pl.DataFrame:
         model = self.model or semantic.DEFAULT_MODEL
-        groups = semantic.meaning_groups(
+        groups = semantic.semantic_groups(
             self.snapshot,
             self.case,
             model=model,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from memaudit.cli.terminal import message, say, table
-from memaudit.lineage.declarations import Share, described
+from memaudit.lineage.declarations import DeclarationCount, describe_counts
 from memaudit.text.display import defang_host, show
 from memaudit.text.wording import counted
 
@@ -38,7 +38,8 @@ def print_clusters(found: pl.DataFrame, by: str, limit: int | None) -> None:
             where = f"{where} (named in the text)"
         elif row["grade"] == "inferred":
             where = f"{where} (inferred)"
-        declared = [described([Share(**each) for each in row["evidence"] or []])] * is_declared
+        counts = [DeclarationCount(**each) for each in row["evidence"] or []]
+        declared = [describe_counts(counts)] * is_declared
         lines.append((*counts, row["rejections"], *days, where, *declared))
     header = ["sha256" if by == "source" else "id", "users", "rows"]
     if by_content:
