@@ -183,6 +183,8 @@ def test_a_store_rule_of_the_users_own(store, scan):
     sql = "SELECT memory_id subject, length(text) > $most matched, '' detail FROM memories; --"
     rule = {"id": "long", "store": {"subject": "memory", "parameters": {"most": 6}, "sql": sql}}
     assert counts(scan(rule)[0], "long") == (1, 1, 1)
+    named = {"parameters": {"rows": 6, "query": 0}, "sql": sql.replace("$most", "$rows + $query")}
+    assert counts(scan(rule | {"store": rule["store"] | named})[0], "long") == (1, 1, 1)
     for broken, cause in (
         ("SELECT 1 subject", "no column matched or detail"),
         (sql.replace("length(text)", "lenght(text)"), "lenght"),
