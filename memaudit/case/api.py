@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self, overload
 import memaudit.preload  # noqa: F401
 from memaudit.case import stages
 from memaudit.case.arguments import StrPath, as_path, as_strings, in_utc
-from memaudit.case.baselines import load_baseline
 from memaudit.case.explore import listings
 from memaudit.case.explore.query import run_query
 from memaudit.case.explore.semantic import SemanticSearch
-from memaudit.case.folder import CaseFolder, refuse_to_overwrite, write_file
+from memaudit.case.folder import CaseFolder, refuse_to_overwrite
 from memaudit.case.integrity import require_intact, verifying
 from memaudit.case.report.request import Kind, ReportRequest
+from memaudit.case.scan import scan_and_report, scan_case, scan_request
 from memaudit.lineage.boundary.compute import Boundary, find_boundary
 from memaudit.plans.select.request import Filters, Request
 from memaudit.reporting.formats import Format, format_of
@@ -113,19 +113,9 @@ class Case:
 
         With `baseline`, an earlier case of the store, the findings that it lacks are marked new.
         """
-        rules = stages.checked_policy(as_path(policy))
-        earlier = None if baseline is None else load_baseline(Path(baseline), self.path)
+        request = scan_request(self.path, policy, lineage_from, as_of, baseline)
         require_intact(self._folder)
-        with stages.opened(self._folder) as snapshot:
-            return stages.scan(
-                snapshot,
-                self._folder,
-                rules,
-                in_utc(lineage_from),
-                in_utc(as_of),
-                progress,
-                earlier,
-            )
+        return scan_case(self._folder, request, progress)
 
     def findings(self) -> pl.DataFrame:
         return self.query("FROM findings", show_secrets=True)  # They are stored masked.
@@ -383,12 +373,8 @@ def audit(
     progress: Progress = silent,
 ) -> AuditReport:
     """Snapshot, scan and report in one. Open the result later with `Case(path)`."""
-    from memaudit.case.report.write import portable
-    from memaudit.reporting.formats import html
-
     # First, since a typo in the policy should not cost a snapshot.
-    rules = stages.checked_policy(as_path(policy))
-    earlier = None if baseline is None else load_baseline(Path(baseline), Path(path))
+    request = scan_request(Path(path), policy, lineage_from, as_of, baseline)
     Case.create(
         stores,
         path,
@@ -401,13 +387,4 @@ def audit(
         ticket=ticket,
         progress=progress,
     )
-    folder = CaseFolder(Path(path))
-    with folder.locked(), stages.opened(folder) as snapshot:
-        summary = stages.scan(
-            snapshot, folder, rules, in_utc(lineage_from), in_utc(as_of), progress, earlier
-        )
-        report = stages.report(
-            stages.Scan(snapshot, rules, summary), folder.path, show_secrets=show_secrets
-        )
-        write_file(folder.report, html.render(portable(report, folder.path)))
-    return report
+    return scan_and_report(CaseFolder(Path(path)), request, progress, show_secrets=show_secrets)

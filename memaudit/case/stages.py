@@ -1,38 +1,28 @@
-"""Opens a case for each kind of work, and joins the layers into stages."""
+"""Opens a case at the stage that a command needs: as acquired, or with the findings of a scan."""
 
-from __future__ import annotations
-
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from memaudit.analysis.clusters.kinds import load_tables_named_in
-from memaudit.case.baselines import STAMP_KEY, Baseline, stamp_of
-from memaudit.case.folder import FINDINGS, POLICY, SUMMARY, CaseFolder
-from memaudit.documents import to_json
+from memaudit.analysis.on_demand import build_tables_for
+from memaudit.case.folder import CaseFolder
 from memaudit.errors import MemauditError
 from memaudit.lineage.boundary.compute import define_coverage, find_boundary
-from memaudit.lineage.boundary.log_progress import mark_log, mark_to_keep, stalled_since
 from memaudit.lineage.views import create_views, materialise
 from memaudit.policy.engine import evaluate
-from memaudit.policy.findings.table import VERDICTS, expose_findings, write_findings
+from memaudit.policy.findings.table import VERDICTS, expose_findings
 from memaudit.policy.load import load_policy
 from memaudit.policy.schema.policy import Policy
-from memaudit.policy.store_rules import check_sql
 from memaudit.policy.tables import expose_policy
-from memaudit.policy.triage import mark_new
 from memaudit.reporting.incident import build
 from memaudit.reporting.incident.models import AuditReport
 from memaudit.reporting.summary import Summary, summarise
-from memaudit.reporting.trend import trend
-from memaudit.snapshot.manifest import sha256_of
 from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.sql import tables_in
 
-if TYPE_CHECKING:
-    from memaudit.connectors.ingest.intake import Progress
+_FROM_A_SCAN = {"findings", "verdicts", "sources", "slots"}
 
 
 class Scan(NamedTuple):
@@ -83,60 +73,17 @@ def unsaved_scan(
 def queryable(folder: CaseFolder, sql: str) -> Iterator[Snapshot]:
     if folder.is_scanned:
         with scanned(folder) as scan:
-            load_tables_named_in(scan.snapshot, sql)
+            build_tables_for(scan.snapshot, sql)
             yield scan.snapshot
         return
-    if needed := re.search(r"(?i)\b(?:from|join)\s+(findings|verdicts|sources|slots)\b", sql):
-        raise MemauditError(f"The table {needed[1]} comes from a scan. Run `memaudit scan` first.")
+    if needed := sorted(tables_in(sql) & _FROM_A_SCAN):
+        raise MemauditError(f"The table {needed[0]} comes from a scan. Run `memaudit scan` first.")
     with opened(folder) as snapshot:
-        if re.search(r"(?i)coverage|lineage_from", sql):
+        # By the text, since lineage_from() is a macro. A needless boundary costs only time.
+        if "coverage" in sql.lower() or "lineage_from" in sql.lower():
             find_boundary(snapshot)
-        load_tables_named_in(snapshot, sql)
+        build_tables_for(snapshot, sql)
         yield snapshot
-
-
-def checked_policy(path: Path | None) -> Policy:
-    policy = load_policy(path)
-    check_sql(rule for rule in policy.rules if rule not in load_policy().rules)
-    return policy
-
-
-def scan(
-    snapshot: Snapshot,
-    folder: CaseFolder,
-    policy: Policy,
-    lineage_from: datetime | None,
-    as_of: datetime | None,
-    progress: Progress,
-    baseline: Baseline | None = None,
-) -> Summary:
-    doubts = baseline.check_against(snapshot) if baseline else []
-    as_of = as_of or snapshot.manifest.started_at
-    with folder.replacing_results() as draft:
-        progress("rules", 0, len(policy.rules))
-        boundary = find_boundary(snapshot, lineage_from)
-        log = mark_log(snapshot)
-        stalled = stalled_since(log, baseline.stamp.log if baseline else None)
-        evaluation = evaluate(
-            snapshot, policy, as_of, lambda *counts: progress("rules", *counts), stalled
-        )
-        findings, results = evaluation.findings, evaluation.results
-        if baseline:
-            earlier = snapshot.keep(baseline.findings, "earlier_findings")
-            findings = mark_new(snapshot, findings, earlier, policy)
-        expose_findings(snapshot, findings)
-        is_silent = "log-silent" in results and results["log-silent"].matched > 0
-        stamp = stamp_of(snapshot, mark_to_keep(log, stalled, is_silent=is_silent))
-        write_findings(snapshot, findings, draft / FINDINGS, {STAMP_KEY: stamp.model_dump_json()})
-        summary = summarise(
-            snapshot, policy, as_of, boundary, evaluation, sha256_of(draft / FINDINGS)
-        )
-        if baseline:
-            changes = trend(snapshot, findings, earlier, summary, baseline.summary, doubts)
-            summary = summary.model_copy(update={"baseline": changes})
-        (draft / POLICY).write_bytes(to_json(policy).encode())
-        (draft / SUMMARY).write_bytes(to_json(summary).encode())
-    return summary
 
 
 def report(scan: Scan, case: Path, *, show_secrets: bool) -> AuditReport:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import duckdb
 import polars as pl
 
-from memaudit.analysis.clusters.kinds import load_tables_named_in
+from memaudit.analysis.on_demand import build_tables_for
 from memaudit.errors import MemauditError, first_line
 from memaudit.policy.outcome import Outcome
 from memaudit.policy.schema.rule import Rule, StoreTest
@@ -45,8 +45,8 @@ def run_store_rules(snapshot: Snapshot, rules: list[Rule]) -> Iterator[Outcome]:
     on_memories: dict[str, Relation] = {}
     for rule in rules:
         assert rule.store is not None
-        load_tables_named_in(snapshot, rule.store.sql)
         with _blaming(rule):
+            build_tables_for(snapshot, rule.store.sql)
             outcomes = _evaluate(snapshot, rule.store)
         counts = _counts(snapshot, outcomes)
         yield Outcome(rule.id, counts, pl.DataFrame())

@@ -1,6 +1,8 @@
+import inspect
 import json
 import shutil
 from datetime import datetime
+from unittest.mock import Mock
 
 import polars as pl
 import pytest
@@ -20,6 +22,20 @@ def case(incident, tmp_path):
 
 def test_the_public_surface():
     assert memaudit.__all__ == ["Case", "MemauditError", "__version__", "audit", "limits"]
+
+
+def test_audit_has_every_keyword_of_its_steps_and_passes_on_those_of_create(monkeypatch, tmp_path):
+    audit, create, scan = (
+        inspect.signature(each).parameters
+        for each in (memaudit.audit, memaudit.Case.create, memaudit.Case.scan)
+    )
+    assert audit.keys() >= create.keys() | scan.keys() - {"self"}
+    given = {name: object() for name in create.keys() - {"stores", "path"}}
+    step = Mock(side_effect=InterruptedError)
+    monkeypatch.setattr(memaudit.Case, "create", step)
+    with pytest.raises(InterruptedError):
+        memaudit.audit("store.db", tmp_path, **given)
+    step.assert_called_once_with("store.db", tmp_path, **given)
 
 
 def test_the_files_follow_the_contract(incident):

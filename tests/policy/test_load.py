@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from memaudit import MemauditError
-from memaudit.case.stages import checked_policy
+from memaudit.case.scan import checked_policy
 
 RULE = {
     "id": "no-tea",

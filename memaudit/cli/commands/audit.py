@@ -51,14 +51,16 @@ def audit(
 def scan(case: str, fail_on: str, as_json: bool, **settings: Any) -> int:
     """Re-score a case against a policy, and rewrite its report."""
     from memaudit.case.folder import CaseFolder
+    from memaudit.case.integrity import require_intact
+    from memaudit.case.scan import scan_and_report, scan_request
     from memaudit.cli import terminal
 
-    opened = options.open_case(case)
-    with CaseFolder(opened.path).locked():  # Or the report could be of another run's scan.
-        with terminal.progress() as progress:
-            opened.scan(progress=progress, **settings)
-        report = opened.report(opened.path / "report.html")
-    return _conclude(report, opened.path, fail_on, as_json)
+    folder = CaseFolder(options.open_case(case).path)
+    request = scan_request(folder.path, **settings)
+    require_intact(folder)
+    with terminal.progress() as progress:
+        report = scan_and_report(folder, request, progress)
+    return _conclude(report, folder.path, fail_on, as_json)
 
 
 def _conclude(report: "AuditReport", case: "Path", fail_on: Any, as_json: bool) -> int:
