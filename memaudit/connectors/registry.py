@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from importlib.metadata import entry_points
 from typing import Protocol
 
+from memaudit.connectors.declarative import DeclaredFiles, DeclaredTables
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.locate.place import Place
 from memaudit.errors import MemauditError, first_line
@@ -43,10 +44,15 @@ def plug_ins() -> Iterator[Connector]:
 
 
 def memory_readers(systems: Sequence[System], *stages: Stage) -> Iterator[Connector]:
+    """A system's read.py or, if it has none, what its declaration gives."""
     for stage in stages:
         for system in systems:
-            if system.stage == stage and (module := system.part("read")):
-                yield module
+            if module := system.part("read"):
+                yield from [module] if system.stage == stage else []
+            elif system.mapping and stage == "tables":
+                yield DeclaredTables(system, system.mapping)
+            elif system.files and stage == ("fallback" if system.stage == "fallback" else "files"):
+                yield DeclaredFiles(system)
 
 
 def conversation_readers(systems: Sequence[System]) -> Iterator[Connector]:

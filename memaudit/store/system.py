@@ -1,13 +1,39 @@
 """What a memory system declares about itself. Reading a declaration loads none of its code."""
 
+import re
+from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 from types import ModuleType
-from typing import Literal
+from typing import Literal, Self
 
-from memaudit.documents import Document, FormatOne
+from pydantic import Field, model_validator
+
+from memaudit.documents import Document, FormatOne, read_yaml, validate
+from memaudit.store.mapping import Mapping
+from memaudit.text.globs import compile_globs
+
+DECLARATION = "system.yaml"
 
 Stage = Literal["tables", "files", "fallback"]
+
+
+class FileRule(Document):
+    """Files of one kind. With `endings`, a glob must be followed by one of them."""
+
+    globs: list[str] = Field(min_length=1)
+    endings: list[str] = []
+    kind: str
+    tier: Literal["working", "semantic", "episodic", "structured"] = "working"
+    scope: Literal["session", "user", "task", "tenant"] | None = None
+    # A record for each heading, paragraph and list item, or one for the whole file.
+    entries: Literal["blocks", "whole"] = "blocks"
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        ending = f"{{{','.join(self.endings)}}}"
+        return compile_globs(glob + ending for glob in self.globs)
 
 
 class System(Document):
@@ -26,6 +52,16 @@ class System(Document):
     home_markers: tuple[str, ...] = ()
     # Names of files that hold its credentials, and are never read.
     credentials: tuple[str, ...] = ()
+    # What its reader may list as not supplied. A redacted report shows these phrases unchanged.
+    may_lack: tuple[str, ...] = ()
+
+    # For a system without read.py: the tables and columns that give it away, how to read them,
+    # and globs for its tables that hold no text.
+    recognised_by: dict[str, list[str]] = {}
+    mapping: Mapping | None = None
+    internal_tables: tuple[str, ...] = ()
+    files: tuple[FileRule, ...] = ()
+
     # Filled in when the system is discovered.
     package: str = ""
 
@@ -33,3 +69,24 @@ class System(Document):
         """That module of the system's package, if it has one."""
         module = f"{self.package}.{name}"
         return import_module(module) if find_spec(module) else None
+
+    def rule_for(self, path: Path, root: Path) -> FileRule | None:
+        """The first that fits. The root's own name counts, but not the folders above it."""
+        name = Path(root.resolve().name, path.relative_to(root)).as_posix()
+        return next((rule for rule in self.files if rule.pattern.search(name)), None)
+
+    def kind_of(self, path: Path, root: Path) -> str | None:
+        rule = self.rule_for(path, root)
+        return rule.kind if rule else None
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if bool(self.recognised_by) != bool(self.mapping):
+            raise ValueError("give both `recognised_by` and `mapping`, or neither")
+        if self.mapping and self.mapping.timezone:
+            raise ValueError("mapping.timezone: a snapshot has one zone, which the user sets")
+        return self
+
+
+def load_system(path: Path) -> System:
+    return validate(System, read_yaml(path), path)

@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 from importlib import import_module
 from pathlib import Path
 
-from memaudit.store.system import System
+from memaudit.store.system import DECLARATION, System, load_system
 
 
 @cache
@@ -24,4 +24,8 @@ def _declared() -> Iterator[System]:
         package = f"{__name__}.{folder.name}"
         if (folder / "__init__.py").is_file():
             system: System = import_module(package).SYSTEM
-            yield system.model_copy(update={"package": package})
+        elif (folder / DECLARATION).is_file():
+            system = load_system(folder / DECLARATION)
+        else:
+            continue
+        yield system.model_copy(update={"package": package})

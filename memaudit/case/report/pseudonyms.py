@@ -10,6 +10,7 @@ from memaudit.case import stages
 from memaudit.case.folder import CaseFolder
 from memaudit.errors import MemauditError
 from memaudit.reporting.redaction.lookup import look_up
+from memaudit.systems import built_in
 from memaudit.text.mask import mask_all
 
 KEY = "redaction.key"
@@ -29,7 +30,7 @@ def look_up_pseudonyms(folder: CaseFolder, wanted: str, given: Path | None) -> d
         raise MemauditError(f"{folder.path} has no key of its own. Give the report's with --key.")
     key = redaction_key(folder, given)
     with stages.scanned(folder) as scan:
-        found = look_up(scan.snapshot, scan.summary, scan.policy, key, wanted)
+        found = look_up(scan.snapshot, scan.summary, scan.policy, key, wanted, built_in())
     return {name: mask_all(value) for name, value in found.items()}
 
 

@@ -27,6 +27,7 @@ from memaudit.reporting.person.search import PersonRecords, find_person
 from memaudit.reporting.redaction.snapshot import redacted
 from memaudit.snapshot.failures import explained
 from memaudit.snapshot.manifest import Manifest
+from memaudit.systems import built_in
 
 Report: TypeAlias = AuditReport | ComplianceReport | PersonReport
 
@@ -75,7 +76,9 @@ def _build(scan: stages.Scan, folder: CaseFolder, request: ReportRequest) -> tup
         person = find_person(scan.snapshot, request.user, request.tenant)
     if request.redact:
         key = redaction_key(folder, request.key)
-        summary, policy = redacted(scan.snapshot, scan.summary, scan.policy, key, person)
+        summary, policy = redacted(
+            scan.snapshot, scan.summary, scan.policy, key, person, built_in()
+        )
         scan = scan._replace(summary=summary, policy=policy)
     if person:
         return _person(scan, person)

@@ -1,7 +1,6 @@
 """Memory records from files. An entry has no id of its own, so its file and text are its key."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,23 +12,10 @@ from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.ingest.json_fields import digest
 from memaudit.connectors.ingest.records import text_key
 from memaudit.snapshot.manifest import Recipe
+from memaudit.store.system import FileRule
 
 Record = dict[str, Any]
 
-_PROSE = r"\.(?:md|mdc|mdx|markdown|txt|text|rst|org)"
-# By the path's end; the first that fits gives the kind.
-_KINDS = {
-    "skill": r"(?:^|/)(?:skills/.+|skill\.md)$",
-    "instructions": (
-        r"(?:^|/)(?:(?:claude|claude\.local|agents?|gemini|copilot-instructions)\.md"
-        r"|\.(?:cursor|windsurf|cline|roo)rules|\.goosehints"
-        rf"|\.(?:claude|cursor|windsurf|roo|continue|kiro)/(?:rules|commands|agents|steering)/.+{_PROSE}"
-        rf"|\.(?:clinerules|github/instructions)/.+{_PROSE})$"
-    ),
-    "handoff": rf"(?:^|/)[^/]*hand-?(?:off|over)[^/]*{_PROSE}$|(?:^|/)\.?handoffs?/.+{_PROSE}$",
-    "memory": rf"(?:^|/)(?:memory\.md|memory-bank/.+{_PROSE})$",
-    "note": rf"{_PROSE}$",
-}
 _ALWAYS_TEXT = (".md", ".py", ".sh", ".js", ".ts", ".ps1")
 _SNIFFED_BYTES = 8192
 
@@ -78,37 +64,27 @@ def file_recipe(path: Path, layout: str) -> Recipe:
     return Recipe(kind="file", options=options)
 
 
-def kind_of(path: Path, root: Path) -> str | None:
-    # The root's own name counts, as in `.claude` or `skills`; the folders above it do not.
-    name = Path(root.resolve().name, path.relative_to(root)).as_posix().lower()
-    return next((kind for kind, pattern in _KINDS.items() if re.search(pattern, name)), None)
-
-
 def read_file(
     folder: Folder, intake: Intake, path: Path, kind: str, **fields: Any
 ) -> Iterator[Record]:
     """A skill's file is one record, since a script cannot lose a paragraph. Others are cut up."""
-    if kind == "skill" and _is_binary(folder, path):
+    return _read(folder, intake, path, "whole" if kind == "skill" else "blocks", kind, **fields)
+
+
+def read_by_rule(folder: Folder, intake: Intake, path: Path, rule: FileRule) -> Iterator[Record]:
+    return _read(folder, intake, path, rule.entries, rule.kind, tier=rule.tier, scope=rule.scope)
+
+
+def _read(
+    folder: Folder, intake: Intake, path: Path, layout: str, kind: str, **fields: Any
+) -> Iterator[Record]:
+    if layout == "whole" and _is_binary(folder, path):
         folder.skip(path, "a binary file was not read", "notice")
         return
     if (file := folder.text(path)) is None:
         return
-    intake.recipes[file.name] = file_recipe(path, "whole" if kind == "skill" else "blocks")
-    yield from [whole(file, kind, **fields)] if kind == "skill" else blocks(file, kind, **fields)
-
-
-def agent_records(folder: Folder, intake: Intake, *, notes: bool) -> Iterator[Record]:
-    """From the files that agents load, and with `notes` all other prose."""
-    for path in folder.walk():
-        kind = kind_of(path, folder.root)
-        if path.is_symlink() and path.is_dir():
-            folder.is_safe(path)  # One that stays inside is read under its real name.
-        elif kind and (notes or kind != "note"):
-            yield from read_file(folder, intake, path, kind)
-        elif notes and (path.is_symlink() or not path.is_file()):
-            folder.skip(path, "a link, device, pipe or socket was not opened", "notice")
-        elif notes:
-            folder.passed_over.append(path)
+    intake.recipes[file.name] = file_recipe(path, layout)
+    yield from [whole(file, kind, **fields)] if layout == "whole" else blocks(file, kind, **fields)
 
 
 def _is_binary(folder: Folder, path: Path) -> bool:

@@ -1,21 +1,24 @@
 """An agent's own folder, where memory lies beside credentials and other programs' files."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from memaudit.connectors.files.folder import Folder, TextFile
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.snapshot.manifest import Store
 
-_CREDENTIALS = (".credentials.json", ".claude.json", "auth.json", ".env", ".netrc")
+_CREDENTIALS = (".env", ".netrc")
 
 
 class AgentFolder(Folder):
     """One of the `roots` that are read together. If there are several, names say which."""
 
-    def __init__(self, root: Path, roots: Sequence[Path], intake: Intake) -> None:
+    def __init__(
+        self, root: Path, roots: Sequence[Path], intake: Intake, credentials: Iterable[str]
+    ) -> None:
         super().__init__(root, intake)
+        self._credentials = {*_CREDENTIALS, *credentials}
         common = os.path.commonpath([each.resolve() for each in roots])
         self._below = root.resolve().relative_to(common)
         self._followed: set[Path] = set()
@@ -40,7 +43,7 @@ class AgentFolder(Folder):
         if not self.is_safe(path):
             return None
         target = path.resolve()
-        if target.name in _CREDENTIALS:
+        if target.name in self._credentials:
             self.skip(path, "a credentials file was not read", "notice")
             return None
         # Staying inside a home is not enough: keys are there too.

@@ -1,10 +1,10 @@
-"""Finds the SQLite databases in a folder, so that a system is known by its content."""
+"""Finds the SQLite databases and the files in a given folder."""
 
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from memaudit.connectors.files.folder import is_foreign
+from memaudit.connectors.files.folder import is_foreign, walk
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.locate.place import Place
 from memaudit.errors import MemauditError
@@ -26,6 +26,14 @@ def databases_in(folder: Place, intake: Intake) -> list[Place]:
         except (MemauditError, OSError) as error:
             intake.problem("memories", place.name, str(error))
     return found
+
+
+def files_in(folder: Place) -> list[Path]:
+    """Walked once, however many systems look for their files in it."""
+    listings = folder.workspace.listings
+    if folder not in listings:
+        listings[folder] = list(walk(folder.folder)) if folder.folder else []
+    return listings[folder]
 
 
 def _candidates(root: Path, homes: set[str]) -> Iterator[Path]:

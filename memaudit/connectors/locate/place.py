@@ -32,6 +32,11 @@ class Workspace:
     # The real paths that memory systems have claimed, and the files that hold conversations.
     claimed: set[Path] = field(default_factory=set)
     conversations: set[Path] = field(default_factory=set)
+    listings: dict["Place", list[Path]] = field(default_factory=dict)
+
+    @property
+    def credentials(self) -> set[str]:
+        return {name for system in self.systems for name in system.credentials}
 
     def place(self, path: Path) -> "Place":
         """One Place per file, so that it is opened once however it was reached."""

@@ -43,9 +43,10 @@ def read_mapped(database: Database, mapping: Mapping, intake: Intake) -> list[tu
     evidence = [each.table for name, each in read if name != "derivations"]
     mapped = describe(database, bindings)
     for name, binding in read:
-        _read_table(database, name, binding, intake)
+        container = _container(database, binding.table, intake)
+        _read_table(database, name, binding, container, intake)
         if name == "memories":
-            intake.recipes[binding.table.name] = _recipe(database, binding, evidence, mapped)
+            intake.recipes[container] = _recipe(database, binding, evidence, mapped)
     if quarantine:
         held = ["write_id", "candidate"]
         for batch in read_rows(database, quarantine.name, held, intake, "residue"):
@@ -73,7 +74,14 @@ def read_rows(
             intake.progress(table, done, total)
 
 
-def _read_table(database: Database, name: str, binding: Binding, intake: Intake) -> None:
+def _container(database: Database, table: Table, intake: Intake) -> str:
+    """Another store may have a table of this name, and a plan must tell the two apart."""
+    return f"{table.name} in {database.location}" if table.name in intake.recipes else table.name
+
+
+def _read_table(
+    database: Database, name: str, binding: Binding, container: str, intake: Intake
+) -> None:
     table = binding.table
     typed = [each.column for each in binding.key if each.column and name == "memories"]
     database.mark_opened(table)
@@ -84,7 +92,7 @@ def _read_table(database: Database, name: str, binding: Binding, intake: Intake)
         for batch in batches:
             raw = pl.DataFrame(batch)
             parsable, is_deep = gaps.within_limits(raw)
-            rows = _select(raw, parsable, name, binding)
+            rows = _select(raw, parsable, name, binding).with_columns(container=pl.lit(container))
             if FAULT in raw.columns:
                 faulty = raw[FAULT].is_not_null()
                 intake.lose(name, rows.filter(faulty), raw[FAULT].drop_nulls())
@@ -130,7 +138,6 @@ def _select(raw: pl.DataFrame, parsable: pl.DataFrame, name: str, binding: Bindi
         extra = pl.Series(pa.StructArray.from_arrays(cells, binding.unmapped))
         selected["extra"] = extra.struct.json_encode()
     return pl.DataFrame(selected | {"position": raw[POSITION]}).with_columns(
-        container=pl.lit(binding.table.name),
         locator=pl.concat_str(pl.lit(f"{binding.table.name} row "), "position"),
     )
 

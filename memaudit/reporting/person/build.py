@@ -127,8 +127,8 @@ def _store_places(
     manifest: Manifest, summary: Summary, person: dict[str, Any], found: dict[str, int]
 ) -> Iterator[Place]:
     supplied = {
-        # mem0's history can be read without its memories.
-        "memories": "mem0's vector store" not in summary.not_supplied,
+        # A memory layer's history can be read without the vector store that has its memories.
+        "memories": not any(each.endswith(" vector store") for each in summary.not_supplied),
         "residue": manifest.rows("residue") > person["quarantined"],
         "quarantine": person["quarantined"] > 0,
     }

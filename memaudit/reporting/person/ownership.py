@@ -9,7 +9,7 @@ import re2
 from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.snapshot.sql import literal
 
-# Residue that waits for a decision: the gate's table, and Hermes's pending writes.
+# Residue that waits for a decision: the gate's table, and an agent's pending writes.
 _IN_QUARANTINE = "(place IN ('memory_quarantine', 'pending')) IS true"
 
 # Scripts without spaces are left out, so that an id is found in the middle of their sentences.

@@ -1,6 +1,7 @@
 """The manifest, summary and policy of a redacted report. A field that is not named is dropped."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from pydantic import Field
@@ -16,6 +17,7 @@ from memaudit.reporting.summary import Summary
 from memaudit.reporting.trend_models import Trend
 from memaudit.snapshot.manifest import Manifest
 from memaudit.snapshot.reader import Snapshot
+from memaudit.store.system import System
 from memaudit.text.wording import counted
 
 NOTICE = (
@@ -25,13 +27,10 @@ NOTICE = (
 # A version that is a short number or a date says nothing of anyone.
 SAFE_VERSION = r"[vV]?[0-9]{1,4}(\.[0-9]{1,3}){0,3}|20[0-9]{2}-[0-9]{2}(-[0-9]{2})?(\.[0-9]{1,3})?"
 
-_SYSTEMS_AND_DRIVERS = """tables write-log write_log mem0 langgraph chroma qdrant notes openclaw
-    hermes claude-code claude_code mcp-memory mcp_memory powercontext sqlite postgresql mysql json
-    jsonl csv tsv parquet files http combined"""
+_LAYOUTS_AND_DRIVERS = """tables write-log write_log sqlite postgresql mysql json jsonl csv tsv
+    parquet files http combined"""
 _NOT_SUPPLIED = {
     *("a write log", "history", "sessions", "derivations between memories", "the bytes of sources"),
-    "mem0's history database (history.db)",
-    "mem0's vector store",
     "writes made by hand or through the shell",
 }
 
@@ -56,13 +55,16 @@ def _only(document: D, kept: str, **replaced: Any) -> D:
 class Redactor:
     """`originals` remembers what each pseudonym that it has made stands for."""
 
-    def __init__(self, snapshot: Snapshot, key: bytes, policy: Policy) -> None:
+    def __init__(
+        self, snapshot: Snapshot, key: bytes, policy: Policy, systems: Sequence[System]
+    ) -> None:
+        self._systems = systems
         self._snapshot, self._key, self._policy = snapshot, key, policy
         self._built_in = {rule.id: rule for rule in load_policy().rules}
         self.originals: dict[str, str] = {}
 
     def manifest(self, manifest: Manifest) -> Manifest:
-        known = _SYSTEMS_AND_DRIVERS.split()
+        known = {*_LAYOUTS_AND_DRIVERS.split(), *(system.name for system in self._systems)}
         stores = [
             _only(
                 store,
@@ -153,7 +155,8 @@ class Redactor:
         return version if is_safe else self._name("label", version)
 
     def _not_supplied(self, things: list[str]) -> list[str | None]:
-        return [each if each in _NOT_SUPPLIED else self._name("label", each) for each in things]
+        known = _NOT_SUPPLIED.union(*(system.may_lack for system in self._systems))
+        return [each if each in known else self._name("label", each) for each in things]
 
     def _suppression(self, entry: S, also_kept: str = "") -> S:
         return _only(

@@ -1,7 +1,7 @@
 """The way back from a pseudonym to its value, for whoever has the case and the key."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from memaudit.errors import MemauditError
 from memaudit.policy.schema.policy import Policy
@@ -12,6 +12,7 @@ from memaudit.reporting.summary import Summary
 from memaudit.snapshot.reader import Snapshot
 from memaudit.snapshot.schema import TABLES
 from memaudit.snapshot.sql import identifier
+from memaudit.store.system import System
 
 _PSEUDONYM = re.compile(r"([a-z]+)-[0-9a-f]{8,20}")
 # Values that have a pseudonym, but no column of their own in a table of the snapshot.
@@ -26,14 +27,19 @@ _IN_SOURCES = {
 
 
 def look_up(
-    snapshot: Snapshot, summary: Summary, policy: Policy, key: bytes, wanted: str
+    snapshot: Snapshot,
+    summary: Summary,
+    policy: Policy,
+    key: bytes,
+    wanted: str,
+    systems: Sequence[System],
 ) -> dict[str, str]:
     """What the pseudonyms in `wanted` stand for, in a snapshot that is not redacted."""
     names = list(_PSEUDONYM.finditer(wanted.lower()))
     if not names:
         raise MemauditError("That is no pseudonym. Give one such as user-3fa2b8c1d09e47a65b12.")
     define_pseudonyms(snapshot, key)
-    redactor = Redactor(snapshot, key, policy)
+    redactor = Redactor(snapshot, key, policy, systems)
     redactor.manifest(snapshot.manifest)
     redactor.summary(summary)
     redactor.policy()

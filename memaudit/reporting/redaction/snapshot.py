@@ -1,6 +1,6 @@
 """Redacts a snapshot before a report is built from it, so that no writer can leak what it lacks."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 
 from memaudit.analysis.clusters.campaigns import load_steering_claims
 from memaudit.lineage.views import materialise
@@ -12,6 +12,7 @@ from memaudit.reporting.redaction.keys import define_pseudonyms
 from memaudit.reporting.summary import Summary
 from memaudit.snapshot.reader import Snapshot
 from memaudit.snapshot.sql import identifier, literal, literals
+from memaudit.store.system import System
 
 
 def redacted(
@@ -20,14 +21,16 @@ def redacted(
     policy: Policy,
     key: bytes,
     person: PersonRecords | None = None,
+    systems: Sequence[System] = (),
 ) -> tuple[Summary, Policy]:
     """Replace the views and manifest of a scanned `snapshot`, for as long as it is open.
 
     Call this before any builder or writer, and give them the summary and policy that it returns.
     Every working relation is dropped, but for those of `person`, which are redacted in place.
+    The names of `systems` are no secret, and stay.
     """
     define_pseudonyms(snapshot, key)
-    redactor = Redactor(snapshot, key, policy)
+    redactor = Redactor(snapshot, key, policy, systems)
     has_campaigns = "campaign" in summary.rules and summary.rules["campaign"].matched
     if has_campaigns and person is None:
         load_steering_claims(snapshot)  # It reads text from the files, so it cannot come later.

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from memaudit.connectors.files.entries import kind_of
 from memaudit.connectors.files.folder import VENDORED
 from memaudit.connectors.files.homes import AgentFolder, is_file, is_folder, opening, subfolders
+from memaudit.systems import notes
 from memaudit.systems.claude_code.memory_files import INDEX
 
 _SEARCH_DEPTH = 3
@@ -75,7 +75,7 @@ class Layout:
         root = self.home or self.top
         if _OTHER_SYSTEMS.intersection(path.relative_to(root).parts):
             return None
-        kind = kind_of(path, root)
+        kind = notes.SYSTEM.kind_of(path, root)
         return None if kind == "note" else kind
 
     def learn_home(self, recorded: str) -> None:

@@ -32,7 +32,7 @@ def read(places: Sequence[Place], intake: Intake) -> None:
     roots = list(dict.fromkeys(map(_given_folder, places)))
     history = History(intake)
     for root in roots:
-        folder = AgentFolder(root, roots, intake)
+        folder = AgentFolder(root, roots, intake, places[0].workspace.credentials)
         layouts = layouts_in(root) or [
             layout
             for place in places

@@ -30,7 +30,8 @@ def read(places: Sequence[Place], intake: Intake) -> None:
     found = {place.folder for place in places if place.folder}
     roots = sorted(home for home in found if not any(home in _profiles(each) for each in found))
     for root in roots:
-        folder, history = AgentFolder(root, roots, intake), History(intake)
+        folder = AgentFolder(root, roots, intake, places[0].workspace.credentials)
+        history = History(intake)
         homes = [root, *filter(folder.is_safe, _profiles(root))]
         live = history.note_live(
             record for home in homes for record in _records(home, folder, intake)

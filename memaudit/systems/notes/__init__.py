@@ -1,5 +1,7 @@
 """Folders of notes, and the instruction files of coding agents."""
 
-from memaudit.store.system import System
+from pathlib import Path
 
-SYSTEM = System(name="notes", stage="fallback")
+from memaudit.store.system import DECLARATION, load_system
+
+SYSTEM = load_system(Path(__file__).with_name(DECLARATION))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from memaudit.connectors.files.entries import Record, kind_of, read_file
+from memaudit.connectors.files.entries import Record, read_file
 from memaudit.connectors.files.folder import Folder
 from memaudit.connectors.history.git.history import with_git_history
 from memaudit.connectors.ingest.intake import Intake
@@ -12,6 +12,7 @@ from memaudit.connectors.ingest.json_fields import digest
 from memaudit.connectors.locate.place import Place
 from memaudit.errors import MemauditError
 from memaudit.snapshot.manifest import Store
+from memaudit.systems import notes
 from memaudit.systems.openclaw.index import Index, is_index
 
 _LOADED = {"USER.md", "DREAMS.md", "SOUL.md", "IDENTITY.md", "TOOLS.md", "HEARTBEAT.md", "BOOT.md"}
@@ -101,7 +102,8 @@ def _records(folder: Folder, intake: Intake) -> Iterator[Record]:
     )
     for start in filter(Path.is_dir, starts):
         for path in folder.walk(start):
-            name, kind = path.relative_to(start).as_posix(), kind_of(path, folder.root)
+            name = path.relative_to(start).as_posix()
+            kind = notes.SYSTEM.kind_of(path, folder.root)
             if name.startswith("memory/") and kind:
                 tier = "episodic" if _DAILY.search(name) else "working"
                 yield from read_file(folder, intake, path, "daily", tier=tier, scope="user")
