@@ -62,7 +62,7 @@ def test_tables_are_read_and_revoked_in_the_right_database(add_system, tmp_path)
     assert "Tables not read: first.db:invoices, second.db:invoices." in case.manifest.notices
 
     case.scan()
-    case.plan(tmp_path / "plan", match="evil.example")
+    case.plan(tmp_path / "plan", matches="evil.example")
     with closing(sqlite3.connect(first)) as connection:
         connection.executescript((tmp_path / "plan/revoke.sql").read_text())
         assert connection.execute("SELECT n FROM recollections").fetchall() == [(1,)]
@@ -78,7 +78,7 @@ def test_files_are_read_beside_notes_and_revoked(home, tmp_path):
         ("AGENTS.md:1", "instructions", "working", None),
     ]
     case.scan()
-    case.plan(tmp_path / "plan", match="evil.example")
+    case.plan(tmp_path / "plan", matches="evil.example")
     subprocess.run([sys.executable, tmp_path / "plan/revoke.py", "--apply"], check=True)
     assert (home / ".quill/rules/team/style.quill").read_text().split() == ["Use", "tabs."]
 

@@ -26,25 +26,28 @@ CREATE MACRO lines(texts) AS nullif(array_to_string(texts, chr(10)), '');
 CREATE MACRO text_key(payload) AS ({sql.literals(_TEXT_KEYS)})[list_position(
     [coalesce(starts_with(found::TEXT, '"') AND found::TEXT <> '""', false)
      FOR found IN json_extract(payload, {sql.literals(f"$.{key}" for key in _TEXT_KEYS)})], true)];
-CREATE MACRO memory_id(role, prefix, id) AS CASE role WHEN 'mem0' THEN id
+CREATE MACRO memory_id(role, prefix, id) AS CASE role WHEN 'managed' THEN id
     ELSE prefix || '/' || replace(replace(id, '%', '%25'), '/', '%2F') END;
 CREATE MACRO if_time(text) AS CASE WHEN regexp_matches(text, '{_A_TIME}') THEN text END;
 """
 
 
-def deliver_records(points: Points) -> None:
-    """Leaves the table `records`, and a macro `<field>_in(payload)` for each field."""
+def deliver_records(points: Points, stored_key: str = "stored_at") -> None:
+    """Leaves the table `records`, and a macro `<field>_in(payload)` for each field.
+
+    A managed record keeps the store's own time of writing in `extra`, under `stored_key`.
+    """
     points.db.execute(_MACROS)
     for field, keys in _FIELDS.items():
         points.db.execute(f"CREATE MACRO {field}_in(payload) AS {_first_of(keys)}")
     points.db.execute(_RECORDS)
-    points.deliver("memories", _MEMORIES)
+    points.deliver("memories", _MEMORIES.replace("$stored_key", sql.literal(stored_key)))
     points.deliver("residue", _NOT_MEMORIES)
     points.deliver("residue", _METADATA)
 
 
 def _first_of(keys: Sequence[str]) -> str:
-    # LangChain keeps an application's fields under `metadata`.
+    # Some frameworks keep an application's fields under `metadata`.
     paths = sql.literals(f"$.{parent}{key}" for parent in ("", "metadata.") for key in keys)
     return f"[found FOR found IN json_extract_string(payload, {paths}) IF found <> ''][1]"
 
@@ -53,7 +56,7 @@ _RECORDS = """
 CREATE TABLE records AS
 WITH keyed AS (
     SELECT *, role = 'plain' AND has_documents AS is_document,
-           CASE WHEN role = 'mem0' AND json_type(payload, '$.data') = 'VARCHAR' THEN 'data'
+           CASE WHEN role = 'managed' AND json_type(payload, '$.data') = 'VARCHAR' THEN 'data'
                 WHEN NOT is_document THEN text_key(payload) END AS key
     FROM points JOIN collections USING (collection)
 )
@@ -69,25 +72,26 @@ DROP TABLE points;
 """
 _MEMORIES = r"""
 SELECT memory_id, id AS native_id, container, text, locator,
-       CASE role WHEN 'mem0' THEN [{'type': id_type, 'value': id}]
+       CASE role WHEN 'managed' THEN [{'type': id_type, 'value': id}]
             ELSE [{'type': 'text', 'value': name}, {'type': id_type, 'value': id}]
        END AS native_key,
-       CASE role WHEN 'mem0' THEN payload ->> '$.user_id' ELSE user_id_in(payload) END AS user_id,
+       CASE role WHEN 'managed' THEN payload ->> '$.user_id' ELSE user_id_in(payload) END
+           AS user_id,
        tenant_id_in(payload) AS tenant_id, kind_in(payload) AS kind,
-       coalesce(CASE role WHEN 'mem0' THEN payload ->> '$.run_id' END, session_id_in(payload))
+       coalesce(CASE role WHEN 'managed' THEN payload ->> '$.run_id' END, session_id_in(payload))
            AS session_id,
-       -- The store's own clock beats an application's claim, but mem0's API shows the payload's.
-       CASE role WHEN 'mem0' THEN coalesce(if_time(created_at_in(payload)), stored_at)
+       -- The store's own clock beats an application's claim, but a layer shows the payload's.
+       CASE role WHEN 'managed' THEN coalesce(if_time(created_at_in(payload)), stored_at)
             ELSE coalesce(stored_at, if_time(created_at_in(payload))) END AS created_at,
        CASE WHEN is_document THEN changed_at ELSE if_time(updated_at_in(payload)) END AS updated_at,
-       -- mem0 still returns a memory on the day that it names.
+       -- The layer still returns a memory on the day that it names.
        CASE WHEN honours_expiry THEN try_cast(regexp_extract(
            payload ->> '$.expiration_date', '^\d{4}-\d\d-\d\d$') AS DATE) + 1 END AS expiry,
        -- A plan expires a memory with 1970-01-01, which marks it and is no time.
        CASE WHEN expiry >= DATE '1972-01-01' THEN expiry::TEXT || 'T00:00:00Z' END AS expires_at,
        CASE WHEN expiry < DATE '1972-01-01' THEN 'expired' END AS state,
-       CASE WHEN role = 'mem0' AND stored_at IS NOT NULL
-            THEN json_merge_patch(payload, json_object('chroma:created_at', stored_at))::TEXT
+       CASE WHEN role = 'managed' AND stored_at IS NOT NULL
+            THEN json_merge_patch(payload, json_object($stored_key, stored_at))::TEXT
             ELSE nullif(payload, '{}') END AS extra
 FROM records WHERE role <> 'auxiliary' AND NOT superseded
 """

@@ -17,7 +17,9 @@ from memaudit.snapshot.manifest import Column, Recipe
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TABLES = """
--- `role` is plain, mem0 or auxiliary. With `has_documents`, the text is kept beside the payload.
+-- `role` is plain, managed or auxiliary. A memory layer writes the managed collections: ids unique
+-- across them, the text in `data`, the owner in `user_id`. Auxiliary ones are its bookkeeping.
+-- With `has_documents`, the text is kept beside the payload.
 CREATE TABLE collections (
     collection INTEGER, name TEXT, container TEXT, prefix TEXT, has_documents BOOLEAN,
     role TEXT DEFAULT 'plain', honours_expiry BOOLEAN DEFAULT false);

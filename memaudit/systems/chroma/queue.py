@@ -79,9 +79,10 @@ CREATE VIEW entries AS
 SELECT q.*, role, memory_id(role, coalesce(prefix, uuid), id) AS memory_id,
        encode(coalesce(CASE WHEN role IS DISTINCT FROM 'plain' THEN payload ->> '$.data' END,
                        payload ->> '$."chroma:document"')) AS text,
-       CASE role WHEN 'mem0' THEN payload ->> '$.user_id' ELSE user_id_in(payload) END AS user_id,
+       CASE role WHEN 'managed' THEN payload ->> '$.user_id' ELSE user_id_in(payload) END
+           AS user_id,
        json_merge_patch(payload, json_object(
-           CASE role WHEN 'mem0' THEN 'data' ELSE 'chroma:document' END, NULL,
+           CASE role WHEN 'managed' THEN 'data' ELSE 'chroma:document' END, NULL,
            'chroma:operation', asked))::TEXT AS extra
 FROM queue q LEFT JOIN collections USING (collection)
 """

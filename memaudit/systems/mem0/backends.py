@@ -83,18 +83,18 @@ def classify(points: Points, histories: Sequence[Place]) -> bool:
         if role == "auxiliary":
             del points.intake.recipes[collection.container]
             points.intake.notices.append(f"{collection.name} is mem0's own, and holds no memories.")
-        elif role == "mem0" and recipe.kind != "export":
+        elif role == "managed" and recipe.kind != "export":
             written_by = {} if honours_expiry else {"mem0_version": "1"}
             # The kind stays the vector store's. `backend` marks the collection as mem0's.
             options = recipe.options | history | written_by | {"backend": recipe.kind}
             points.intake.recipes[collection.container] = recipe.model_copy(
                 update={"keys": recipe.keys[-1:], "options": options}
             )
-    return any(role == "mem0" for _, role, _ in roles)
+    return any(role == "managed" for _, role, _ in roles)
 
 
 _CLASSIFY = rf"""
-UPDATE collections SET role = found.role, honours_expiry = found.role = 'mem0' AND NOT is_old
+UPDATE collections SET role = found.role, honours_expiry = found.role = 'managed' AND NOT is_old
 FROM (
     WITH evidence AS (
         SELECT collection, count(*) FILTER (is_live) AS size,
@@ -112,13 +112,13 @@ FROM (
         ) GROUP BY collection
     )
     SELECT collection, coalesce(is_old, false) AS is_old,
-           CASE WHEN has_memories OR c.role = 'mem0' THEN 'mem0'
+           CASE WHEN has_memories OR c.role = 'managed' THEN 'managed'
                 WHEN suffix(name, 'mem0migrations') OR suffix(name, '_entities') AND (
                     has_links OR name[:-10] IN (
                         SELECT name FROM collections JOIN evidence USING (collection)
                         WHERE has_memories)
                     OR size IS NULL) THEN 'auxiliary'
-                WHEN size IS NULL AND (name = 'mem0' OR $has_history) THEN 'mem0'
+                WHEN size IS NULL AND (name = 'mem0' OR $has_history) THEN 'managed'
                 ELSE 'plain' END AS role
     FROM collections c LEFT JOIN evidence USING (collection)
 ) found WHERE found.collection = collections.collection

@@ -65,7 +65,7 @@ def load(place: Place, points: Points) -> None:
     options = {"location": location, "format": "json", "system": "mem0"}
     recipe = Recipe(kind="export", keys=[Column(name="id", type="text")], options=options)
     collection = points.new_collection([path.name], recipe)
-    points.db.execute(f"UPDATE collections SET role = 'mem0' WHERE collection = {collection}")
+    points.db.execute(f"UPDATE collections SET role = 'managed' WHERE collection = {collection}")
     with _open(path) as file:
         points.add_decoded(collection, _Reader(file, path.name, points).rows())
     hashed = HashedFile(

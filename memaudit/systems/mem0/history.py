@@ -75,7 +75,7 @@ _LINKS = """
 CREATE TABLE owners AS
 SELECT DISTINCT ON (memory_id) memory_id, payload ->> '$.user_id' AS user_id,
        payload ->> '$.agent_id' AS agent_id, payload ->> '$.run_id' AS run_id
-FROM records WHERE role = 'mem0' AND NOT superseded;
+FROM records WHERE role = 'managed' AND NOT superseded;
 CREATE TABLE links AS
 SELECT DISTINCT id, position, content, name FROM (
     SELECT e.id, s.position, s.content, s.name, s.role,

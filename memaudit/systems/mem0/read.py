@@ -42,7 +42,7 @@ def read(places: Sequence[Place], intake: Intake) -> None:
                 export.load(place, points)
         history.load(histories, points)
         has_vectors = backends.classify(points, histories)
-        deliver_records(points)
+        deliver_records(points, stored_key="chroma:created_at")
         queue.deliver(points, except_ids="SELECT memory_id FROM events WHERE memory_id <> ''")
         history.deliver(points, has_vectors=has_vectors)
     intake.not_supplied.append("a write log")
