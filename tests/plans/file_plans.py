@@ -6,7 +6,11 @@ import subprocess
 import sys
 from itertools import count
 
+import pytest
+
 import memaudit
+
+SECRET = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 
 
 class Workbench:
@@ -54,3 +58,31 @@ def contents(folder):
         for path in folder.rglob("*")
         if path.is_file() and path.suffix != ".lock"
     }
+
+
+@pytest.fixture
+def bench(tmp_path):
+    return Workbench(tmp_path)
+
+
+@pytest.fixture
+def root(tmp_path):
+    (tmp_path / "store").mkdir()
+    return tmp_path / "store"
+
+
+def round_trip(bench, root, **selectors):
+    """The plan, and the files while it is applied. Only the standard library is at hand."""
+    original = contents(root)
+    plan = bench.plan(root, **selectors)
+    assert f"{len(plan.revoke)} to revoke" in bench.run("revoke", python=["-S"])
+    assert contents(root) == original
+    bench.run("revoke", "--apply", python=["-S"])
+    applied = contents(root)
+    assert bench.records(root) == bench.others({*plan.revoke, *bench.also()})
+    assert f"{len(plan.revoke)} already revoked" in bench.run("revoke", "--apply", python=["-S"])
+    assert contents(root) == applied
+    assert all(mode == original[name][1] for name, (_, mode) in applied.items())
+    bench.run("rollback", "--apply", python=["-S"])
+    assert contents(root) == original
+    return plan, {name: content for name, (content, _) in applied.items()}

@@ -1,0 +1,1 @@
+from tests.plans.file_plans import bench, root  # noqa: F401
