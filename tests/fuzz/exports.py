@@ -8,6 +8,7 @@ from typing import NamedTuple
 from memaudit import MemauditError
 from memaudit.connectors.drivers.base import FAULT, POSITION
 from memaudit.connectors.drivers.exports import open_export
+from memaudit.text.encoding import encoding_of
 from tests.fuzz.plan_scripts import export_cuts, spans
 
 
@@ -56,7 +57,7 @@ class Reading:
                 | {"nth": beside.index(number), "of": len(beside)}
                 | {"next": next((at for n, at in own if n > number), None)}
             )
-        return export_cuts.without(self.raw, self.form, targets)
+        return export_cuts.without(self.raw, encoding_of(self.raw), self.form, targets)
 
     def _take(self, table, row):
         position = row.pop(POSITION)

@@ -8,6 +8,7 @@ from memaudit.connectors.files.folder import TextFile, as_utf8
 from memaudit.connectors.files.markdown import split_blocks
 from memaudit.systems.claude_code import memory_files
 from memaudit.systems.hermes.memory_files import entries_in_prompt, split_entries
+from memaudit.text.encoding import encoding_of
 from tests.fuzz.exports import marks
 from tests.fuzz.mutation import as_text, mutated, pumped
 from tests.fuzz.plan_scripts import entry_cuts
@@ -49,7 +50,7 @@ def test_every_word_is_in_one_entry_and_goes_with_it(fuzz, layout, split, sample
         assert marks(*(text for _, text in entries)) == marks(as_utf8(raw))
         chosen = [each for n, each in enumerate(entries) if choice >> n & 1]
         cuts = [{"line": line, "last": line + text.count(b"\n")} for line, text in chosen]
-        left = as_utf8(entry_cuts.without(raw, layout, cuts))
+        left = as_utf8(entry_cuts.without(raw, encoding_of(raw, needs_bom=True), layout, cuts))
         if layout == "hermes":
             kept = [text for _, text in entries if text not in dict(chosen).values()]
             assert [marks(text) for _, text in split(left) if marks(text)] == [

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from memaudit.plans.models import Method
 from memaudit.plans.renderers.base import SCRIPTS, Rendered, script_files, source_of
-from memaudit.snapshot.manifest import Manifest
+from memaudit.snapshot.manifest import HashedFile, Manifest
 from memaudit.text.wording import counted
 
 _LAUNCHER = '''"""{says} A dry run without --apply. The work is done in {module}.py."""
@@ -27,7 +27,7 @@ class Located(NamedTuple):
 
     path: PurePath
     root: PurePath
-    sha256: str
+    hashed: HashedFile
     system: str
     layout: str
     # The module that cuts a system's own layout. It goes into the plan as LAYOUT_layout.py.
@@ -37,25 +37,25 @@ class Located(NamedTuple):
 class Locator:
     def __init__(self, manifest: Manifest) -> None:
         self._alone = {each.location: each for each in manifest.stores if len(each.files) == 1}
-        self._by_name: dict[str, dict[str, tuple[str, str]]] = {}
+        self._by_name: dict[str, dict[str, tuple[HashedFile, str]]] = {}
         for store in manifest.stores:
             for file in store.files if store.driver == "files" else []:
-                self._by_name.setdefault(file.path, {})[store.location] = file.sha256, store.system
+                self._by_name.setdefault(file.path, {})[store.location] = file, store.system
 
     def alone(self, location: str, layout: str, real: str | None = None) -> Located | None:
         """A file that is a store by itself."""
         if not (store := self._alone.get(location)):
             return None
         path = PurePath(real or location)
-        return Located(path, path.parent, store.files[0].sha256, store.system, layout)
+        return Located(path, path.parent, store.files[0], store.system, layout)
 
     def in_folder(self, name: str, path: str, layout: str) -> Located | None:
         """None if two stores have a file of this name, since their records cannot be told apart."""
         if len(found := self._by_name.get(name, {})) != 1:
             return None
-        [(location, (sha256, system))] = found.items()
+        [(location, (hashed, system))] = found.items()
         file, root = PurePath(path), PurePath(location)
-        return Located(file, root if root in file.parents else file.parent, sha256, system, layout)
+        return Located(file, root if root in file.parents else file.parent, hashed, system, layout)
 
 
 def position_of(locator: str) -> int:
@@ -75,7 +75,8 @@ def whole_file_scripts(
         name: {
             "path": file.path.relative_to(folder).as_posix(),
             "inside": file.root.relative_to(folder).as_posix(),
-            "sha256": file.sha256,
+            "sha256": file.hashed.sha256,
+            "encoding": file.hashed.encoding,
             "layout": file.layout,
         }
         for name, file in files.items()

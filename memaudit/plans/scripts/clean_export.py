@@ -65,7 +65,9 @@ def _write_copy(run: whole_files.Run, name: str, rows: list[dict[str, Any]]) -> 
     raw = whole_files.read(path)
     if raw is None or whole_files.digest(raw) != file["sha256"]:
         raise spans.RefusalError("the file is gone" if raw is None else whole_files.CHANGED)
-    cleaned = _repacked(raw, lambda plain: export_cuts.without(plain, file["layout"], rows))
+    cleaned = _repacked(
+        raw, lambda plain: export_cuts.without(plain, file["encoding"], file["layout"], rows)
+    )
     copy = _destination(run, path, file["path"])
     if (existing := whole_files.read(copy)) not in (None, cleaned):
         raise spans.RefusalError(f"{str(copy)!a} exists. Name another with --output")

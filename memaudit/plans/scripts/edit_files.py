@@ -45,7 +45,8 @@ def revoke(run: whole_files.Run) -> Iterator[whole_files.Outcome]:
 
     def without(name: str, original: bytes, ids: frozenset[str]) -> bytes | None:
         chosen = [cut for memory_id in ids for cut in cuts[name][memory_id]]
-        return entry_cuts.without(original, run.files[name]["layout"], chosen)
+        file = run.files[name]
+        return entry_cuts.without(original, file["encoding"], file["layout"], chosen)
 
     with ExitStack() as locks:
         states: dict[str, State] = {}

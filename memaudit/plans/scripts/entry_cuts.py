@@ -19,12 +19,12 @@ def own_layout(layout: str) -> ModuleType | None:
     return None if layout in ("whole", "blocks") else import_module(f"{layout}_layout")
 
 
-def without(raw: bytes, layout: str, cuts: list[Cut]) -> bytes | None:
+def without(raw: bytes, encoding: str | None, layout: str, cuts: list[Cut]) -> bytes | None:
     """None if the whole file goes, as it does for a cut that names no line."""
     if any("line" not in each for each in cuts):
         return None
     own = own_layout(layout)
-    text = spans.decode(raw, needs_mark=not getattr(own, "IS_JSON", False))
+    text = spans.decode(raw, encoding, needs_bom=not getattr(own, "IS_JSON", False))
     remove = own.without if own else _lines
     return text.with_body(remove(text.body, cuts))
 

@@ -30,10 +30,10 @@ _TEXT_KEYS = {"text", "content", "memory", "memory_id", "body", "fact"}
 _MAX_WRAPPERS, _MAX_MEMBERS = 3, 200
 
 
-def without(raw: bytes, form: str, rows: list[Row]) -> bytes:
+def without(raw: bytes, encoding: str | None, form: str, rows: list[Row]) -> bytes:
     if form == "parquet":
         return _parquet(raw, rows)
-    text = spans.decode(raw)
+    text = spans.decode(raw, encoding)
     general = {"jsonl": _json_lines, "json": _json, "csv": _delimited, "tsv": _delimited}
     remove = general.get(form) or import_module(f"{form}_layout").without
     return text.with_body(remove(text.body, rows))

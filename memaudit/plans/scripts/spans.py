@@ -10,13 +10,6 @@ from typing import Any, NamedTuple
 
 Span = tuple[int, int]
 
-_WIDE = {
-    "utf-32-le": rb"\xff\xfe\0\0|(?:[\t-~]\0\0\0){2}",
-    "utf-32-be": rb"\0\0\xfe\xff|(?:\0\0\0[\t-~]){2}",
-    "utf-16-le": rb"\xff\xfe|(?:[\t-~]\0){3}",
-    "utf-16-be": rb"\xfe\xff|(?:\0[\t-~]){3}",
-}
-_MARK = re.compile(rb"\xff\xfe|\xfe\xff|\0\0\xfe\xff")
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 _TOKEN = re.compile(rf'{_STRING}|["\[\]{{}}]', re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])", re.DOTALL)
@@ -53,13 +46,18 @@ class Value(NamedTuple):
     parsed: Any
 
 
-def decode(raw: bytes, *, needs_mark: bool = False) -> Text:
+def decode(raw: bytes, encoding: str | None, *, needs_bom: bool = False) -> Text:
     """Without loss. A code page passes as UTF-8 with bad bytes, since its ASCII is the same."""
-    wide = next((name for name, form in _WIDE.items() if re.match(form, raw)), None)
-    if not wide or (needs_mark and not _MARK.match(raw)):
-        encoding, errors, whole = "utf-8", "surrogateescape", len(raw)
+    if encoding is None:  # A snapshot of release 0.1.0 does not say.
+        encoding = json.detect_encoding(raw)
+        if needs_bom and encoding.endswith(("-le", "-be")):
+            encoding = "utf-8"
+    if encoding in ("utf-16", "utf-32"):  # These would write this machine's byte order back.
+        encoding += "-le" if raw.startswith(b"\xff") else "-be"
+    if encoding.startswith(("utf-16", "utf-32")):
+        errors, whole = "surrogatepass", len(raw) - len(raw) % len("a".encode(encoding))
     else:
-        encoding, errors, whole = wide, "surrogatepass", len(raw) - len(raw) % len("a".encode(wide))
+        encoding, errors, whole = "utf-8", "surrogateescape", len(raw)
     mark = "\ufeff".encode(encoding) if raw.startswith("\ufeff".encode(encoding)) else b""
     try:
         return Text(
