@@ -1,4 +1,4 @@
-"""The memory table that a migration is fitted to, and the reasons why there may be none."""
+"""The memory table that a migration targets, and the preconditions that it must meet."""
 
 import re
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class Target:
         return self.mapped.namesakes.get(table)
 
     def missing(self, table: str) -> list[str]:
-        """The columns that an existing table has yet to get."""
+        """The columns that an existing table lacks."""
         found = self.existing(table)
         return [name for name in COLUMNS[table] if found and name not in found.columns]
 

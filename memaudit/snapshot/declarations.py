@@ -7,12 +7,10 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Protocol, Self, cast, get_args
+from typing import Protocol, Self, cast, get_args
 
 from memaudit.errors import MemauditError
-
-Authority = Literal["untrusted", "user_asserted", "repository_attested", "system_attested"]
-Verification = Literal["unknown", "verified", "not_verified"]
+from memaudit.store.write_log import Authority, Verification
 
 ADAPTER_VERSION = 1
 

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from typing import get_args
 
 from memaudit.policy.schema.rule import ACTIONS, SEVERITIES, SubjectKind
-from memaudit.snapshot.declarations import Authority, Verification
 from memaudit.snapshot.reader import Snapshot
 from memaudit.snapshot.schema import TABLES, Grade
 from memaudit.snapshot.sql import identifier, literals
+from memaudit.store.write_log import Authority, Verification
 
 REDACTED = "[redacted]"
 

@@ -1,4 +1,4 @@
-"""What the scripts have in common. A blank line follows each statement, and none is inside one."""
+"""The dialect-neutral DDL. A blank line follows each statement, and none is inside one."""
 
 import json
 import re
@@ -11,26 +11,24 @@ from typing import ClassVar
 
 from memaudit.plans.renderers.sql.dialects import DIALECTS
 from memaudit.policy.schema.retention import ASSUMED_TTL_DAYS, GRACE_DAYS
-from memaudit.retrofit.sql.tables import (
-    BY_WRITE,
-    INDEXES,
-    KEYS,
-    PURPOSES,
-    REQUIRED,
-    Index,
-    log_checks,
-)
 from memaudit.retrofit.target import SIGNS, Target
 from memaudit.snapshot.manifest import Column
 from memaudit.store.write_log import (
+    BY_WRITE,
     COLUMNS,
     DERIVATIONS,
     FORMAT,
+    INDEXES,
+    KEYS,
     LINEAGE,
     LOG,
     PAYLOADS,
+    PURPOSES,
     QUARANTINE,
+    REQUIRED,
+    Index,
     Kind,
+    log_checks,
 )
 
 APPEND_ONLY = "{} is append-only"
@@ -114,7 +112,7 @@ class Scripts(ABC):
             f"  AND NOT EXISTS (SELECT 1 FROM {log} AS w\n"
             f"    WHERE NOT ({self.is_hash.format('w.source_sha256')}))",
         ]
-        return self._script("retention.sql", about, [*self._hold_writers(), *steps])
+        return self._script("retention.sql", about, [*self._lock_out_writers(), *steps])
 
     def why_no_enforcement(self) -> str | None:
         if not self.can_spell_ids:
@@ -225,8 +223,8 @@ class Scripts(ABC):
         )
 
     def _boundary(self, lineage_from: datetime | None) -> str:
-        lineage, owner = self.name(LINEAGE), self._spelled(self.target.recipe.table[-1])
-        key = self._spelled(json.dumps([each.name for each in self.keys]))
+        lineage, owner = self.name(LINEAGE), self._readable_literal(self.target.recipe.table[-1])
+        key = self._readable_literal(json.dumps([each.name for each in self.keys]))
         why = "The boundary, recorded once."
         if lineage_from is None:
             why += " The margin keeps a row whose time was rounded up on the earlier side."
@@ -236,8 +234,8 @@ class Scripts(ABC):
             f"FROM (SELECT 1) AS once WHERE NOT EXISTS (SELECT 1 FROM {lineage})"
         )
 
-    def _spelled(self, text: str) -> str:
-        """Legibly, where no quoting mode could read it another way."""
+    def _readable_literal(self, text: str) -> str:
+        """A plain string literal, where no quoting mode could read it another way."""
         return (
             f"'{text}'"
             if re.fullmatch(r'[\w ,"[\]]*', text, re.ASCII)
@@ -255,13 +253,13 @@ class Scripts(ABC):
         heading = f"{comment(about)}--\n--   {self.command.format(file)}\n\n"
         return heading + "\n".join(f"{step};\n" for step in (*self.begin, *steps, "COMMIT"))
 
-    def _hold_writers(self) -> Iterable[str]:
+    def _lock_out_writers(self) -> Iterable[str]:
         """So that no source is dropped while a write that refers to it is under way."""
         return ()
 
     @abstractmethod
     def _extend(self, table: str) -> Iterator[str]:
-        """Brings a table that was there before up to the layout."""
+        """Adds the columns that an existing table lacks."""
 
     @abstractmethod
     def _append_only(self) -> Iterator[str]: ...

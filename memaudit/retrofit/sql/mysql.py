@@ -10,8 +10,7 @@ from datetime import UTC, datetime
 from typing import ClassVar
 
 from memaudit.retrofit.sql.base import APPEND_ONLY, NOT_LOGGED, Scripts, comment
-from memaudit.retrofit.sql.tables import REQUIRED, Index, log_checks
-from memaudit.store.write_log import COLUMNS, GUARD, LOG
+from memaudit.store.write_log import COLUMNS, GUARD, LOG, REQUIRED, Index, log_checks
 
 _ENFORCERS = ("memory_insert_is_logged", "memory_update_is_logged")
 _EXACT = "CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"

@@ -5,8 +5,7 @@ from datetime import UTC, datetime
 from typing import ClassVar
 
 from memaudit.retrofit.sql.base import APPEND_ONLY, NOT_LOGGED, Scripts, comment
-from memaudit.retrofit.sql.tables import REQUIRED, log_checks
-from memaudit.store.write_log import COLUMNS, LOG, PAYLOADS
+from memaudit.store.write_log import COLUMNS, LOG, PAYLOADS, REQUIRED, log_checks
 
 _ENFORCER = "memory_write_is_logged"
 
@@ -98,7 +97,7 @@ class PostgresScripts(Scripts):
     def _is_old(self, instant: str) -> str:
         return f"{instant}::timestamptz < now() - interval '{self.kept_seconds} seconds'"
 
-    def _hold_writers(self) -> Iterable[str]:
+    def _lock_out_writers(self) -> Iterable[str]:
         why = comment("Writers wait, so that no source is dropped as a new entry comes to use it.")
         yield f"{why}LOCK TABLE {self.name(PAYLOADS)} IN ACCESS EXCLUSIVE MODE"
 

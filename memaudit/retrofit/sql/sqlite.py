@@ -7,8 +7,7 @@ from typing import ClassVar
 
 from memaudit.errors import MemauditError
 from memaudit.retrofit.sql.base import APPEND_ONLY, NOT_LOGGED, Scripts, comment
-from memaudit.retrofit.sql.tables import REQUIRED, log_checks
-from memaudit.store.write_log import COLUMNS, LINEAGE, LOG
+from memaudit.store.write_log import COLUMNS, LINEAGE, LOG, REQUIRED, log_checks
 
 _ENFORCERS = ("memory_insert_is_logged", "memory_update_is_logged")
 
