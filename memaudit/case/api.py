@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     import polars as pl
 
     from memaudit.case.report.write import Report
-    from memaudit.connectors.ingest.intake import Progress
     from memaudit.connectors.ingest.times import DateOrder
     from memaudit.lineage.trace.models import Trace
     from memaudit.plans.models import Plan
@@ -40,6 +39,7 @@ if TYPE_CHECKING:
     from memaudit.reporting.incident.models import AuditReport
     from memaudit.reporting.summary import Summary
     from memaudit.retrofit.options_models import Retrofit
+    from memaudit.runtime.progress import Progress
 
 Target = StrPath | BinaryIO | None
 

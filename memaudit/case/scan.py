@@ -26,7 +26,7 @@ from memaudit.snapshot.manifest import sha256_of
 from memaudit.snapshot.reader import Snapshot
 
 if TYPE_CHECKING:
-    from memaudit.connectors.ingest.intake import Progress
+    from memaudit.runtime.progress import Progress
 
 
 class ScanRequest(NamedTuple):

@@ -21,7 +21,7 @@ from memaudit.documents import Document
 from memaudit.text.display import reveal, show
 
 if TYPE_CHECKING:
-    from memaudit.connectors.ingest.intake import Progress
+    from memaudit.runtime.progress import Progress
 
 SEVERITY_STYLES = {
     "critical": "bold red",

@@ -12,11 +12,12 @@ from pathlib import Path
 from memaudit.connectors.claims import read_stores
 from memaudit.connectors.drivers.sqlite.files import DisturbedError
 from memaudit.connectors.history.recalls import read_recalls
-from memaudit.connectors.ingest.intake import Intake, Progress
+from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.ingest.times import Calendar, DateOrder
 from memaudit.connectors.locate.place import Workspace
 from memaudit.connectors.tables.guess.starter import UnsureError, save_starter
 from memaudit.errors import MemauditError, first_line
+from memaudit.runtime.progress import Progress
 from memaudit.snapshot.declarations import Registry
 from memaudit.snapshot.manifest import Manifest
 from memaudit.snapshot.writer import SnapshotWriter
