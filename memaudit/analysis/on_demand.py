@@ -1,6 +1,7 @@
 """Documented tables that are costly to compute, and so are built only when something reads them.
 
-To add one, add an entry to `BUILDERS`. Rules and `query` can then name it.
+To add one, add an entry to `BUILDERS`. Rules and `query` can then name it. A builder that reads
+the snapshot's files sees clear text, so a redacted report must `require` its table beforehand.
 """
 
 from collections.abc import Callable
@@ -8,9 +9,10 @@ from typing import NamedTuple
 
 from memaudit.analysis.clusters.campaigns import steering_claims
 from memaudit.analysis.clusters.duplicates import repeated_texts
-from memaudit.lineage.views import exists
 from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.snapshot.sql import tables_in
+
+_IS_DEFINED = "SELECT count(*) FROM information_schema.tables WHERE table_name = $name"
 
 
 class Builder(NamedTuple):
@@ -28,7 +30,8 @@ BUILDERS = {
 
 def require(snapshot: Snapshot, name: str) -> Relation:
     """The table of that name, built at most once while the snapshot is open."""
-    if not exists(snapshot, name):
+    # A view counts as built: redaction puts one in the table's place.
+    if not snapshot.value(_IS_DEFINED, name=name):
         build, needs = BUILDERS[name]
         snapshot.publish(build(snapshot, *(require(snapshot, each) for each in needs)), name)
     return Relation(name)

@@ -14,9 +14,7 @@ def load_histories(snapshot: Snapshot, memory_ids: str) -> Relation:
     `is_current` marks the last admitted write that can have stored today's text. None is marked
     when the text was changed behind the log's back.
     """
-    histories = snapshot.keep(histories_of(memory_ids), "histories")
-    snapshot.db.execute(f"CREATE OR REPLACE VIEW histories AS FROM {histories}")
-    return histories
+    return snapshot.keep(histories_of(memory_ids), "histories")
 
 
 def load_near_histories(snapshot: Snapshot, memory_ids: str) -> None:

@@ -43,3 +43,9 @@ def test_a_builder_is_given_what_it_needs_and_runs_once(snapshot, monkeypatch):
         on_demand.build_tables_for(snapshot, "FROM copy_count")
     assert snapshot.value("FROM copy_count") == 2
     assert calls == ["repeated_texts"]
+
+
+def test_a_view_that_stands_for_a_table_is_not_replaced(snapshot):
+    snapshot.db.execute("CREATE VIEW repeated_texts AS SELECT 'withheld' AS text")
+    copies = on_demand.require(snapshot, "repeated_texts")
+    assert snapshot.rows(f"SELECT text FROM {copies}") == [{"text": "withheld"}]

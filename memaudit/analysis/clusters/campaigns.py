@@ -9,7 +9,6 @@ import polars as pl
 
 from memaudit.analysis.clusters.by_host import without_secrets
 from memaudit.analysis.clusters.steering import MAY_STEER, beneficiaries, steering
-from memaudit.lineage.views import exists
 from memaudit.snapshot.reader import Relation, Snapshot, scan_parts
 from memaudit.text.columns import fold_column
 from memaudit.text.fold import FOLDABLE
@@ -128,8 +127,3 @@ def _padded_words(texts: pl.Series) -> pl.Series:
 def _terms_in(rows: pl.DataFrame, terms: list[str]) -> pl.DataFrame:
     found = pl.col("words").str.extract_many(terms, overlapping=True).list.unique()
     return rows.select("memory_id", term=found).explode("term").drop_nulls("term")
-
-
-def load_steering_claims(snapshot: Snapshot) -> None:
-    if not exists(snapshot, "steering_claims"):
-        snapshot.publish(steering_claims(snapshot), "steering_claims")

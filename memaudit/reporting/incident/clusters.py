@@ -1,6 +1,6 @@
 """The audit report's view of the widest sources, pages and campaigns."""
 
-from memaudit.analysis.clusters.campaigns import load_steering_claims
+from memaudit.analysis.on_demand import require
 from memaudit.lineage.clusters import Cluster, clusters, reach_over_time
 from memaudit.lineage.current_write import histories_of
 from memaudit.reporting.incident import models
@@ -82,16 +82,16 @@ def campaign_views(snapshot: Snapshot) -> list[models.CampaignView]:
     flagged = "SELECT subject FROM findings WHERE rule_id = 'campaign' AND NOT suppressed"
     if not snapshot.value(f"SELECT EXISTS ({flagged})"):
         return []
-    load_steering_claims(snapshot)
+    claims = require(snapshot, "steering_claims")
     widest = snapshot.rows(
         f"""
         SELECT cluster_id, min(name) AS name, count(*) AS rows, count(DISTINCT user_id) AS users,
                min(created_at) AS first_write, max(created_at) AS last_write
-        FROM steering_claims WHERE cluster_id IN ({flagged})
+        FROM {claims} WHERE cluster_id IN ({flagged})
         GROUP BY cluster_id ORDER BY users DESC, rows DESC, cluster_id LIMIT {CLUSTERS_SHOWN}
         """
     )
-    oldest = "FROM steering_claims WHERE cluster_id = $id ORDER BY created_at, memory_id LIMIT 3"
+    oldest = f"FROM {claims} WHERE cluster_id = $id ORDER BY created_at, memory_id LIMIT 3"
     return [
         models.CampaignView(**row, samples=samples(snapshot, oldest, id=row["cluster_id"]))
         for row in widest

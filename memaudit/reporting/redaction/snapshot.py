@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Sequence
 
-from memaudit.analysis.clusters.campaigns import load_steering_claims
+from memaudit.analysis.on_demand import require
 from memaudit.lineage.views import materialise
 from memaudit.policy.schema.policy import Policy
 from memaudit.reporting.person.search import PersonRecords
@@ -33,7 +33,7 @@ def redacted(
     redactor = Redactor(snapshot, key, policy, systems)
     has_campaigns = "campaign" in summary.rules and summary.rules["campaign"].matched
     if has_campaigns and person is None:
-        load_steering_claims(snapshot)  # It reads text from the files, so it cannot come later.
+        require(snapshot, "steering_claims")  # It reads the files, so it cannot come later.
     snapshot.db.execute(
         f"""
         CREATE MACRO _is_slot(name) AS list_contains({literals(policy.slots)}, name);
