@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shutil
 import sqlite3
 from contextlib import closing, suppress
@@ -12,10 +13,8 @@ import memaudit
 from tests.fuzz.mutation import ODD_VALUES, as_text, mutated, reshaped
 from tests.systems.test_conformance import BUILDERS
 
-SYSTEMS = [
-    *("chroma", "claude_code", "hermes", "langgraph_sqlite", "mcp_memory", "mem0_chroma"),
-    *("mem0_export", "mem0_qdrant", "notes", "openclaw", "powercontext"),
-]
+# Only files can be damaged. A sample that needs a server says so in its name.
+SYSTEMS = [name for name in BUILDERS if not re.search("postgres|pgvector|mariadb|server", name)]
 
 
 def damaged(rng, raw):

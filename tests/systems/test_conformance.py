@@ -7,6 +7,7 @@ from importlib import import_module
 import pytest
 
 import memaudit
+from memaudit.systems import built_in
 from tests.support.cli import memaudit as run
 from tests.systems import fixtures
 
@@ -23,6 +24,11 @@ SCOPES = {"session", "user", "task", "tenant", None}
 def state_of(folder):
     files = (path for path in folder.rglob("*") if path.is_file())
     return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files}
+
+
+def test_every_system_has_a_sample():
+    packages = [system.package.rpartition(".")[2] for system in built_in()]
+    assert [each for each in packages if not any(name.startswith(each) for name in BUILDERS)] == []
 
 
 @pytest.mark.parametrize("name", BUILDERS)
