@@ -13,20 +13,21 @@ from memaudit.plans.build import build_plan
 from memaudit.plans.models import Plan
 from memaudit.plans.recheck.checks import read_plan, recheck
 from memaudit.plans.recheck.models import Recheck
-from memaudit.plans.recheck.planned_state import BASELINE, write_baseline
+from memaudit.plans.recheck.planned_state import FILE_NAME, write_planned_state
 from memaudit.plans.select.request import Request
-from memaudit.plans.select.selectors import Members, Selection
+from memaudit.plans.select.selection import Selection, select_rows
+from memaudit.plans.select.selectors import Members
 from memaudit.policy.schema.policy import Policy
 from memaudit.reporting.formats import html
 from memaudit.reporting.incident import build
-from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.reader import Relation, Snapshot
 
 
 def write_plan(
     case: CaseFolder, folder: Path, request: Request, members: Callable[[Snapshot], Members]
 ) -> Plan:
     with _opened_for(case, request) as (snapshot, policy):
-        selection = Selection(snapshot, members(snapshot), policy)
+        selection = select_rows(snapshot, request, members(snapshot), policy)
         return save_plan(snapshot, request, selection, case.path, folder, into=folder)
 
 
@@ -41,7 +42,7 @@ def save_plan(
 ) -> Plan:
     """The plan's commands name `folder`, which is where `into` will end up."""
     plan, files = build_plan(snapshot, request, selection, renderers_for(snapshot.manifest))
-    page = html.render(build.plan_report(snapshot, case, folder, plan))
+    page = html.render(build.plan_report(snapshot, case, folder, plan, selection.rows))
     with drafting(into) as draft:
         for name, content in {**files, "plan.json": to_json(plan), "report.html": page}.items():
             path = draft / name
@@ -50,14 +51,15 @@ def save_plan(
             path.parent.mkdir(parents=True, exist_ok=True)
             with path.open("w", encoding="utf-8", newline="") as file:
                 file.writelines([content] if isinstance(content, str) else content)
-        write_baseline(snapshot, plan.plan_id, selection.selectors, draft / BASELINE)
+        write_planned_state(snapshot, plan.plan_id, selection, draft / FILE_NAME)
     return plan
 
 
 def recheck_plan(case: CaseFolder, folder: Path, *, accept_removals: bool) -> Recheck:
     plan, header = read_plan(folder)
-    with stages.opened(case, {"baseline": folder / BASELINE}) as snapshot:
-        return recheck(snapshot, folder, plan, header, accept_removals=accept_removals)
+    state = Relation("_planned_state")
+    with stages.opened(case, {state: folder / FILE_NAME}) as snapshot:
+        return recheck(snapshot, folder, plan, header, state, accept_removals=accept_removals)
 
 
 @contextmanager

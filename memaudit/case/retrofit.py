@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from memaudit.analysis.clusters.kinds import members
@@ -14,8 +15,8 @@ from memaudit.connectors.ingest.intake import Progress
 from memaudit.documents import to_json
 from memaudit.errors import MemauditError
 from memaudit.lineage.views import materialise_provenance
-from memaudit.plans.select.request import SWEEPS, Request, Sweep
-from memaudit.plans.select.selectors import Selection
+from memaudit.plans.select.request import RETROFIT_OPTIONS, Request, RetrofitOption
+from memaudit.plans.select.selection import select_rows
 from memaudit.policy.load import load_policy
 from memaudit.policy.schema.retention import longest_ttl
 from memaudit.reporting.formats import html
@@ -52,8 +53,8 @@ def write_retrofit(
         materialise_provenance(snapshot)
         retrieval = recall.describe_records(snapshot)
         measured = []
-        for done, name in enumerate(SWEEPS):
-            progress("plans", done, len(SWEEPS))
+        for done, name in enumerate(RETROFIT_OPTIONS):
+            progress("plans", done, len(RETROFIT_OPTIONS))
             measured.append(_write_option(scan, name, case.path, folder, draft, retrieval, delete))
         result = Retrofit(
             tool_version=__version__,
@@ -103,7 +104,7 @@ def _write_migration(scan: stages.Scan, draft: Path, ttl_days: float | None) -> 
 
 def _write_option(
     scan: stages.Scan,
-    name: Sweep,
+    name: RetrofitOption,
     case: Path,
     folder: Path,
     draft: Path,
@@ -111,7 +112,8 @@ def _write_option(
     delete: bool,
 ) -> Option:
     snapshot = scan.snapshot
-    selection = Selection(snapshot, lambda cluster: members(snapshot, cluster), scan.policy)
-    request = Request(sweep=name, delete=delete)
-    plan = save_plan(snapshot, request, selection, case, folder / name, into=draft / name)
-    return options.measure(snapshot, name, plan, scan.policy, retrieval)
+    request = Request(retrofit_option=name, delete=delete)
+    with snapshot.scope():  # Each option can select most of the store.
+        selection = select_rows(snapshot, request, partial(members, snapshot), scan.policy)
+        plan = save_plan(snapshot, request, selection, case, folder / name, into=draft / name)
+        return options.measure(snapshot, name, plan, selection.targets, scan.policy, retrieval)

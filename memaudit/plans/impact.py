@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from memaudit.lineage.current_write import load_near_histories
-from memaudit.plans.models import Indicators, Restorable, SecretToRotate, codes_for
-from memaudit.snapshot.reader import Snapshot
-from memaudit.snapshot.sql import literals
+from memaudit.plans.models import Indicators, OtherVersions, Restorable, SecretToRotate
+from memaudit.plans.select.selection import Selection, is_for
+from memaudit.plans.select.sources import SOURCES
+from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.text.columns import mask_column
 from memaudit.text.display import csv_cell
 from memaudit.text.mask import MASK_PREFIX, mask, mask_all, secret_spans
@@ -16,81 +16,58 @@ from memaudit.text.wording import counted
 
 _BATCH_ROWS = 100_000
 
-TARGETS = f"(FROM selected WHERE list_contains({literals(codes_for('revoke'))}, code))"
-_AFFECTED = f"(FROM selected WHERE NOT list_contains({literals(codes_for('leave'))}, code))"
 
-_AFFECTED_USERS = f"""
-WITH recalled AS (
-    SELECT memory_id, count(*) AS times, min(recalled_at) AS first, max(recalled_at) AS last
-    FROM recalls WHERE memory_id IN (SELECT memory_id FROM selected) GROUP BY memory_id
-)
-SELECT user_id, tenant_id,
-       count(*) FILTER (list_contains({literals(codes_for("revoke"))}, code)) AS to_revoke,
-       count(*) - to_revoke AS to_review,
-       min(created_at) AS first_written, max(coalesce(updated_at, created_at)) AS last_written,
-       $snapshot_at AS in_store_at,
-       if($has_recalls, coalesce(sum(times), 0)::VARCHAR, 'unknown') AS recalled,
-       min(first) AS first_recalled, max(last) AS last_recalled
-FROM {_AFFECTED} LEFT JOIN recalled USING (memory_id)
-GROUP BY user_id, tenant_id ORDER BY to_revoke DESC, user_id, tenant_id
-"""
-
-_TIMELINE = f"""
-WITH affected AS (SELECT memory_id, user_id, created_at, code FROM {_AFFECTED})
-SELECT e.at, e.event, memory_id, a.user_id, e.session_id, e.source_sha256, a.code AS in_plan_as
-FROM (
-    SELECT written_at AS "at", coalesce(decision, 'write') AS event, memory_id, session_id,
-           sources[1].sha256 AS source_sha256
-    FROM near_writes
-    WHERE memory_id IN (SELECT memory_id FROM affected UNION SELECT memory_id FROM hits)
-    UNION ALL BY NAME
-    SELECT created_at AS "at", 'created' AS event, memory_id
-    FROM affected ANTI JOIN near_writes USING (memory_id)
-    UNION ALL BY NAME
-    SELECT recalled_at AS "at", 'recalled' AS event, memory_id, session_id
-    FROM recalls SEMI JOIN affected USING (memory_id)
-) e LEFT JOIN affected a USING (memory_id)
-ORDER BY ALL
-"""
-
-_OVERWRITTEN = f"""
-SELECT memory_id FROM near_writes JOIN {TARGETS} USING (memory_id)
-WHERE stored_sha256 <> content_sha256
-"""
-
-# The last text that was admitted before today's, and not from a selected source.
-_RESTORABLE = """
-WITH earlier AS (
-    SELECT memory_id, written_at, stored_sha256 FROM histories
-    ANTI JOIN hits USING (memory_id, basis, position)
-    WHERE decision = 'admit' AND same_text IS false
-    QUALIFY row_number() OVER (PARTITION BY memory_id ORDER BY nth DESC) = 1
-)
-SELECT e.memory_id, e.written_at, stored_sha256 AS sha256, min(r.locator) AS text_at
-FROM earlier e LEFT JOIN residue r ON r.content_sha256 = stored_sha256
-GROUP BY 1, 2, 3 ORDER BY 1
-"""
-
-
-def affected_users(snapshot: Snapshot) -> str:
-    manifest = snapshot.manifest
-    rows = snapshot.frame(
-        _AFFECTED_USERS, snapshot_at=manifest.started_at, has_recalls=manifest.rows("recalls") > 0
+def affected_users(snapshot: Snapshot, selection: Selection) -> str:
+    query = f"""
+    WITH recalled AS (
+        SELECT memory_id, count(*) AS times, min(recalled_at) AS first, max(recalled_at) AS last
+        FROM recalls WHERE memory_id IN (SELECT memory_id FROM {selection.rows}) GROUP BY memory_id
     )
-    return _csv(rows)
+    SELECT user_id, tenant_id,
+           count(*) FILTER ({is_for("revoke")}) AS to_revoke, count(*) - to_revoke AS to_review,
+           min(created_at) AS first_written, max(coalesce(updated_at, created_at)) AS last_written,
+           $snapshot_at AS in_store_at,
+           if($has_recalls, coalesce(sum(times), 0)::VARCHAR, 'unknown') AS recalled,
+           min(first) AS first_recalled, max(last) AS last_recalled
+    FROM {selection.rows} LEFT JOIN recalled USING (memory_id) WHERE NOT {is_for("leave")}
+    GROUP BY user_id, tenant_id ORDER BY to_revoke DESC, user_id, tenant_id
+    """
+    taken_at, has_recalls = snapshot.manifest.started_at, snapshot.manifest.rows("recalls") > 0
+    return _csv(snapshot.frame(query, snapshot_at=taken_at, has_recalls=has_recalls))
 
 
-def timeline(snapshot: Snapshot) -> Iterator[str]:
-    yield _csv(snapshot.frame(f"{_TIMELINE} LIMIT 0"))
-    for rows in snapshot.batches(_TIMELINE, _BATCH_ROWS):
+def timeline(snapshot: Snapshot, selection: Selection) -> Iterator[str]:
+    query = f"""
+    WITH affected AS (
+        SELECT memory_id, user_id, created_at, code FROM {selection.rows}
+        WHERE NOT {is_for("leave")}
+    )
+    SELECT e.at, e.event, memory_id, a.user_id, e.session_id, e.source_sha256, a.code AS in_plan_as
+    FROM (
+        SELECT written_at AS "at", coalesce(decision, 'write') AS event, memory_id, session_id,
+               sources[1].sha256 AS source_sha256
+        FROM {selection.subset.writes} WHERE memory_id IN (
+            SELECT memory_id FROM affected UNION SELECT memory_id FROM {selection.source_writes}
+        )
+        UNION ALL BY NAME
+        SELECT created_at AS "at", 'created' AS event, memory_id
+        FROM affected ANTI JOIN {selection.subset.writes} USING (memory_id)
+        UNION ALL BY NAME
+        SELECT recalled_at AS "at", 'recalled' AS event, memory_id, session_id
+        FROM recalls SEMI JOIN affected USING (memory_id)
+    ) e LEFT JOIN affected a USING (memory_id)
+    ORDER BY ALL
+    """
+    yield _csv(snapshot.frame(f"{query} LIMIT 0"))
+    for rows in snapshot.batches(query, _BATCH_ROWS):
         yield _csv(rows, header=False)
 
 
-def indicators(snapshot: Snapshot) -> Indicators:
+def indicators(snapshot: Snapshot, source_writes: Relation) -> Indicators:
     """Of sources that are only inferred too: it is for a person to decide what to block."""
 
     def distinct(column: str) -> list[str]:
-        query = f"SELECT DISTINCT {column} FROM hits WHERE {column} NOT NULL ORDER BY 1"
+        query = f"SELECT DISTINCT {column} FROM {source_writes} WHERE {column} NOT NULL ORDER BY 1"
         return mask_column(snapshot.frame(query).to_series()).to_list()
 
     return Indicators(
@@ -119,9 +96,38 @@ def indicator_files(found: Indicators, plan_id: str) -> dict[str, str]:
     }
 
 
-def restorable(snapshot: Snapshot) -> list[Restorable]:
-    load_near_histories(snapshot, _OVERWRITTEN)
-    return [Restorable(**mask_all(row)) for row in snapshot.rows(_RESTORABLE)]
+def other_versions(snapshot: Snapshot, source_writes: Relation) -> list[OtherVersions]:
+    query = f"""
+    SELECT page AS uri, list(DISTINCT source_sha256 ORDER BY source_sha256) AS sources,
+           count(DISTINCT memory_id) AS rows, count(DISTINCT user_id) AS users
+    FROM {SOURCES}
+    WHERE page IN (SELECT page FROM {source_writes}) AND decision = 'admit'
+      AND source_sha256 NOT NULL AND source_sha256 NOT IN (
+          SELECT source_sha256 FROM {source_writes} WHERE source_sha256 NOT NULL
+      )
+    GROUP BY page ORDER BY rows DESC, page
+    """
+    return [OtherVersions(**mask_all(row)) for row in snapshot.rows(query)]
+
+
+def restorable(snapshot: Snapshot, selection: Selection) -> list[Restorable]:
+    """Of each target, the last text admitted before today's, and not from a selected source."""
+    overwritten = f"""
+    SELECT memory_id FROM {selection.subset.writes} JOIN {selection.targets} USING (memory_id)
+    WHERE stored_sha256 <> content_sha256
+    """
+    query = f"""
+    WITH earlier AS (
+        SELECT memory_id, written_at, stored_sha256 FROM {selection.subset.histories(overwritten)}
+        ANTI JOIN {selection.source_writes} USING (memory_id, basis, position)
+        WHERE decision = 'admit' AND same_text IS false
+        QUALIFY row_number() OVER (PARTITION BY memory_id ORDER BY nth DESC) = 1
+    )
+    SELECT e.memory_id, e.written_at, stored_sha256 AS sha256, min(r.locator) AS text_at
+    FROM earlier e LEFT JOIN residue r ON r.content_sha256 = stored_sha256
+    GROUP BY 1, 2, 3 ORDER BY 1
+    """
+    return [Restorable(**mask_all(row)) for row in snapshot.rows(query)]
 
 
 def secrets_to_rotate(targets: pl.DataFrame) -> list[SecretToRotate]:
@@ -134,12 +140,12 @@ def secrets_to_rotate(targets: pl.DataFrame) -> list[SecretToRotate]:
     ]
 
 
-def out_of_reach(snapshot: Snapshot, by_method: Sequence[str]) -> list[str]:
+def out_of_reach(snapshot: Snapshot, targets: Relation, by_method: Sequence[str]) -> list[str]:
     rows = snapshot.rows(
         f"""
         SELECT place, count(*) AS n FROM residue
-        WHERE memory_id IN (SELECT memory_id FROM {TARGETS})
-           OR content_sha256 IN (SELECT content_sha256 FROM {TARGETS})
+        WHERE memory_id IN (SELECT memory_id FROM {targets})
+           OR content_sha256 IN (SELECT content_sha256 FROM {targets})
         GROUP BY place ORDER BY place
         """
     )

@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping
 
-from memaudit.plans.impact import TARGETS
 from memaudit.plans.models import Plan
-from memaudit.plans.select.request import Sweep
+from memaudit.plans.select.request import RetrofitOption
 from memaudit.plans.select.row_classes import free_text_slots, has_no_log
 from memaudit.policy.findings.table import RuleResult
 from memaudit.policy.schema.policy import Policy
 from memaudit.retrofit.options_models import Option, Retrieval, Today
 from memaudit.retrofit.recall import hit_rate
-from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.text.mask import mask
 from memaudit.text.wording import counted, when
 
@@ -33,7 +32,7 @@ SELECT coalesce(sum(revoked), 0) AS rows,
 FROM (
     SELECT user_id, count(*) AS held, count(*) FILTER (goes) AS revoked,
            count(*) FILTER (unattributable AND NOT goes) AS remaining
-    FROM (SELECT *, memory_id IN (SELECT memory_id FROM {TARGETS}) AS goes FROM {_LIVE})
+    FROM (SELECT *, memory_id IN (SELECT memory_id FROM {{targets}}) AS goes FROM {_LIVE})
     GROUP BY user_id
 )
 """
@@ -44,16 +43,20 @@ def count_today(snapshot: Snapshot) -> Today:
 
 
 def measure(
-    snapshot: Snapshot, name: Sweep, plan: Plan, policy: Policy, retrieval: Retrieval
+    snapshot: Snapshot,
+    name: RetrofitOption,
+    plan: Plan,
+    targets: Relation,
+    policy: Policy,
+    retrieval: Retrieval,
 ) -> Option:
-    """Needs the `selected` table that `plan` left behind."""
     return Option(
         name=name,
         selects=mask(_selects(snapshot, name, policy)),
         plan_id=plan.plan_id,
-        **snapshot.row(_COST),
+        **snapshot.row(_COST.format(targets=targets)),
         to_review=len(plan.review),
-        hit_rate=hit_rate(snapshot) if retrieval.status == "measured" else None,
+        hit_rate=hit_rate(snapshot, targets) if retrieval.status == "measured" else None,
         warnings=plan.warnings if plan.revoke else [],
     )
 
@@ -69,7 +72,7 @@ def blind_spots(snapshot: Snapshot, results: Mapping[str, RuleResult]) -> list[s
         found.append(
             f"{counted(unreadable, 'record')} could not be read in full, so the counts may be off."
         )
-    # A rule that sweeps for blocked hosts or sources has nothing to do until some are listed.
+    # A rule that looks for blocked hosts or sources has nothing to do until some are listed.
     skipped = [
         rule_id
         for rule_id, result in results.items()
@@ -87,7 +90,7 @@ def blind_spots(snapshot: Snapshot, results: Mapping[str, RuleResult]) -> list[s
     return found
 
 
-def _selects(snapshot: Snapshot, name: Sweep, policy: Policy) -> str:
+def _selects(snapshot: Snapshot, name: RetrofitOption, policy: Policy) -> str:
     if name == "rescore":
         return f"Live rows, logged or not, that the policy {policy.version} would deny."
     if name == "free-text":

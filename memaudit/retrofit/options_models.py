@@ -5,7 +5,7 @@ from typing import Literal
 
 from memaudit.documents import Document, FormatOne
 from memaudit.lineage.boundary.compute import Boundary
-from memaudit.plans.select.request import Sweep
+from memaudit.plans.select.request import RetrofitOption
 
 
 class HitRate(Document):
@@ -26,7 +26,7 @@ class HitRate(Document):
 class Option(Document):
     """One plan, in the folder `name`. It counts live rows, and only those that the plan revokes."""
 
-    name: Sweep
+    name: RetrofitOption
     selects: str
     plan_id: str
     rows: int

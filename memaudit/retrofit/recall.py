@@ -1,8 +1,7 @@
 """Replays recorded retrievals against a plan, to see how many would still find a memory."""
 
-from memaudit.plans.impact import TARGETS
 from memaudit.retrofit.options_models import HitRate, Retrieval
-from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.text.wording import counted
 
 # A transcript does not number its retrievals. The rows of one share a session and a time.
@@ -23,7 +22,7 @@ SELECT count(*) AS retrievals, count(*) FILTER (live > 0) AS hits_before,
        count(*) FILTER (live > revoked AND revoked > 0) AS thinned
 FROM (
     SELECT count(*) FILTER (state = 'live') AS live,
-           count(*) FILTER (state = 'live' AND memory_id IN (SELECT memory_id FROM {TARGETS}))
+           count(*) FILTER (state = 'live' AND memory_id IN (SELECT memory_id FROM {{targets}}))
                AS revoked
     FROM {_RECALLS} GROUP BY retrieval, session_id, recalled_at
 )
@@ -60,9 +59,9 @@ def describe_records(snapshot: Snapshot) -> Retrieval:
     return Retrieval(status="measured", notes=_LIMITS + notes)
 
 
-def hit_rate(snapshot: Snapshot) -> HitRate:
-    """Needs the `selected` table, and records that `describe_records` accepts."""
-    counts = snapshot.row(_HITS)
+def hit_rate(snapshot: Snapshot, targets: Relation) -> HitRate:
+    """Needs records that `describe_records` accepts."""
+    counts = snapshot.row(_HITS.format(targets=targets))
     total, before, after = counts["retrievals"], counts["hits_before"], counts["hits_after"]
     return HitRate(
         **counts, before=before / total, after=after / total, change=(after - before) / total

@@ -1,7 +1,6 @@
 """Opens a snapshot as DuckDB views, in a connection that can reach nothing else."""
 
 import glob
-import itertools
 import os
 import tempfile
 from collections.abc import Iterator
@@ -31,7 +30,7 @@ class Snapshot:
         self.manifest = read_manifest(folder)
         self.folder = folder.resolve()
         self.digest = sha256_of(folder / MANIFEST)
-        self._numbers = itertools.count()
+        self._working: list[Relation] = []
         self._check_sizes()
         cache = cache_folder(self.folder.parent)
         with ExitStack() as cleanup:
@@ -110,6 +109,14 @@ class Snapshot:
         yield table
         self.drop(table)
 
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """Drops, at the end of a `with` block, the working tables that were made in it."""
+        first = len(self._working)
+        yield
+        tables = set(self.frame("SELECT table_name FROM duckdb_tables()").to_series())
+        self.drop(*(name for name in self._working[first:] if name in tables))
+
     def append(self, table: Relation, rows: str | pl.DataFrame) -> None:
         """Add a query's result, or a frame, matching the columns by name."""
         if isinstance(rows, str):
@@ -134,7 +141,8 @@ class Snapshot:
         self.db.unregister("_loading")
 
     def _unique(self, label: str) -> Relation:
-        return Relation(f"_{label}_{next(self._numbers)}")
+        self._working.append(Relation(f"_{label}_{len(self._working)}"))
+        return self._working[-1]
 
     def _check_sizes(self) -> None:
         for part in self.manifest.parts:

@@ -7,7 +7,6 @@ from memaudit.errors import MemauditError
 from memaudit.lineage.views import create_views
 from memaudit.plans.select.request import Request
 from memaudit.plans.select.selection import select_rows
-from memaudit.plans.select.selectors import Selection
 from memaudit.snapshot.reader import Snapshot
 from sample_data.generate import PAGE, PAGE_URI
 from tests.support.stores import at, sha
@@ -27,10 +26,8 @@ def codes(store, tmp_path, *, inferred=False, include_inferred=False):
                 "CREATE OR REPLACE VIEW write_sources AS FROM guessed"
             )
         request = Request(uris=[URI], include_inferred=include_inferred)
-        selection = Selection(snapshot, members=None, policy=None)
-        selection.add(request)
-        select_rows(snapshot, selection, request)
-        return dict(snapshot.frame("SELECT memory_id, code FROM selected").iter_rows())
+        selection = select_rows(snapshot, request, members=None, policy=None)
+        return dict(snapshot.frame(f"SELECT memory_id, code FROM {selection.rows}").iter_rows())
 
 
 def derive(store, parent, child, **more):

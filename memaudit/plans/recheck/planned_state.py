@@ -4,7 +4,9 @@ import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 import pyarrow as pa
@@ -12,16 +14,15 @@ import pyarrow.parquet as pq
 
 from memaudit.documents import Document, FormatOne, validate
 from memaudit.errors import MemauditError
-from memaudit.lineage.clusters import cluster_id_sql
-from memaudit.lineage.text_hashes import load_plain
-from memaudit.plans.impact import TARGETS
-from memaudit.plans.models import Selector
-from memaudit.snapshot.reader import Snapshot
+from memaudit.lineage.text_hashes import hash_normalised_text
+from memaudit.plans.recheck.watchlist import watched_writes, watchlist_of
+from memaudit.plans.select.selection import Selection
+from memaudit.plans.select.sources import SOURCES
+from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.snapshot.schema import INSTANT, INTEGER, TEXT
-from memaudit.snapshot.sql import literal, literals
 from memaudit.text.columns import mask_column
 
-BASELINE = "baseline.parquet"
+FILE_NAME = "baseline.parquet"
 
 _BATCH_ROWS = 400_000  # Masking compiles its pattern anew for each batch.
 _SCHEMA = pa.schema(
@@ -30,7 +31,7 @@ _SCHEMA = pa.schema(
         "memory_id": TEXT,
         "digest": TEXT,  # Of a source or a write; or of an id that had to be masked.
         "content_sha256": TEXT,  # Of another row, only the start: enough to know the store by.
-        "plain_sha256": TEXT,
+        "plain_sha256": TEXT,  # Of the normalised text.
         "owner_sha256": TEXT,
         "user_id": TEXT,
         "tenant_id": TEXT,
@@ -42,42 +43,6 @@ _SCHEMA = pa.schema(
 
 OWNER_SHA256 = "sha256(to_json([tenant_id, user_id, kind])::VARCHAR)"
 
-# The admitted writes from a source that `watched` lists. Ids rebuilt from a transcript can shift
-# between snapshots, so only a log's are part of a write's digest.
-_WATCHED_WRITES = """(
-    SELECT *, sha256(to_json([source_sha256, source_uri, if(basis = 'log', memory_id, NULL),
-                              if(basis = 'log', stored_sha256, NULL)])::VARCHAR) AS digest
-    FROM {writes}
-    WHERE decision = 'admit' AND ({tests})
-)"""
-_SPELLINGS = {
-    "sha256": ["source_sha256"],
-    "uri": ["page || '?'", "page || '?' || query_of(source_uri)"],
-    "host": ["host"],
-}
-
-# `select_rows` leaves `alike` behind. No row outside it can have the text of a target.
-_MAY_HAVE_TARGET_TEXT = "SELECT memory_id, text FROM alike WHERE state <> 'revoked'"
-
-_TARGETS = f"""
-SELECT 'target' AS role, memory_id, content_sha256, plain_sha256, {OWNER_SHA256} AS owner_sha256,
-       user_id, tenant_id, expires_at
-FROM {TARGETS} LEFT JOIN plain_rows USING (memory_id)
-"""
-
-# Another row keeps its hash only if it has a target's text: it is then a copy, not a return.
-_OTHERS = f"""
-SELECT 'other' AS role, memory_id, left(content_sha256, 4) AS content_sha256, plain_sha256,
-       expires_at
-FROM memories ANTI JOIN {TARGETS} USING (memory_id)
-LEFT JOIN (
-    FROM plain_rows WHERE plain_sha256 IN (
-        SELECT plain_sha256 FROM plain_rows SEMI JOIN {TARGETS} USING (memory_id)
-    )
-) USING (memory_id)
-WHERE state = 'live'
-"""
-
 
 class Header(Document):
     """Kept in the file's metadata. `watches` names the kinds of source that the plan goes by."""
@@ -88,21 +53,24 @@ class Header(Document):
     watches: list[str]
 
 
-def watched_writes(kinds: Sequence[str], writes: str = "write_sources") -> str:
-    tests = [
-        f"sha256('{kind}:' || {spelling}) IN (SELECT digest FROM watched)"
-        for kind, spellings in _SPELLINGS.items()
-        if kind in kinds
-        for spelling in spellings
-    ]
-    return _WATCHED_WRITES.format(writes=writes, tests=" OR ".join(tests) or "false")
+class PlannedState(NamedTuple):
+    """The file, as relations of a later snapshot."""
+
+    header: Header
+    rows: Relation  # The targets and the other live rows. `shown_id` is the id as it was masked.
+    targets: Relation
+    target_texts: Relation  # Each text of a target, with the first target that has it.
+    watchlist: Relation
+    known_writes: Relation
 
 
-def write_baseline(
-    snapshot: Snapshot, plan_id: str, selectors: Sequence[Selector], path: Path
-) -> None:
-    """Needs the tables that selecting leaves behind, and `selectors` unmasked."""
-    watches = _load_watched(snapshot, selectors)
+def write_planned_state(snapshot: Snapshot, plan_id: str, selection: Selection, path: Path) -> None:
+    watchlist = watchlist_of(snapshot, selection)
+    watches = snapshot.frame(f"SELECT DISTINCT kind FROM {watchlist} ORDER BY 1")["kind"].to_list()
+    batches = chain(
+        _memory_batches(snapshot, selection),
+        _source_batches(snapshot, selection, watchlist, watches),
+    )
     systems = sorted({store.system for store in snapshot.manifest.stores})
     header = Header(plan_id=plan_id, systems=systems, watches=watches)
     schema = _SCHEMA.with_metadata({"memaudit": header.model_dump_json()})
@@ -118,7 +86,7 @@ def write_baseline(
         ThreadPoolExecutor(1) as encoder,
     ):
         encoding = None
-        for rows in _batches(snapshot, selectors, watches):
+        for rows in batches:
             table = _filled_out(rows, schema)
             if encoding:
                 encoding.result()
@@ -141,20 +109,69 @@ def read_header(path: Path, plan_id: str) -> Header:
     return header
 
 
-def _batches(
-    snapshot: Snapshot, selectors: Sequence[Selector], watches: Sequence[str]
-) -> Iterator[pl.DataFrame]:
-    load_plain(snapshot, "plain_rows", _MAY_HAVE_TARGET_TEXT)
-    for query in (_TARGETS, _OTHERS):
+def load_planned_state(snapshot: Snapshot, file: Relation, header: Header) -> PlannedState:
+    # An id that had to be masked is found again by its hash.
+    rows = snapshot.keep(
+        f"""
+        SELECT b.* REPLACE (coalesce(m.memory_id, b.memory_id) AS memory_id),
+               b.memory_id AS shown_id
+        FROM {file} b LEFT JOIN (
+            SELECT memory_id, sha256(memory_id) AS digest FROM memories
+            WHERE EXISTS (FROM {file} WHERE memory_id NOT NULL AND digest NOT NULL)
+        ) m USING (digest)
+        WHERE role IN ('target', 'other')
+        """,
+        "planned",
+    )
+    targets = snapshot.view(f"FROM {rows} WHERE role = 'target'", "targets")
+    texts = f"SELECT plain_sha256, min(memory_id) AS memory_id FROM {targets} GROUP BY ALL"
+    return PlannedState(
+        header,
+        rows,
+        targets,
+        target_texts=snapshot.keep(texts, "target_texts"),
+        watchlist=snapshot.view(f"FROM {file} WHERE role = 'source'", "watchlist"),
+        known_writes=snapshot.view(f"FROM {file} WHERE role = 'write'", "known_writes"),
+    )
+
+
+def _memory_batches(snapshot: Snapshot, selection: Selection) -> Iterator[pl.DataFrame]:
+    hashes = hash_normalised_text(
+        snapshot, f"SELECT memory_id, text FROM {selection.text_matches} WHERE state <> 'revoked'"
+    )
+    targets = f"""
+        SELECT 'target' AS role, memory_id, content_sha256, plain_sha256,
+               {OWNER_SHA256} AS owner_sha256, user_id, tenant_id, expires_at
+        FROM {selection.targets} LEFT JOIN {hashes} USING (memory_id)
+        """
+    # Another row keeps its hash only if it has a target's text: it is then a copy, not a return.
+    others = f"""
+        SELECT 'other' AS role, memory_id, left(content_sha256, 4) AS content_sha256, plain_sha256,
+               expires_at
+        FROM memories ANTI JOIN {selection.targets} USING (memory_id)
+        LEFT JOIN (
+            FROM {hashes} WHERE plain_sha256 IN (
+                SELECT plain_sha256 FROM {hashes} SEMI JOIN {selection.targets} USING (memory_id)
+            )
+        ) USING (memory_id)
+        WHERE state = 'live'
+        """
+    for query in (targets, others):
         yield from map(_masked, snapshot.batches(query, _BATCH_ROWS))
-    snapshot.db.execute("DROP TABLE plain_rows")
-    yield from snapshot.batches("SELECT 'source' AS role, digest FROM watched", _BATCH_ROWS)
-    # Selected by their hash, the hits are all the writes that have it.
-    writes = "hits" if all(each.kind == "source" for each in selectors) else "write_sources"
+    snapshot.drop(hashes)
+
+
+def _source_batches(
+    snapshot: Snapshot, selection: Selection, watchlist: Relation, kinds: Sequence[str]
+) -> Iterator[pl.DataFrame]:
+    yield from snapshot.batches(f"SELECT 'source' AS role, digest FROM {watchlist}", _BATCH_ROWS)
+    # Selected by their hash, the source's writes are all the writes that have it.
+    by_hash = all(each.kind == "source" for each in selection.selectors)
+    writes = watched_writes(selection.source_writes if by_hash else SOURCES, watchlist, kinds)
     yield from snapshot.batches(
         f"""
         SELECT 'write' AS role, digest, count(*) AS writes, max(written_at) AS last_written_at
-        FROM {watched_writes(watches, writes)} GROUP BY digest
+        FROM {writes} GROUP BY digest
         """,
         _BATCH_ROWS,
     )
@@ -178,35 +195,3 @@ def _filled_out(rows: pl.DataFrame, schema: pa.Schema) -> pa.Table:
         for field in schema
     ]
     return pa.table(columns, schema=schema)
-
-
-def _load_watched(snapshot: Snapshot, selectors: Sequence[Selector]) -> list[str]:
-    """Every selected hash; and a URI or a host only where the plan selected by it."""
-
-    def given(kind: str) -> str:
-        return f"(SELECT unnest({literals(each.value for each in selectors if each.kind == kind)}))"
-
-    sources = [
-        "SELECT 'sha256', source_sha256 FROM hits",
-        f"SELECT 'uri', page_of(uri) || '?' || query_of(uri) FROM {given('uri')} t(uri)",
-        f"SELECT 'host', host FROM {given('host')} t(host)",
-    ]
-    kinds = {each.kind for each in selectors}
-    for kind, column, end in (("uri", "page", "?"), ("host", "host", "")):
-        if "cluster" in kinds:
-            sources.append(
-                f"SELECT '{kind}', {column} || {literal(end)} FROM hits "
-                f"WHERE {cluster_id_sql(kind)} IN {given('cluster')}"
-            )
-        if "rule" in kinds:
-            sources.append(
-                f"SELECT '{kind}', subject || {literal(end)} FROM findings "
-                f"WHERE subject_kind = '{kind}' AND rule_id IN {given('rule')} AND NOT suppressed"
-            )
-    snapshot.db.execute(
-        f"""
-        CREATE OR REPLACE TABLE watched AS SELECT kind, sha256(kind || ':' || value) AS digest
-        FROM ({" UNION ".join(sources)}) t(kind, value) WHERE value NOT NULL
-        """
-    )
-    return snapshot.frame("SELECT DISTINCT kind FROM watched ORDER BY 1").to_series().to_list()

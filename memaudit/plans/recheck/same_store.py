@@ -2,7 +2,7 @@
 
 from memaudit.errors import MemauditError
 from memaudit.plans.models import Plan
-from memaudit.plans.recheck.planned_state import Header
+from memaudit.plans.recheck.planned_state import PlannedState
 from memaudit.snapshot.reader import Snapshot
 from memaudit.text.wording import counted, when
 
@@ -13,7 +13,7 @@ SELECT count(DISTINCT memory_id) AS by_id,
            prefix(now.content_sha256, p.content_sha256)
            OR coalesce(now.content_sha256, p.content_sha256) IS NULL
        ) AS by_text
-FROM planned p JOIN (
+FROM {planned} p JOIN (
     SELECT memory_id, content_sha256 FROM memories
     UNION ALL SELECT memory_id, content_sha256 FROM residue
     UNION ALL SELECT memory_id, stored_sha256 FROM writes
@@ -31,7 +31,7 @@ def require_later(snapshot: Snapshot, plan: Plan) -> None:
         )
 
 
-def require_same_store(snapshot: Snapshot, plan: Plan, header: Header) -> list[str]:
+def require_same_store(snapshot: Snapshot, plan: Plan, planned: PlannedState) -> list[str]:
     """A store is known by its rows, since a copy has another path. Returns any doubts."""
     stores = snapshot.manifest.stores
     doubts = []
@@ -40,13 +40,13 @@ def require_same_store(snapshot: Snapshot, plan: Plan, header: Header) -> list[s
             f"The plan was made from {counted(len(plan.stores), 'part')} of the store, "
             f"and this case has {len(stores):,}."
         )
-    found = snapshot.row(_RECOGNISED)
+    found = snapshot.row(_RECOGNISED.format(planned=planned.rows))
     if found["by_text"] > found["by_id"] * _BY_CHANCE:
         return doubts
-    same_system = any(store.system in header.systems for store in stores)
+    same_system = any(store.system in planned.header.systems for store in stores)
     if same_system and any(store.location in plan.stores for store in stores):
         return doubts
-    had_others = snapshot.value("SELECT EXISTS (FROM planned WHERE role = 'other')")
+    had_others = snapshot.value(f"SELECT EXISTS (FROM {planned.rows} WHERE role = 'other')")
     if snapshot.manifest.rows("memories") and (had_others or not same_system):
         raise MemauditError(
             "This case is of another store: it has none of the rows that the plan's snapshot had. "

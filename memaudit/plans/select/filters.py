@@ -5,7 +5,7 @@ import polars as pl
 from memaudit.errors import MemauditError
 from memaudit.plans.select.ids import existing
 from memaudit.plans.select.request import Filters
-from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.snapshot.sql import literal, literals
 
 # A row's time is that of its last admitted write, or else the latest that the store gives.
@@ -19,8 +19,8 @@ _TIMED = """(
 )"""
 
 
-def load_filtered(snapshot: Snapshot, filters: Filters) -> None:
-    """Create `filtered`: rows that a filter keeps out. `undated` ones may belong in the window."""
+def filtered_out(snapshot: Snapshot, filters: Filters) -> Relation:
+    """The rows that a filter keeps out. `undated` ones may belong in the window."""
     owners = ["true"]
     for column, values in (("user_id", filters.users), ("tenant_id", filters.tenants)):
         for value in values:
@@ -36,15 +36,13 @@ def load_filtered(snapshot: Snapshot, filters: Filters) -> None:
     ]
     is_owned, in_window = " AND ".join(owners), " AND ".join(window)
     none = pl.DataFrame(schema={"memory_id": pl.String})
-    snapshot.load("_excluded", existing(snapshot, filters.exclude) if filters.exclude else none)
-    snapshot.db.execute(
-        f"""
-        CREATE OR REPLACE TABLE filtered AS
+    excluded = existing(snapshot, filters.exclude) if filters.exclude else none
+    query = f"""
         SELECT memory_id, bool_and(undated) AS undated FROM (
             SELECT memory_id, {is_owned} AND ({in_window}) IS NULL AS undated
             FROM {_TIMED if len(window) > 1 else "memories"}
             WHERE ({is_owned} AND {in_window}) IS NOT true
-            UNION ALL SELECT memory_id, false FROM _excluded
+            UNION ALL SELECT memory_id, false FROM {snapshot.keep(excluded, "excluded")}
         ) GROUP BY memory_id
         """
-    )
+    return snapshot.keep(query, "filtered")

@@ -41,15 +41,15 @@ def read_ids(path: Path) -> list[str]:
 
 def existing(snapshot: Snapshot, ids: Sequence[str]) -> pl.DataFrame:
     """Their `memory_id`s. A store's own id will do where it names a single row."""
-    snapshot.load("_given", pl.DataFrame({"given": ids}, {"given": pl.String}).unique())
+    given = snapshot.keep(pl.DataFrame({"given": ids}, {"given": pl.String}).unique(), "given")
     found = snapshot.frame(
-        """
+        f"""
         SELECT given, coalesce(exact.memory_id, native.memory_id) AS memory_id, native.rows
-        FROM _given
+        FROM {given}
         LEFT JOIN memories exact ON exact.memory_id = given
         LEFT JOIN (
             SELECT native_id, min(memory_id) AS memory_id, count(*) AS rows FROM memories
-            WHERE native_id <> memory_id AND native_id IN (FROM _given) GROUP BY native_id
+            WHERE native_id <> memory_id AND native_id IN (FROM {given}) GROUP BY native_id
         ) native ON native.native_id = given AND exact.memory_id IS NULL
         ORDER BY given
         """

@@ -6,9 +6,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal, get_args
 
-# The options of a retrofit. Unlike a selector, one may select nothing.
-Sweep = Literal["rescore", "free-text", "before-lineage"]
-SWEEPS: tuple[Sweep, ...] = get_args(Sweep)
+# Unlike a selector, an option of a retrofit may select nothing.
+RetrofitOption = Literal["rescore", "free-text", "before-lineage"]
+RETROFIT_OPTIONS: tuple[RetrofitOption, ...] = get_args(RetrofitOption)
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Request:
     clusters: Sequence[str] = ()
     all_free_text: bool = False
     before_lineage: bool = False
-    sweep: Sweep | None = None
+    retrofit_option: RetrofitOption | None = None
     filters: Filters = Filters()
     delete: bool = False
     include_inferred: bool = False

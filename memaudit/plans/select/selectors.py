@@ -1,22 +1,23 @@
-"""Turns selectors into a condition on sources, and a table of rows that were chosen outright."""
+"""Turns selectors into the writes of the selected sources, and the rows chosen outright."""
 
 import re
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import polars as pl
 
 from memaudit.analysis.search import matching
 from memaudit.documents import did_you_mean
 from memaudit.errors import MemauditError
-from memaudit.lineage.clusters import KEY_COLUMNS, cluster_id_sql
+from memaudit.lineage.clusters import KEY_COLUMNS
 from memaudit.plans.models import Selector
 from memaudit.plans.select import row_classes
 from memaudit.plans.select.ids import existing, read_ids
-from memaudit.plans.select.request import Request, Sweep
+from memaudit.plans.select.request import Request, RetrofitOption
+from memaudit.plans.select.sources import SourceSelectors
 from memaudit.policy.schema.policy import Policy
-from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.snapshot.sql import literal
-from memaudit.text.display import refang
 from memaudit.text.mask import mask_search_term
 
 # Gives the `memory_id`s of a cluster. Those by meaning need a model, which the caller has.
@@ -26,27 +27,36 @@ _CLUSTER_ID = re.compile(r"[a-z]+-[0-9a-f]{12}")
 _LIVE = "SELECT memory_id FROM memories WHERE state = 'live'"
 
 
-class Selection:
-    """`policy` is that of the last scan, if the request needs one and there was one."""
+class Resolved(NamedTuple):
+    """`chosen` has a `memory_id` and the `code` of the reason for it."""
 
+    selectors: list[Selector]
+    source_writes: Relation
+    chosen: Relation
+
+
+def resolve_selectors(
+    snapshot: Snapshot, request: Request, members: Members, policy: Policy | None
+) -> Resolved:
+    resolver = _Resolver(snapshot, members, policy)
+    resolver.add(request)
+    return Resolved(resolver.selectors, resolver.sources.writes(), resolver.chosen)
+
+
+class _Resolver:
     def __init__(self, snapshot: Snapshot, members: Members, policy: Policy | None) -> None:
         self.selectors: list[Selector] = []
+        self.sources = SourceSelectors(snapshot)
+        self.chosen = snapshot.create("memory_id TEXT, code TEXT", "chosen")
         self._snapshot = snapshot
         self._members = members
         self._policy = policy
-        self._source_tests: list[str] = []
-        snapshot.db.execute("CREATE OR REPLACE TABLE chosen (memory_id TEXT, code TEXT)")
-
-    @property
-    def is_selected_source(self) -> str:
-        """SQL over `write_sources`."""
-        return f"coalesce({' OR '.join(self._source_tests) or 'false'}, false)"
 
     def add(self, request: Request) -> None:
         by_kind: dict[str, tuple[Sequence[str], Callable[[str], str]]] = {
-            "source": (request.sources, self._source),
-            "uri": (request.uris, self._uri),
-            "host": (request.hosts, self._host),
+            "source": (request.sources, self.sources.by_hash),
+            "uri": (request.uris, self.sources.by_uri),
+            "host": (request.hosts, self.sources.by_host),
             "session": (request.sessions, self._session),
             "rule": (request.rules, self._rule),
             "match": (request.matches, self._match),
@@ -62,8 +72,8 @@ class Selection:
             self._all_free_text()
         if request.before_lineage:
             self._before_lineage("No live memory is dated before the write log.")
-        if request.sweep:
-            self._sweep(request.sweep)
+        if request.retrofit_option:
+            self._retrofit_option(request.retrofit_option)
         if self.selectors:
             return
         if not request.filters.can_stand_alone:
@@ -71,38 +81,6 @@ class Selection:
                 "Say what to revoke, as with --source SHA, --match TEXT or --memory ID."
             )
         self._choose("filtered_in", _LIVE)
-
-    def _source(self, given: str) -> str:
-        prefix = given.strip().lower().removeprefix("sha256:")
-        if not re.fullmatch(r"[0-9a-f]{1,64}", prefix):
-            raise MemauditError(f"--source takes a SHA-256 in hex, or its start, not {given!r}.")
-        self._require_sources()
-        found = self._snapshot.frame(
-            "SELECT DISTINCT source_sha256 FROM write_sources "
-            "WHERE prefix(source_sha256, $prefix) ORDER BY 1 LIMIT 4",
-            prefix=prefix,
-        ).to_series()
-        if found.is_empty():
-            raise MemauditError(
-                f"No source has a hash that starts {prefix}. See `memaudit clusters`."
-            )
-        if len(found) > 1:
-            choices = ", ".join(digest[: len(prefix) + 8] for digest in found)
-            raise MemauditError(
-                f"Several sources start {prefix} ({choices}, ...). Give more digits."
-            )
-        self._source_tests.append(f"source_sha256 = {literal(found[0])}")
-        return str(found[0])
-
-    def _uri(self, given: str) -> str:
-        uri = refang(given.strip())
-        self._fetched(f"is_at(source_uri, page, {literal(uri)})", uri, "uri")
-        return uri
-
-    def _host(self, given: str) -> str:
-        host = refang(given.strip()).lower().rstrip(".")
-        self._fetched(f"host = {literal(host)}", host, "host")
-        return host
 
     def _session(self, session: str) -> str:
         wanted = f"session_id = {literal(session)}"
@@ -128,7 +106,7 @@ class Selection:
         if kinds[0] == "memory":
             self._choose("by_rule", f"SELECT subject {own}")
         elif kinds[0] in KEY_COLUMNS:
-            self._source_tests.append(f"{KEY_COLUMNS[kinds[0]]} IN (SELECT subject {own})")
+            self.sources.by_keys(kinds[0], f"SELECT subject {own}")
         else:
             for subject in self._snapshot.frame(f"SELECT subject {own}").to_series():
                 if not _CLUSTER_ID.fullmatch(subject):
@@ -145,16 +123,14 @@ class Selection:
     def _cluster(self, cluster_id: str) -> str:
         kind = cluster_id.partition("-")[0]
         if kind in KEY_COLUMNS:
-            self._fetched(f"{cluster_id_sql(kind)} = {literal(cluster_id)}", cluster_id, kind)
+            self.sources.by_cluster(kind, cluster_id)
         else:
-            self._snapshot.load("_listed", self._members(cluster_id).select("memory_id"))
-            self._choose("in_cluster", "FROM _listed")
+            self._choose_listed("in_cluster", self._members(cluster_id).select("memory_id"))
         return cluster_id
 
     def _ids(self, kind: str, ids: Sequence[str], spelled: str) -> None:
         if ids:
-            self._snapshot.load("_listed", existing(self._snapshot, ids))
-            self._choose("named", "FROM _listed")
+            self._choose_listed("named", existing(self._snapshot, ids))
             self.selectors.append(Selector(kind=kind, value=spelled))
 
     def _all_free_text(self) -> None:
@@ -171,7 +147,7 @@ class Selection:
             Selector(kind="before-lineage", value=boundary.isoformat() if boundary else "none")
         )
 
-    def _sweep(self, name: Sweep) -> None:
+    def _retrofit_option(self, name: RetrofitOption) -> None:
         policy = self._scanned(name)
         if name == "rescore":
             self._choose("denied", row_classes.DENIED)
@@ -182,23 +158,16 @@ class Selection:
         else:
             self._before_lineage()
 
-    def _fetched(self, test: str, what: str, by: str) -> None:
-        self._require_sources()
-        if not self._snapshot.value(f"SELECT EXISTS (FROM write_sources WHERE {test})"):
-            raise MemauditError(f"No write came from {what}. See `memaudit clusters --by {by}`.")
-        self._source_tests.append(test)
-
-    def _require_sources(self) -> None:
-        if not self._snapshot.manifest.supplies("writes", "sources"):
-            raise MemauditError("This store records no sources. Select by text, with --match.")
-
     def _scanned(self, option: str) -> Policy:
         if self._policy is None:
             raise MemauditError(f"{option} needs a scan. Run `memaudit scan` on the case first.")
         return self._policy
 
+    def _choose_listed(self, code: str, memory_ids: pl.DataFrame) -> None:
+        self._snapshot.append(self.chosen, memory_ids.with_columns(code=pl.lit(code)))
+
     def _choose(self, code: str, memory_ids: str, if_none: str | None = None) -> None:
-        insert = f"INSERT INTO chosen SELECT *, {literal(code)} FROM ({memory_ids})"
+        insert = f"INSERT INTO {self.chosen} SELECT *, {literal(code)} FROM ({memory_ids})"
         if not self._snapshot.value(insert) and if_none:
             raise MemauditError(if_none)
 

@@ -14,7 +14,7 @@ from memaudit.reporting.incident.evidence import evidence_view
 from memaudit.reporting.incident.samples import masked, samples
 from memaudit.reporting.redaction.snapshot import is_redacted
 from memaudit.reporting.summary import Summary
-from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.text.mask import MASK_PREFIX, mask, mask_all
 
 EXAMPLES_IN_ALL = 1200
@@ -69,9 +69,12 @@ def trace_report(snapshot: Snapshot, case: Path, trace: Trace) -> models.TraceRe
     )
 
 
-def plan_report(snapshot: Snapshot, case: Path, folder: Path, plan: Plan) -> models.PlanReport:
-    """Needs the `selected` table."""
-    query = f"FROM selected WHERE code = $code ORDER BY created_at, memory_id LIMIT {PLAN_SAMPLES}"
+def plan_report(
+    snapshot: Snapshot, case: Path, folder: Path, plan: Plan, selected: Relation
+) -> models.PlanReport:
+    """`selected` has the plan's memories, each with the `code` of its group."""
+    oldest = f"ORDER BY created_at, memory_id LIMIT {PLAN_SAMPLES}"
+    query = f"FROM {selected} WHERE code = $code {oldest}"
     return models.PlanReport(
         verdict=advice.plan_verdict(plan),
         next_steps=advice.plan_steps(case, folder, plan),
