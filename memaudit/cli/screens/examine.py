@@ -38,8 +38,8 @@ def print_clusters(found: pl.DataFrame, by: str, limit: int | None) -> None:
             where = f"{where} (named in the text)"
         elif row["grade"] == "inferred":
             where = f"{where} (inferred)"
-        counts = [DeclarationCount(**each) for each in row["evidence"] or []]
-        declared = [describe_counts(counts)] * is_declared
+        evidence = [DeclarationCount(**each) for each in row["evidence"] or []]
+        declared = [describe_counts(evidence)] * is_declared
         lines.append((*counts, row["rejections"], *days, where, *declared))
     header = ["sha256" if by == "source" else "id", "users", "rows"]
     if by_content:
