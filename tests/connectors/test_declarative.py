@@ -9,6 +9,7 @@ import pytest
 
 import memaudit
 from memaudit.text.globs import compile_globs
+from tests.test_docs import blocks
 
 IN_TABLES = """
 name: ledgerly
@@ -113,3 +114,13 @@ def test_a_faulty_declaration_names_its_fault(add_system, tmp_path, declaration,
 )
 def test_globs(glob, fits, misses):
     assert list(filter(compile_globs([glob]).search, [fits, *misses])) == [fits]
+
+
+def test_the_guides_declaration(add_system, tmp_path):
+    add_system("ledgerly", {"system.yaml": blocks("connectors.md", "yaml")[0]})
+    (rules := tmp_path / "app/.ledgerly/rules").mkdir(parents=True)
+    (rules / "tone.txt").write_text("Be brief.")
+    ledgerly(tmp_path / "app/app.db", (1, "Likes tea."))
+    case = memaudit.Case.create(tmp_path / "app", tmp_path / "case")
+    assert set(case.query("SELECT text FROM memories")["text"]) == {"Likes tea.", "Be brief."}
+    assert {store.system for store in case.manifest.stores} == {"ledgerly"}
