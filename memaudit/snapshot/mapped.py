@@ -2,8 +2,6 @@
 
 from memaudit.documents import Document, FormatOne
 
-OPTION = "mapped"
-
 # Each is a `column`, perhaps with a `path`, or a `value`.
 Origins = list[dict[str, str]]
 
@@ -42,6 +40,3 @@ class Mapped(Document):
     namesakes: dict[str, SeenTable] = {}
     # The memory table that an earlier migration there was made for.
     migrated_for: str | None = None
-
-    def as_option(self) -> dict[str, str]:
-        return {OPTION: self.model_dump_json(exclude_defaults=True)}

@@ -2,8 +2,6 @@
 
 from memaudit.documents import Document
 
-OPTION = "relations"
-
 
 class ForeignKey(Document):
     """`columns` of `table` refer to `references` of `parent`. PostgreSQL gives a `definition`."""
@@ -29,9 +27,6 @@ class TableShape(Document):
     link: list[tuple[str, str]] = []  # Pairs of its own column and its parent's.
     children: list["TableShape"] = []
     kept: list[ForeignKey] = []
-
-    def as_option(self) -> dict[str, str]:
-        return {OPTION: self.model_dump_json(exclude_defaults=True)}
 
     def family(self) -> list["TableShape"]:
         return [self, *(each for child in self.children for each in child.family())]

@@ -11,7 +11,7 @@ from memaudit.connectors.files.markdown import split_blocks
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.ingest.json_fields import digest
 from memaudit.connectors.ingest.records import text_key
-from memaudit.snapshot.manifest import Recipe
+from memaudit.snapshot.recipes import FileRecipe
 from memaudit.store.system import FileRule
 
 Record = dict[str, Any]
@@ -56,12 +56,10 @@ def blocks(file: TextFile, kind: str, **fields: Any) -> Iterator[Record]:
         yield record
 
 
-def file_recipe(path: Path, layout: str) -> Recipe:
-    """`layout` says what a record is in this file: `whole`, `blocks`, or a system's own."""
-    options = {"path": str(path.absolute()), "layout": layout}
-    if (real := os.path.realpath(path)) != options["path"]:
-        options["real_path"] = real
-    return Recipe(kind="file", options=options)
+def paths_of(path: Path) -> dict[str, Any]:
+    """A `FileRecipe`'s `path`, and its `real_path` if that leads through a link."""
+    given, real = str(path.absolute()), os.path.realpath(path)
+    return {"path": given, "real_path": real if real != given else None}
 
 
 def read_file(
@@ -83,7 +81,7 @@ def _read(
         return
     if (file := folder.text(path)) is None:
         return
-    intake.recipes[file.name] = file_recipe(path, layout)
+    intake.recipes[file.name] = FileRecipe(layout=layout, **paths_of(path)).stored()
     yield from [whole(file, kind, **fields)] if layout == "whole" else blocks(file, kind, **fields)
 
 

@@ -12,7 +12,7 @@ _LOG = re.compile(r"(?i)(?:write|audit)_?logs?$")
 _OWNER = re.compile(r"(?i)(?:user|tenant|account|agent|session|conversation|thread|profile)s?$")
 
 
-def relation(
+def table_shape(
     database: Database,
     memories: Table,
     protected: Collection[_Path] = (),

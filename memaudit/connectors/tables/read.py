@@ -1,11 +1,11 @@
 """Reads a database's tables into the intake, as a mapping directs."""
 
-import json
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import reduce
 from itertools import starmap
+from typing import Any
 
 import polars as pl
 import pyarrow as pa
@@ -17,11 +17,12 @@ from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.ingest.states import with_state
 from memaudit.connectors.tables.binding import Binding, bind
 from memaudit.connectors.tables.combined import Combined
-from memaudit.connectors.tables.foreign_keys import relation
+from memaudit.connectors.tables.foreign_keys import table_shape
 from memaudit.connectors.tables.migrated import as_residue, describe, quarantine_of
 from memaudit.connectors.tables.unmapped import Gaps
 from memaudit.snapshot.manifest import Column, Recipe
 from memaudit.snapshot.mapped import Mapped
+from memaudit.snapshot.recipes import ExportRecipe, TableRecipe, TextOrigin
 from memaudit.store.mapping import Mapping, Origin
 
 _ABSENT = {
@@ -187,30 +188,31 @@ def _recipe(database: Database, binding: Binding, evidence: list[Table], mapped:
         database, table = database.source(table)
     keys = [origin.column for origin in binding.key if origin.column and not origin.path]
     keys = keys if len(keys) == len(binding.key) else []
-    options = {}
-    if (text := binding.fields["text"][0]).path:
-        options = {"text_column": str(text.column), "text_path": text.path}
-    if isinstance(database, Export):
-        options |= {"path": database.location, "format": database.driver}
-    elif database.dialect is None or not keys:
-        return Recipe(kind="manual")
-    else:
-        origins = [each.model_dump(exclude_none=True) for each in binding.fields["text"]]
-        typed = [each | {"type": table.columns.get(each.get("column", ""))} for each in origins]
-        options |= {"location": database.location, "text_origins": json.dumps(typed)}
-        options |= relation(database, table, [each.path for each in evidence]).as_option()
-        options |= mapped.as_option()
-    roles = {role: binding.column(role) for role in _ROLES}
-    return Recipe(
-        kind="export" if isinstance(database, Export) else "table",
-        options=options,
-        dialect=database.dialect,
-        encoding=database.encoding,
-        table=list(table.path),
-        keys=[Column(name=key, type=table.columns[key]) for key in keys],
-        columns={
+    text, roles = binding.fields["text"], {role: binding.column(role) for role in _ROLES}
+    shared: dict[str, Any] = {
+        "dialect": database.dialect,
+        "encoding": database.encoding,
+        "table": list(table.path),
+        "keys": [Column(name=key, type=table.columns[key]) for key in keys],
+        "columns": {
             role: Column(name=name, type=table.columns[name])
             for role, name in roles.items()
             if name
         },
-    )
+    }
+    if text[0].path:
+        shared |= {"text_column": str(text[0].column), "text_path": text[0].path}
+    if isinstance(database, Export):
+        return ExportRecipe(path=database.location, format=database.driver, **shared).stored()
+    if database.dialect is None or not keys:
+        return Recipe(kind="manual")
+    return TableRecipe(
+        location=database.location,
+        text_origins=[
+            TextOrigin(**each.model_dump(), type=table.columns.get(each.column or ""))
+            for each in text
+        ],
+        relations=table_shape(database, table, [each.path for each in evidence]),
+        mapped=mapped,
+        **shared,
+    ).stored()

@@ -13,7 +13,7 @@ from memaudit.connectors.drivers.base import MAX_RECORD_BYTES, TOO_LARGE
 from memaudit.connectors.ingest import columns, records
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.ingest.staging import Staging
-from memaudit.snapshot.manifest import Column, Recipe
+from memaudit.snapshot.recipes import CollectionRecipe, ExportRecipe
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TABLES = """
@@ -36,7 +36,7 @@ CREATE MACRO is_object(text) AS
 class Collection:
     name: str
     container: str
-    recipe: Recipe
+    recipe: CollectionRecipe | ExportRecipe
 
 
 class Points(Staging):
@@ -49,13 +49,18 @@ class Points(Staging):
         self.db.execute(_TABLES)
 
     def new_collection(
-        self, path: Sequence[str], recipe: Recipe, *, has_documents: bool = False
+        self,
+        path: Sequence[str],
+        recipe: CollectionRecipe | ExportRecipe,
+        *,
+        has_documents: bool = False,
     ) -> int:
         """`path` ends in the collection's name, and goes before the id of each of its records."""
         prefix = container = records.joined_id(*path)
         if container in self.intake.recipes:
-            container = f"{prefix} in {recipe.options['location']}"
-        self.intake.recipes[container] = recipe
+            location = recipe.path if isinstance(recipe, ExportRecipe) else recipe.location
+            container = f"{prefix} in {location}"
+        self.intake.recipes[container] = recipe.stored()
         number = len(self.collections)
         self.collections.append(Collection(path[-1], container, recipe))
         self.db.execute(
@@ -119,15 +124,6 @@ class Points(Staging):
     def number(self, query: str) -> int:
         [(found,)] = self.db.execute(query).fetchall()
         return int(found or 0)
-
-
-def api_recipe(kind: str, location: str, collection: str, **options: str) -> Recipe:
-    """For a store that must be changed through its own API. The keys are those of `native_key`."""
-    return Recipe(
-        kind=kind,
-        keys=[Column(name="collection", type="text"), Column(name="id", type="text")],
-        options={"location": location, "collection": collection, **options},
-    )
 
 
 def _encoded(row: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from memaudit.connectors.drivers.base import MAX_RECORD_BYTES, TOO_LARGE, Database
-from memaudit.connectors.vectors.points import Points, api_recipe
+from memaudit.connectors.vectors.points import Points
 from memaudit.errors import MemauditError
+from memaudit.systems.chroma.recipe import ChromaRecipe
 
 _REQUIRED = {
     "collections": {"id", "name"},
@@ -58,7 +59,7 @@ def _number_collections(database: Database, points: Points) -> None:
     points.db.execute("CREATE OR REPLACE TABLE numbered (uuid TEXT, collection INTEGER, name TEXT)")
     for uuid, tenant, space, name in named:
         folder = str(Path(database.location).parent)
-        recipe = api_recipe("chroma", folder, name, tenant=tenant, database=space)
+        recipe = ChromaRecipe(location=folder, collection=name, tenant=tenant, database=space)
         path = [name] if [tenant, space] == _DEFAULTS else [tenant, space, name]
         number = points.new_collection(path, recipe, has_documents=True)
         points.db.execute("INSERT INTO numbered VALUES (?, ?, ?)", [uuid, number, name])

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
+from typing import Any
 from urllib.parse import unquote
 
 from memaudit.connectors.files.entries import Record, blocks, whole
@@ -43,9 +44,9 @@ def linked_from(index: bytes) -> set[str]:
     return {unquote(path.strip()) or f"{name.removesuffix('.md')}.md" for path, name in links}
 
 
-def index_options(index: TextFile) -> dict[str, dict[str, str]]:
-    """By topic, what a plan must know: the lines about it alone, and whether it shares others."""
-    own: dict[str, list[str]] = {}
+def index_options(index: TextFile) -> dict[str, dict[str, Any]]:
+    """By topic, fields of its recipe: the lines about it alone, and whether it shares others."""
+    own: dict[str, list[int]] = {}
     shared: set[str] = set()
     topic, depth = None, 0
     for number, line in enumerate(index.content.split(b"\n"), 1):
@@ -55,13 +56,12 @@ def index_options(index: TextFile) -> dict[str, dict[str, str]]:
             topic, depth = min(links) if len(links) == 1 else None, indent
             shared |= set() if topic else links
         if topic:
-            own.setdefault(topic, []).append(str(number))
-    options = {
-        topic: {"index_name": index.name, "index_lines": ",".join(lines)}
-        for topic, lines in own.items()
+            own.setdefault(topic, []).append(number)
+    options: dict[str, dict[str, Any]] = {
+        topic: {"index_name": index.name, "index_lines": lines} for topic, lines in own.items()
     }
     for topic in shared:
-        options.setdefault(topic, {})["shares_index_line"] = "yes"
+        options.setdefault(topic, {})["shares_index_line"] = True
     return options
 
 

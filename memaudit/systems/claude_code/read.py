@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from memaudit.connectors.files.entries import Record, file_recipe, read_file
+from memaudit.connectors.files.entries import Record, paths_of, read_file
 from memaudit.connectors.files.folder import TextFile
 from memaudit.connectors.files.homes import AgentFolder
 from memaudit.connectors.history.git.history import by_layout, with_git_history
@@ -12,8 +12,10 @@ from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.locate.place import Place
 from memaudit.errors import MemauditError
 from memaudit.snapshot.manifest import Recipe
+from memaudit.snapshot.recipes import FileRecipe
 from memaudit.systems.claude_code import memory_files
 from memaudit.systems.claude_code.layout import Layout, layouts_in
+from memaudit.systems.claude_code.recipe import TopicRecipe
 from memaudit.systems.claude_code.transcripts import Transcripts
 from memaudit.text.listing import some_of
 
@@ -74,7 +76,7 @@ def _given_folder(place: Place) -> Path:
 
 
 def _split(file: TextFile, recipe: Recipe) -> Iterable[Record]:
-    is_topic = "index" in recipe.options
+    is_topic = TopicRecipe.describes(recipe)
     return memory_files.records(file, "topic") if is_topic else by_layout(file, recipe)
 
 
@@ -87,15 +89,19 @@ def _records(layout: Layout, folder: AgentFolder, intake: Intake) -> Iterator[Re
         index_options = memory_files.index_options(index) if index else {}
         for path, file in files.items():
             kind = "index" if file is index else "topic"
-            recipe = file_recipe(path, "blocks" if file is index else "whole")
-            is_listed = path.relative_to(memory).as_posix() in listed
+            link = path.relative_to(memory).as_posix()
+            is_listed = link in listed
+            recipe = FileRecipe(layout="blocks", **paths_of(path))
             if kind == "topic":
-                recipe.options["index"] = str((memory / memory_files.INDEX).absolute())
-                recipe.options.update(index_options.get(path.relative_to(memory).as_posix(), {}))
-                if added := memory_files.added_front_matter(file):
-                    recipe.options["front_matter_lines"] = ",".join(map(str, added))
+                recipe = TopicRecipe(
+                    layout="whole",
+                    index=str((memory / memory_files.INDEX).absolute()),
+                    front_matter_lines=list(memory_files.added_front_matter(file)),
+                    **paths_of(path),
+                    **index_options.get(link, {}),
+                )
                 unlisted += [] if is_listed else [file.name]
-            intake.recipes[file.name] = recipe
+            intake.recipes[file.name] = recipe.stored()
             for record in memory_files.records(file, kind):
                 if record["kind"] == "topic":
                     record["extra"]["in_index"] = is_listed

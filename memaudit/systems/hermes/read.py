@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from memaudit.connectors.files.entries import Record, entry, entry_id, file_recipe, read_file
+from memaudit.connectors.files.entries import Record, entry, entry_id, paths_of, read_file
 from memaudit.connectors.files.folder import TextFile
 from memaudit.connectors.files.homes import AgentFolder, is_file, is_folder, opening, subfolders
 from memaudit.connectors.history.git.history import by_layout, with_git_history
@@ -16,6 +16,7 @@ from memaudit.connectors.locate.place import Place
 from memaudit.errors import MemauditError
 from memaudit.snapshot.manifest import Recipe
 from memaudit.systems.hermes.memory_files import FILES, SEPARATOR, split_entries
+from memaudit.systems.hermes.recipe import HermesRecipe
 from memaudit.systems.hermes.state import is_state, read_state
 
 _STATE = "state.db"
@@ -88,7 +89,7 @@ def _profiles(home: Path) -> list[Path]:
 
 
 def _split(file: TextFile, recipe: Recipe) -> Iterable[Record]:
-    if recipe.options["layout"] != "hermes":
+    if not HermesRecipe.describes(recipe):
         return by_layout(file, recipe)
     return (entry(file, text, line, "") for line, text in split_entries(file.content))
 
@@ -98,8 +99,9 @@ def _records(home: Path, folder: AgentFolder, intake: Intake) -> Iterator[Record
         path = _memories(home) / name
         if not os.path.lexists(path) or (file := folder.text(path)) is None:
             continue
-        intake.recipes[file.name] = recipe = file_recipe(path, "hermes")
-        recipe.options.update(separator=SEPARATOR, target=target, lock=f"{path.absolute()}.lock")
+        lock = f"{path.absolute()}.lock"
+        recipe = HermesRecipe(separator=SEPARATOR, target=target, lock=lock, **paths_of(path))
+        intake.recipes[file.name] = recipe.stored()
         seen = set()
         for line, text in split_entries(file.content):
             if text in seen:

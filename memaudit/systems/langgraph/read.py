@@ -10,12 +10,13 @@ from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.ingest.json_text import parsed
 from memaudit.connectors.ingest.staging import Staging
 from memaudit.connectors.locate.place import Place
-from memaudit.connectors.tables.foreign_keys import relation
+from memaudit.connectors.tables.foreign_keys import table_shape
 from memaudit.connectors.tables.read import read_rows
 from memaudit.errors import MemauditError
 from memaudit.snapshot.manifest import ChildTable, Column, Recipe
 from memaudit.snapshot.relations import ForeignKey
 from memaudit.systems.langgraph.owners import OWNERS
+from memaudit.systems.langgraph.recipe import LangGraphRecipe
 
 _KEYS = ("prefix", "key")
 _TIMES = ("created_at", "updated_at", "expires_at")
@@ -191,9 +192,7 @@ def _recipe(database: Database, table: Table) -> Recipe:
         )
         for each in filter(None, [vectors])
     ]
-    related = relation(database, table, implied=implied)
-    return Recipe(
-        kind="langgraph",
+    return LangGraphRecipe(
         dialect=database.dialect,
         encoding=database.encoding,
         table=list(table.path),
@@ -204,8 +203,9 @@ def _recipe(database: Database, table: Table) -> Recipe:
             if name not in _KEYS
         },
         children=[ChildTable(table=list(vectors.path), keys=list(_KEYS))] if vectors else [],
-        options={"location": database.location} | related.as_option(),
-    )
+        location=database.location,
+        relations=table_shape(database, table, implied=implied),
+    ).stored()
 
 
 def _note_owners(owners: pl.DataFrame, intake: Intake) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memaudit.connectors.drivers.base import POSITION
 from memaudit.connectors.drivers.exports import Export, open_export
-from memaudit.connectors.files.entries import Record, file_recipe
+from memaudit.connectors.files.entries import Record, paths_of
 from memaudit.connectors.ingest import columns
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.ingest.json_fields import digest
@@ -21,6 +21,7 @@ from memaudit.connectors.ingest.records import (
 from memaudit.connectors.locate.place import Place
 from memaudit.connectors.tables.read import read_rows
 from memaudit.errors import MemauditError
+from memaudit.systems.mcp_memory.recipe import GraphRecipe
 
 _SIGN = re.compile(rb'(?<!\\)"(?:entityType|relationType)"\s*:')
 _OTHER_SIGN = re.compile(rb'(?<!\\)"(?:observations|from)"\s*:')
@@ -60,7 +61,7 @@ def read(places: Sequence[Place], intake: Intake) -> None:
             intake.add_records("residue", unused)
             export.report(intake)
             intake.note_database(export, "mcp-memory")
-        intake.recipes[name] = file_recipe(place.path, "mcp")
+        intake.recipes[name] = GraphRecipe(**paths_of(place.path)).stored()
     intake.not_supplied += ["a write log", "times, users and history (the server keeps none)"]
 
 

@@ -11,7 +11,8 @@ from memaudit.connectors.ingest import columns
 from memaudit.connectors.locate.place import Place
 from memaudit.connectors.tables.read import read_rows
 from memaudit.connectors.vectors.points import Points
-from memaudit.snapshot.manifest import Column, Recipe
+from memaudit.snapshot.manifest import Column
+from memaudit.systems.mem0.recipe import Backend, Mem0Recipe, PgvectorRecipe
 from memaudit.systems.qdrant import read as qdrant
 
 _MD5 = "[0-9a-f]{32}"
@@ -55,13 +56,13 @@ def load_tables(place: Place, points: Points) -> None:
         return
     database.hold(tables)
     for table in tables:
-        recipe = Recipe(
-            kind="pgvector",
+        recipe = PgvectorRecipe(
             dialect=database.dialect,
             table=list(table.path),
             keys=[Column(name="id", type=table.columns["id"])],
             columns={"payload": Column(name="payload", type=table.columns["payload"])},
-            options={"location": database.location, "collection": table.path[-1]},
+            location=database.location,
+            collection=table.path[-1],
         )
         collection = points.new_collection([table.name], recipe)
         for rows in read_rows(database, table.name, ["id", "payload"], points.intake):
@@ -76,20 +77,18 @@ def classify(points: Points, histories: Sequence[Place]) -> bool:
     points.db.execute(_CLASSIFY, {"has_history": bool(histories)})
     roles = points.db.execute("SELECT collection, role, honours_expiry FROM collections").fetchall()
     database = histories[0].database if histories else None
-    history = {"history": database.location} if database else {}
+    history = database.location if database else None
     for number, role, honours_expiry in roles:
         collection = points.collections[number]
         recipe = collection.recipe
         if role == "auxiliary":
             del points.intake.recipes[collection.container]
             points.intake.notices.append(f"{collection.name} is mem0's own, and holds no memories.")
-        elif role == "managed" and recipe.kind != "export":
-            written_by = {} if honours_expiry else {"mem0_version": "1"}
-            # The kind stays the vector store's. `backend` marks the collection as mem0's.
-            options = recipe.options | history | written_by | {"backend": recipe.kind}
-            points.intake.recipes[collection.container] = recipe.model_copy(
-                update={"keys": recipe.keys[-1:], "options": options}
+        elif role == "managed" and isinstance(recipe, Backend):
+            own = Mem0Recipe(
+                kind=recipe.kind, backend=recipe, history=history, honours_expiry=honours_expiry
             )
+            points.intake.recipes[collection.container] = own.stored()
     return any(role == "managed" for _, role, _ in roles)
 
 

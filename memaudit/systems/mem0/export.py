@@ -11,7 +11,8 @@ from memaudit.connectors.drivers.base import MAX_RECORD_BYTES
 from memaudit.connectors.drivers.exports.json_records import unescaped
 from memaudit.connectors.locate.place import Place
 from memaudit.connectors.vectors.points import Points
-from memaudit.snapshot.manifest import Column, HashedFile, Recipe, Store, sha256_of
+from memaudit.snapshot.manifest import HashedFile, Store, sha256_of
+from memaudit.systems.mem0.recipe import Mem0ExportRecipe
 from memaudit.text.encoding import encoding_of
 
 _OPENING = re.compile(r'\s*(\{\s*"results"\s*:\s*)?\[\s*')
@@ -62,8 +63,7 @@ def is_export(place: Place) -> bool:
 def load(place: Place, points: Points) -> None:
     assert place.path is not None
     path, location = place.path, str(place.path.absolute())
-    options = {"location": location, "format": "json", "system": "mem0"}
-    recipe = Recipe(kind="export", keys=[Column(name="id", type="text")], options=options)
+    recipe = Mem0ExportRecipe(path=location)
     collection = points.new_collection([path.name], recipe)
     points.db.execute(f"UPDATE collections SET role = 'managed' WHERE collection = {collection}")
     with _open(path) as file:

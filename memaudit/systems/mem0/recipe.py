@@ -25,10 +25,6 @@ _BACKENDS: dict[str, type[Backend]] = {
 }
 
 
-def backend_of(recipe: Recipe) -> Backend:
-    return _BACKENDS[recipe.kind].of(recipe)
-
-
 class Mem0Recipe(TypedRecipe):
     """Stored as its backend's recipe, with mem0's own options beside the backend's."""
 
@@ -47,7 +43,7 @@ class Mem0Recipe(TypedRecipe):
         options.pop("backend", None)
         return {
             "kind": recipe.kind,
-            "backend": backend_of(recipe.model_copy(update={"options": options})),
+            "backend": _BACKENDS[recipe.kind].of(recipe.model_copy(update={"options": options})),
             "history": history,
             "honours_expiry": version != "1",
         }

@@ -15,6 +15,7 @@ from memaudit.errors import MemauditError
 from memaudit.snapshot.manifest import Column, Recipe
 from memaudit.snapshot.sql import identifier, literal
 from memaudit.systems.powercontext import queries
+from memaudit.systems.powercontext.recipe import PowerContextRecipe
 
 _KEYS = ("scope_id", "family", "artifact_id")
 _REVISION = (*_KEYS, "revision")
@@ -135,16 +136,16 @@ def _deliver(database: Database, staging: Staging, intake: Intake) -> None:
 def _recipe(database: Database, family: str) -> Recipe:
     """Only atomic memories can be forgotten, and only through the API, which checks versions."""
     heads = database.tables["pc_artifact_heads"]
-    options = {"location": database.location, "family": family}
-    if any(name.startswith("pc_") and "_vec_chunks" in name for name in database.tables):
-        options["has_vectors"] = "true"  # The chunks are those of a sqlite-vec index.
-    return Recipe(
-        kind="powercontext" if family == queries.ATOMIC else "manual",
+    recipe = PowerContextRecipe(
         dialect=database.dialect,
         table=list(heads.path),
         keys=[Column(name=name, type=heads.columns[name]) for name in _KEYS],
-        options=options,
-    )
+        location=database.location,
+        family=family,
+        # The chunks are those of a sqlite-vec index.
+        has_vectors=any(n.startswith("pc_") and "_vec_chunks" in n for n in database.tables),
+    ).stored()
+    return recipe if family == queries.ATOMIC else recipe.model_copy(update={"kind": "manual"})
 
 
 def _note_limits(database: Database, staging: Staging, intake: Intake) -> None:

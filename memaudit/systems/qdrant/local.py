@@ -11,8 +11,9 @@ from memaudit.connectors.ingest import records
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.locate.place import Place
 from memaudit.connectors.tables.read import read_rows
-from memaudit.connectors.vectors.points import Points, api_recipe
+from memaudit.connectors.vectors.points import Points
 from memaudit.systems.qdrant import inert_pickle
+from memaudit.systems.qdrant.recipe import QdrantRecipe
 
 
 def is_local(place: Place) -> bool:
@@ -39,7 +40,8 @@ def first_payloads(place: Place, count: int) -> Iterator[Any]:
 def load(place: Place, points: Points, system: str) -> None:
     assert place.database is not None
     name = collection_name(place)
-    recipe = api_recipe("qdrant", str(_root(place) or place.database.location), name, mode="local")
+    location = str(_root(place) or place.database.location)
+    recipe = QdrantRecipe(location=location, collection=name, mode="local")
     collection = points.new_collection([name], recipe)
     points.add_decoded(collection, _decoded(place, points))
     points.keep_last(collection)

@@ -5,9 +5,10 @@ from itertools import islice
 from typing import Any
 
 from memaudit.connectors.locate.place import Place
-from memaudit.connectors.vectors.points import Points, api_recipe
+from memaudit.connectors.vectors.points import Points
 from memaudit.errors import MemauditError
 from memaudit.snapshot.manifest import Store
+from memaudit.systems.qdrant.recipe import QdrantRecipe
 from memaudit.systems.qdrant.rest import QdrantServer
 
 
@@ -36,7 +37,7 @@ def load(place: Place, points: Points, system: str) -> None:
 
 def _load_collection(server: QdrantServer, name: str, points: Points) -> None:
     intake = points.intake
-    recipe = api_recipe("qdrant", server.location, name, mode="server")
+    recipe = QdrantRecipe(location=server.location, collection=name, mode="server")
     collection = points.new_collection([name], recipe)
     before, given = server.count(name), 0
 

@@ -19,6 +19,7 @@ from memaudit.connectors.history.transcripts import History, Moment
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.ingest.json_fields import digest, encoded, instant
 from memaudit.snapshot.manifest import Recipe
+from memaudit.snapshot.recipes import FileRecipe
 
 MAX_WRITES = 200_000
 
@@ -29,7 +30,7 @@ _Version = tuple[str, str]
 
 
 def by_layout(file: TextFile, recipe: Recipe) -> Iterable[Record]:
-    return [whole(file, "")] if recipe.options["layout"] == "whole" else blocks(file, "")
+    return [whole(file, "")] if FileRecipe.of(recipe).layout == "whole" else blocks(file, "")
 
 
 def with_git_history(
@@ -48,7 +49,7 @@ def with_git_history(
         else:
             yield record
     names = [file.path for file in folder.hashed[before:] if file.path in intake.recipes]
-    paths = {name: Path(str(intake.recipes[name].options["path"])).resolve() for name in names}
+    paths = {name: Path(FileRecipe.of(intake.recipes[name]).path).resolve() for name in names}
     paths = _outside_nested_repositories(paths, given, intake)
     ages: dict[str, Record] = {}
     if root and paths:
