@@ -22,7 +22,7 @@ from memaudit.documents import Document
 from memaudit.errors import MemauditError
 from memaudit.snapshot.manifest import ChildTable, Column, Recipe
 from memaudit.snapshot.mapped import Mapped
-from memaudit.snapshot.relations import TableShape
+from memaudit.snapshot.table_shape import TableShape
 
 _FIXED = frozenset(Recipe.model_fields)
 _FROM_JSON = BeforeValidator(lambda value: from_json(value) if isinstance(value, str) else value)

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from memaudit.snapshot.manifest import HashedFile
 from memaudit.snapshot.mapped import Details
-from memaudit.snapshot.relations import ForeignKey
+from memaudit.snapshot.table_shape import ForeignKey
 
 MAX_RECORD_BYTES = 16 * 2**20
 # Of a larger record only short values are read, so that the problem can name its key.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from memaudit.connectors.drivers.base import Database, Table
-from memaudit.snapshot.relations import ForeignKey, TableShape
+from memaudit.snapshot.table_shape import ForeignKey, TableShape
 
 _Path = tuple[str, ...]
 # Even where no mapping or foreign key says what they are.

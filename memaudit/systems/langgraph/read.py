@@ -14,7 +14,7 @@ from memaudit.connectors.tables.foreign_keys import table_shape
 from memaudit.connectors.tables.read import read_rows
 from memaudit.errors import MemauditError
 from memaudit.snapshot.manifest import ChildTable, Column, Recipe
-from memaudit.snapshot.relations import ForeignKey
+from memaudit.snapshot.table_shape import ForeignKey
 from memaudit.systems.langgraph.owners import OWNERS
 from memaudit.systems.langgraph.recipe import LangGraphRecipe
 

@@ -9,7 +9,7 @@ from memaudit.plans.renderers.base import Job, Rendered
 from memaudit.plans.renderers.sql.move import Move
 from memaudit.plans.renderers.sql.saving import IS_READY, within
 from memaudit.plans.renderers.sql.script import TARGETS
-from memaudit.snapshot.relations import TableShape
+from memaudit.snapshot.table_shape import TableShape
 from memaudit.systems.langgraph.recipe import LangGraphRecipe
 
 

@@ -13,7 +13,7 @@ from memaudit.connectors.drivers.base import FAULT, POSITION, Table, type_column
 from memaudit.connectors.drivers.mysql.login import login
 from memaudit.errors import MemauditError, first_line
 from memaudit.snapshot.mapped import Details
-from memaudit.snapshot.relations import ForeignKey
+from memaudit.snapshot.table_shape import ForeignKey
 from memaudit.store.dialects import quote
 from memaudit.text import urls
 

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from memaudit.connectors.drivers.base import Table
 from memaudit.snapshot.mapped import Details
-from memaudit.snapshot.relations import ForeignKey
+from memaudit.snapshot.table_shape import ForeignKey
 
 _FOREIGN_KEYS = """
 SELECT m.name, k.id, k."table", k.on_delete, k."from", k."to"

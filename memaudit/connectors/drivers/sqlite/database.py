@@ -17,8 +17,8 @@ from memaudit.connectors.drivers.sqlite import catalog
 from memaudit.connectors.drivers.sqlite.files import stable
 from memaudit.errors import MemauditError, first_line
 from memaudit.snapshot.manifest import HashedFile
-from memaudit.snapshot.relations import ForeignKey
 from memaudit.snapshot.sql import identifier, literal
+from memaudit.snapshot.table_shape import ForeignKey
 
 MAGIC = b"SQLite format 3\0"
 

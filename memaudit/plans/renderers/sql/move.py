@@ -6,7 +6,7 @@ from functools import cached_property
 from memaudit.plans.models import Method
 from memaudit.plans.renderers.sql.saving import FOUND, IS_READY, READY, Saving, within
 from memaudit.plans.renderers.sql.script import GONE, TARGETS, report
-from memaudit.snapshot.relations import ForeignKey, TableShape
+from memaudit.snapshot.table_shape import ForeignKey, TableShape
 
 
 class Move(Saving):

@@ -16,7 +16,7 @@ from memaudit.plans.renderers.sql import content
 from memaudit.plans.renderers.sql.content import Origin
 from memaudit.snapshot.manifest import Column
 from memaudit.snapshot.recipes import SqlRecipe
-from memaudit.snapshot.relations import ForeignKey
+from memaudit.snapshot.table_shape import ForeignKey
 from memaudit.store.dialects import DialectName, quote
 
 _PLAIN = r"^[A-Za-z0-9 _.,:@/+=#'()-]*$"

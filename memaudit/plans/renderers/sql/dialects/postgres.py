@@ -9,7 +9,7 @@ from memaudit.errors import MemauditError
 from memaudit.plans.renderers.sql.content import Origin
 from memaudit.plans.renderers.sql.dialects.base import Dialect
 from memaudit.snapshot.manifest import Column
-from memaudit.snapshot.relations import ForeignKey
+from memaudit.snapshot.table_shape import ForeignKey
 from memaudit.store.values import path_steps
 
 
