@@ -102,10 +102,12 @@ class FileRecords:
                 continue
             recipe = kind.of(stored)
             layout = self.layouts[name] = layouts[kind](recipe)
+            # A plug-in's file may name a layout that has no script. Its records are runs of lines.
+            form = recipe.layout if layout.script or recipe.layout == "whole" else "blocks"
             if layout.stands_alone:
-                file = locator.alone(recipe.path, recipe.layout, recipe.real_path)
+                file = locator.alone(recipe.path, form, recipe.real_path)
             else:
-                file = locator.in_folder(name, recipe.path, recipe.layout)
+                file = locator.in_folder(name, recipe.path, form)
             if file:
                 self.files[name] = file._replace(script=layout.script)
                 self._aliases(name).append(name)
