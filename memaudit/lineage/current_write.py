@@ -2,11 +2,6 @@
 
 from memaudit.snapshot.reader import Relation, Snapshot
 
-_DECIDING = """
-memory_id, basis, position, sequence, written_at, decision, origin, session_id, candidate_sha256,
-stored_sha256
-"""
-
 
 def load_histories(snapshot: Snapshot, memory_ids: str) -> Relation:
     """Every write of the memories that the SELECT `memory_ids` names, in order of `nth`.
@@ -15,15 +10,6 @@ def load_histories(snapshot: Snapshot, memory_ids: str) -> Relation:
     when the text was changed behind the log's back.
     """
     return snapshot.keep(histories_of(memory_ids), "histories")
-
-
-def load_near_histories(snapshot: Snapshot, memory_ids: str) -> None:
-    """The same, with fewer columns, for work that returns to the same memories."""
-    from memaudit.lineage.subset import bring_near
-
-    bring_near(snapshot, memory_ids)
-    query = histories_of(memory_ids, f"(SELECT {_DECIDING} FROM near_writes)", "near_memories")
-    snapshot.db.execute(f"CREATE OR REPLACE TABLE histories AS {query}")
 
 
 def histories_of(memory_ids: str, writes: str = "writes", memories: str = "memories") -> str:

@@ -57,30 +57,3 @@ def load_subset(snapshot: Snapshot, memory_ids: str) -> Subset:
     subset = Subset(snapshot)
     subset.extend(memory_ids)
     return subset
-
-
-_NEAR = {"near_memories": "memories", "near_writes": "writes"}
-
-
-def bring_near(snapshot: Snapshot, memory_ids: str) -> None:
-    """Add the memories that the SELECT `memory_ids` names, and their writes."""
-    if snapshot.value("SELECT count(*) FROM duckdb_views() WHERE view_name = 'near_memories'"):
-        return
-    db = snapshot.db
-    db.execute("CREATE TABLE IF NOT EXISTS _near (memory_id TEXT)")
-    lacking = f"FROM ({memory_ids}) t(id) WHERE id NOT NULL EXCEPT FROM _near"
-    ids = snapshot.frame(f"{lacking} LIMIT {MOST_COPIED + 1}").to_series()
-    for near, table in _NEAR.items():
-        if len(ids) > MOST_COPIED:
-            db.execute(f"DROP TABLE IF EXISTS {near}; CREATE VIEW {near} AS FROM {table}")
-            continue
-        db.execute(f"CREATE TABLE IF NOT EXISTS {near} AS FROM {table} LIMIT 0")
-        if len(ids):
-            rows = snapshot.scan(table).filter(pl.col("memory_id").is_in(ids.implode()))
-            _append(snapshot, near, rows.collect())
-    _append(snapshot, "_near", ids.to_frame())
-
-
-def _append(snapshot: Snapshot, table: str, rows: pl.DataFrame) -> None:
-    snapshot.load("_arriving", rows)
-    snapshot.db.execute(f"INSERT INTO {table} FROM _arriving; DROP TABLE _arriving")

@@ -1,7 +1,6 @@
 """Hashes of normalised text, by which a text is known again in another snapshot."""
 
 from memaudit.snapshot.reader import Relation, Snapshot
-from memaudit.text import normalise
 from memaudit.text.normalise import normalise_column
 
 _BATCH_ROWS = 50_000
@@ -25,12 +24,3 @@ def hash_normalised_text(snapshot: Snapshot, query: str) -> Relation:
         with snapshot.temporary(normalised, "normalised") as batch:
             snapshot.append(hashed, f"{_HASHED} FROM {batch}")
     return hashed
-
-
-plain_column = normalise_column
-DOTTED_I = normalise.DOTTED_I
-
-
-def load_plain(snapshot: Snapshot, name: str, query: str) -> None:
-    hashed = hash_normalised_text(snapshot, query)
-    snapshot.db.execute(f"DROP TABLE IF EXISTS {name}; ALTER TABLE {hashed} RENAME TO {name}")

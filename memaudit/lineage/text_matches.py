@@ -25,11 +25,6 @@ def possible_text_matches(snapshot: Snapshot, texts: str) -> Relation:
     return snapshot.view("SELECT memory_id, state, text FROM memories", "text_matches")
 
 
-def load_alike(snapshot: Snapshot, texts: str) -> None:
-    found = possible_text_matches(snapshot, texts)
-    snapshot.db.execute(f"CREATE OR REPLACE VIEW alike AS FROM {found}")
-
-
 def _candidates(snapshot: Snapshot, wanted: pl.DataFrame) -> pl.DataFrame:
     forms = pl.concat([wanted["lower"], normalise_column(wanted["text"])])
     text = pl.col("text")
