@@ -11,6 +11,7 @@ import pytest
 from docs.write_reference import PAGE, reference
 from memaudit.cli import main
 from memaudit.policy.load import load_policy
+from memaudit.systems import built_in
 from tests.support import require_program
 from tests.support.cli import memaudit
 
@@ -109,7 +110,7 @@ def test_the_map_names_every_package_and_no_other():
 def test_every_system_has_a_row():
     rows = [line for line in read("systems.md").splitlines() if line.startswith("| [")]
     titles = [re.sub(r"[^a-z0-9]", "", row.split("|")[1].lower()) for row in rows]
-    names = [path.parent.name for path in ROOT.glob("memaudit/systems/*/__init__.py")]
+    names = [system.package.rpartition(".")[2] for system in built_in()]
     assert [name for name in names if not any(name.replace("_", "") in t for t in titles)] == []
 
 

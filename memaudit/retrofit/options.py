@@ -80,6 +80,12 @@ def blind_spots(snapshot: Snapshot, results: Mapping[str, RuleResult]) -> list[s
     ]
     if skipped:
         found.append(f"rescore leaves rows that these rules did not assess: {', '.join(skipped)}.")
+    tables = [name for name, recipe in manifest.recipes.items() if recipe.kind == "table"]
+    if len(tables) == 1 and len(manifest.recipes) > 1:
+        found.append(
+            f"The options cover every memory in this case, but only {mask(tables[0])} can be "
+            "migrated: the other stores will still have no write log."
+        )
     if manifest.rows("memories") and not manifest.supplies("memories", "user_id"):
         found.append("The store names no users, so none are counted.")
     if snapshot.value("SELECT EXISTS (FROM writes WHERE basis <> 'log')"):

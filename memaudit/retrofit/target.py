@@ -48,8 +48,8 @@ class Target:
 
 
 def find_target(manifest: Manifest) -> Target:
-    recipes = list(manifest.recipes.values())
-    if len(recipes) != 1 or recipes[0].kind != "table" or recipes[0].dialect not in DIALECTS:
+    recipes = [recipe for recipe in manifest.recipes.values() if recipe.kind == "table"]
+    if len(recipes) != 1 or recipes[0].dialect not in DIALECTS:
         raise MemauditError(
             "A migration needs one memory table of your own, with a key, in SQLite, PostgreSQL "
             "or MySQL. This case was not read from one."

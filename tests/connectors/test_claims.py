@@ -142,6 +142,15 @@ def test_rival_tables_beside_a_system_are_a_problem_and_no_guess(install, tmp_pa
     assert ("memories, user_facts" in reason, effect) == (True, "partial")
 
 
+def test_a_mapped_table_beside_a_system_can_be_migrated(tmp_path):
+    mapping = tmp_path / "mapping.yaml"
+    mapping.write_text("memories: {table: memories, key: id, columns: {text: content}}")
+    case, _, _ = snapshot(langgraph(tmp_path, OWN), tmp_path, mapping=mapping)
+    retrofit = case.retrofit(tmp_path / "retrofit")
+    assert retrofit.migration.files
+    assert any("only memories can be migrated" in each for each in retrofit.warnings)
+
+
 @pytest.mark.parametrize(
     ("table", "key", "text", "read"),
     [

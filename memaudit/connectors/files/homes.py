@@ -1,4 +1,4 @@
-"""An agent's own folder, where memory lies beside credentials and other programs' files."""
+"""An agent's home folder, where memory lies beside credentials and other programs' files."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -66,7 +66,7 @@ def is_file(path: Path) -> bool:
 
 
 def subfolders(folder: Path) -> list[Path]:
-    """For looking around: a folder that cannot be listed has none."""
+    """Empty for a folder that cannot be listed."""
     try:
         return sorted(path for path in folder.iterdir() if is_folder(path))
     except OSError:

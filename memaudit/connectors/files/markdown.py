@@ -1,4 +1,4 @@
-"""Cuts notes into the pieces that a person would add or remove as one."""
+"""Splits Markdown into blocks: the units that a person would add or remove as one."""
 
 import re
 from collections.abc import Iterator

@@ -19,7 +19,7 @@ from memaudit.connectors.tables.binding import Binding, bind
 from memaudit.connectors.tables.combined import Combined
 from memaudit.connectors.tables.foreign_keys import table_shape
 from memaudit.connectors.tables.migrated import as_residue, describe, quarantine_of
-from memaudit.connectors.tables.unmapped import Gaps
+from memaudit.connectors.tables.unmapped import UnmappedValues
 from memaudit.snapshot.manifest import Column, Recipe
 from memaudit.snapshot.mapped import Mapped
 from memaudit.snapshot.recipes import ExportRecipe, TableRecipe, TextOrigin
@@ -87,25 +87,25 @@ def _read_table(
     typed = [each.column for each in binding.key if each.column and name == "memories"]
     database.mark_opened(table)
     total, done = database.count(table), 0
-    gaps = Gaps(name, binding, intake)
+    unmapped = UnmappedValues(name, binding, intake)
     intake.progress(table.name, done, total)
     with closing(_one_ahead(database.read(table, list(table.columns), typed))) as batches:
         for batch in batches:
             raw = pl.DataFrame(batch)
-            parsable, is_deep = gaps.within_limits(raw)
+            parsable, is_deep = unmapped.within_limits(raw)
             rows = _select(raw, parsable, name, binding).with_columns(container=pl.lit(container))
             if FAULT in raw.columns:
                 faulty = raw[FAULT].is_not_null()
                 intake.lose(name, rows.filter(faulty), raw[FAULT].drop_nulls())
                 rows, raw = rows.filter(~faulty), raw.filter(~faulty)
                 is_deep = is_deep.filter(~faulty)
-            gaps.note(raw, rows, is_deep)
+            unmapped.note(raw, rows, is_deep)
             if {"deleted", "state"} & binding.fields.keys():
                 rows = with_state(rows, intake)
             intake.add(name, rows)
             done += len(batch)
             intake.progress(table.name, done, total)
-    gaps.finish()
+    unmapped.finish()
 
 
 def _one_ahead(batches: Iterator[pa.Table]) -> Generator[pa.Table, None, None]:

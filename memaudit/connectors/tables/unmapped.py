@@ -9,7 +9,7 @@ from memaudit.connectors.tables.binding import Binding
 from memaudit.store.mapping import FIELDS
 
 
-class Gaps:
+class UnmappedValues:
     def __init__(self, name: str, binding: Binding, intake: Intake) -> None:
         self._name, self._binding, self._intake = name, binding, intake
         origins = {"key": binding.key, **binding.fields}
