@@ -7,7 +7,7 @@ from memaudit import audit
 from tests.support.stores import Store
 
 DATA_LIBRARIES = {"duckdb", "polars", "pyarrow", "numpy", "pydantic", "yaml", "re2", "rich"}
-FOR_WRITING = {"jinja2", "chardet", "adbc_driver_manager"}
+FOR_WRITING = {"jinja2", "adbc_driver_manager"}
 
 
 def imported_by(*arguments):

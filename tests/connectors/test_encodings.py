@@ -61,3 +61,11 @@ def test_an_export_is_known_by_its_header_and_its_encoding_is_recorded(tmp_path,
     assert found == [text]
     manifest = json.loads((tmp_path / "case" / "snapshot" / "manifest.json").read_text())
     assert manifest["stores"][0]["files"][0]["encoding"] == encoding
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("indent", [None, 8])
+def test_json_with_few_letters_keeps_its_byte_order(tmp_path, encoding, indent):
+    document = json.dumps([{"id": 10**15, "text": "tea"}], indent=indent)
+    (path := tmp_path / "export.json").write_bytes(document.encode(encoding))
+    assert texts(path, tmp_path) == ["tea"]

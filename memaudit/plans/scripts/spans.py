@@ -50,7 +50,7 @@ def decode(raw: bytes, encoding: str | None, *, needs_bom: bool = False) -> Text
     """Without loss. A code page passes as UTF-8 with bad bytes, since its ASCII is the same."""
     if encoding is None:  # A snapshot of release 0.1.0 does not say.
         encoding = json.detect_encoding(raw)
-        if needs_bom and encoding.endswith(("-le", "-be")):
+        if encoding.endswith(("-le", "-be")) and (needs_bom or raw.startswith(bytes(4))):
             encoding = "utf-8"
     if encoding in ("utf-16", "utf-32"):  # These would write this machine's byte order back.
         encoding += "-le" if raw.startswith(b"\xff") else "-be"

@@ -34,7 +34,7 @@ class Utf8File:
         self._take_sample()
 
     def assume_code_page_unless_utf8(self) -> None:
-        """Not left to chardet: one stray byte makes it say cp1252, which would hide an order."""
+        """A few stray bytes among good UTF-8 must not garble the rest, and so hide an order."""
         if self._known:
             return
         decoder = codecs.getincrementaldecoder("utf-8")("ignore")
