@@ -11,7 +11,6 @@ from memaudit.analysis.clusters.kinds import members
 from memaudit.case import stages
 from memaudit.case.folder import CaseFolder, drafting, refuse_to_overwrite, write_file
 from memaudit.case.plan import save_plan
-from memaudit.connectors.ingest.intake import Progress
 from memaudit.documents import to_json
 from memaudit.errors import MemauditError
 from memaudit.lineage.views import materialise_provenance
@@ -24,6 +23,7 @@ from memaudit.reporting.retrofit import retrofit_report
 from memaudit.retrofit import options, recall
 from memaudit.retrofit.migration import migration_files, why_no_migration
 from memaudit.retrofit.options_models import Migration, Option, Retrieval, Retrofit
+from memaudit.runtime.progress import Progress
 from memaudit.text.mask import mask
 from memaudit.version import __version__
 
