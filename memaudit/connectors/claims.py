@@ -12,7 +12,7 @@ from memaudit.connectors.tables.combined import Combined
 from memaudit.connectors.tables.migrated import is_bookkeeping
 from memaudit.connectors.tables.own_tables import OwnTables
 from memaudit.store.mapping import Mapping
-from memaudit.text.listing import some_of
+from memaudit.text.wording import some_of
 
 
 def read_stores(given: Sequence[Place], mapping: Mapping | None, intake: Intake) -> None:

@@ -6,7 +6,7 @@ from memaudit.connectors.drivers.base import Database, Table
 from memaudit.documents import did_you_mean
 from memaudit.errors import MemauditError
 from memaudit.store.mapping import FIELDS, Mapping, Origin, Section
-from memaudit.text.listing import some_of
+from memaudit.text.wording import some_of
 
 
 class MisfitError(MemauditError):

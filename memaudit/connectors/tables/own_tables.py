@@ -18,7 +18,7 @@ from memaudit.connectors.tables.read import read_mapped
 from memaudit.errors import MemauditError
 from memaudit.resources import WRITE_LOG
 from memaudit.store.mapping import Mapping, load_mapping
-from memaudit.text.listing import listed
+from memaudit.text.wording import listed
 
 
 class OwnTables:

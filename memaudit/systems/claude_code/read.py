@@ -17,7 +17,7 @@ from memaudit.systems.claude_code import memory_files
 from memaudit.systems.claude_code.layout import Layout, layouts_in
 from memaudit.systems.claude_code.recipe import TopicRecipe
 from memaudit.systems.claude_code.transcripts import Transcripts
-from memaudit.text.listing import some_of
+from memaudit.text.wording import some_of
 
 
 def claim(places: Sequence[Place]) -> list[Place]:

@@ -10,7 +10,7 @@ from memaudit.connectors.drivers.base import MAX_RECORD_BYTES, TOO_LARGE
 from memaudit.connectors.drivers.exports.export import BATCH_BYTES, BATCH_ROWS, column_name
 from memaudit.connectors.drivers.exports.json_records import Records, unescaped
 from memaudit.connectors.drivers.exports.text_file import chunks, release_pages
-from memaudit.text.listing import some_of
+from memaudit.text.wording import some_of
 
 _TORN = "the JSON is cut short or broken here; what follows was not read as records"
 _OUTSIDE = "outside the records"

@@ -12,7 +12,7 @@ from memaudit.errors import MemauditError
 from memaudit.store import usual_names
 from memaudit.store.mapping import FIELDS, Mapping, Origin, Section
 from memaudit.store.usual_names import folded
-from memaudit.text.listing import listed
+from memaudit.text.wording import listed
 
 _MOST_ALTERNATIVES = 12
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from memaudit.connectors.drivers.base import Table
 from memaudit.connectors.tables.guess.starter import UnsureError, scalar, section_lines, spelled
 from memaudit.store.mapping import Mapping, Origin, Section
-from memaudit.text.listing import listed
+from memaudit.text.wording import listed
 
 UNSETTLED = Origin(column="COLUMN")
 
