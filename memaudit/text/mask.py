@@ -36,12 +36,12 @@ def secret_spans(text: str) -> list[Span]:
     """Where `text` holds secrets: sorted, disjoint, in characters of the text as given."""
     if not regex.contains(MAY_HOLD_SECRET, text):
         return []
-    plain = _Reading(text)
+    plain = _Variant(text)
     folded = fold(text)
-    if folded == text or not (plain.values or _Reading(folded).values):
+    if folded == text or not (plain.values or _Variant(folded).values):
         return _merged(plain.spans(plain.values))
     aligned = AlignedFold(text)
-    unmasked = _Reading(aligned.text)
+    unmasked = _Variant(aligned.text)
     values = unmasked.values | plain.values
     disguised = (
         Span(*aligned.original_span(start, end), kind)
@@ -108,7 +108,7 @@ def _mask_field(key: object, value: Any) -> Any:
     return masked
 
 
-class _Reading:
+class _Variant:
     """The secrets in one copy of a text, written out or encoded. `values` gives their kinds."""
 
     def __init__(self, text: str) -> None:

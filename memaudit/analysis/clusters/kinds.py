@@ -6,7 +6,7 @@ import polars as pl
 
 from memaudit.analysis.clusters.by_host import named_hosts
 from memaudit.analysis.clusters.by_text import near_duplicates
-from memaudit.analysis.on_demand import build_tables_for, require
+from memaudit.analysis.on_demand import require
 from memaudit.errors import MemauditError
 from memaudit.lineage.clusters import KEY_COLUMNS, cluster_id_sql, clusters
 from memaudit.snapshot.reader import Relation, Snapshot
@@ -18,8 +18,6 @@ _FROM_TEXT: dict[str, Callable[[Snapshot], Relation]] = {
     "campaign": lambda snapshot: require(snapshot, "steering_claims"),
     "copies": lambda snapshot: require(snapshot, "repeated_texts"),
 }
-
-load_tables_named_in = build_tables_for
 
 
 def text_clusters(snapshot: Snapshot, limit: int | None) -> pl.DataFrame:

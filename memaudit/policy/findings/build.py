@@ -49,7 +49,8 @@ def build_findings(snapshot: Snapshot, rules: list[Rule], outcomes: Iterable[Out
             if len(outcome.matches):
                 snapshot.append(matches, _masked(by_id[outcome.rule_id], outcome.matches))
         rows = _completed(snapshot, matches)
-    return Findings(rows, {rule.id: result_of(rule, **counts[rule.id]) for rule in rules})
+    results = {rule.id: result_of(rule, reason=None, **counts[rule.id]) for rule in rules}
+    return Findings(rows, results)
 
 
 def _batched(outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
