@@ -20,12 +20,10 @@ SELECT tenant_id FROM (
 ) WHERE tenant_id NOT NULL ORDER BY 1
 """
 
-_NO_ITEMS = """
-SELECT unnest(NULL::STRUCT(
-    place TEXT, link TEXT, memory_id TEXT, write_id TEXT, session_id TEXT, state TEXT, kind TEXT,
-    "at" TIMESTAMPTZ, text TEXT, origin TEXT, origin_grade TEXT, source_uri TEXT,
-    source_sha256 TEXT, source_grade TEXT, sources BIGINT, locator TEXT
-)) LIMIT 0
+_ITEM_COLUMNS = """
+place TEXT, link TEXT, memory_id TEXT, write_id TEXT, session_id TEXT, state TEXT, kind TEXT,
+"at" TIMESTAMPTZ, text TEXT, origin TEXT, origin_grade TEXT, source_uri TEXT, source_sha256 TEXT,
+source_grade TEXT, sources BIGINT, locator TEXT
 """
 
 _ORIGIN = """
@@ -51,7 +49,7 @@ def find_person(snapshot: Snapshot, user: str, tenant: str | None = None) -> Per
     tenant, other_tenants = _choose_tenant(snapshot, user, tenant)
     define_user(snapshot, user, tenant, is_shared=other_tenants > 0)
     owned = find_owned(snapshot)
-    items = snapshot.keep(_NO_ITEMS, "person_items")
+    items = snapshot.create(_ITEM_COLUMNS, "person_items")
     for query in (*_their_text(owned), *_their_activity(owned), *_mentions(owned, items)):
         snapshot.append(items, query)
     totals = snapshot.keep(
