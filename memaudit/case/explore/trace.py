@@ -8,6 +8,7 @@ from memaudit.lineage.trace.build import find_memory, trace
 from memaudit.lineage.trace.models import Hit, Memory, Today, Trace
 from memaudit.policy.schema.rule import ACTIONS
 from memaudit.reporting.incident import build
+from memaudit.reporting.incident.samples import masked
 from memaudit.text.mask import mask
 
 _HITS = """
@@ -25,7 +26,7 @@ def trace_memory(
         memory = find_memory(snapshot, memory_id)
         today = _today(scan, memory)
         found = trace(snapshot, memory, lineage_from, today, str if show_secrets else mask)
-        found = found if show_secrets else build.masked(found)
+        found = found if show_secrets else masked(found)
         if page is not None:
             from memaudit.reporting.formats import html  # Slow to import, and seldom wanted.
 

@@ -12,7 +12,8 @@ def write_json(content: Content) -> Iterator[bytes]:
         yield to_json(content.report).encode()
         return
     field, batches = content.listing
-    document = content.report.model_dump(mode="json", exclude={field}) | {field: []}
+    document = content.report.model_dump(mode="json", exclude={field})
+    document[field] = []
     yield from rows.json_document(document, field, map(rows.json_objects, batches))
 
 
