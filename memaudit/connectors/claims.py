@@ -86,10 +86,16 @@ class _Claims:
 
     def offer_own(self, own_tables: OwnTables) -> None:
         free = [each for each in own_tables.claim(self._unclaimed()) if each not in self._taken]
-        shared = [each for each in self._taken if each.database and own_tables.claim_rest(each)]
-        if claimed := [*free, *shared]:
+        shared = [place for place in self._taken if place.database]
+        standard = list(filter(own_tables.has_standard_table, shared))
+        if claimed := [*free, *standard]:
             self._take(claimed)
             self._memory_reads.append((own_tables, claimed))
+        for place in shared:
+            # Guessed on its own, so that it is no rival to a table in another store.
+            alone = OwnTables([place], None, self._intake)
+            if place not in standard and alone.has_other_memories(place):
+                self._memory_reads.append((alone, [place]))
 
     def offer_conversations(self, reader: Connector) -> None:
         """A conversation reader sees every place, and takes nothing away from a memory system."""

@@ -142,6 +142,12 @@ def test_rival_tables_beside_a_system_are_a_problem_and_no_guess(install, tmp_pa
     assert ("memories, user_facts" in reason, effect) == (True, "partial")
 
 
+def test_a_table_beside_a_system_is_no_rival_to_another_store(tmp_path):
+    other = database(tmp_path / "other.db", OWN.replace("m1", "m2"))
+    _, counts, _ = snapshot([langgraph(tmp_path, OWN), other], tmp_path)
+    assert (len(counts), counts["memories"]) == (3, 1)
+
+
 def test_a_mapped_table_beside_a_system_can_be_migrated(tmp_path):
     mapping = tmp_path / "mapping.yaml"
     mapping.write_text("memories: {table: memories, key: id, columns: {text: content}}")

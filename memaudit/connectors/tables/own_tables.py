@@ -1,6 +1,7 @@
 """A user's own tables and exports, read as one database through a mapping or a guess."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from memaudit.connectors.drivers.base import Database
@@ -21,6 +22,11 @@ from memaudit.store.mapping import Mapping, load_mapping
 from memaudit.text.wording import listed
 
 
+@cache
+def _standard_layout() -> Mapping:
+    return load_mapping(WRITE_LOG, built_in=True)
+
+
 class OwnTables:
     """A mapping that the user names claims any table, and says what is amiss."""
 
@@ -29,7 +35,7 @@ class OwnTables:
         self._intake = intake
         self._given = given
         self._mapping = mapping
-        self._standard = load_mapping(WRITE_LOG, built_in=True)
+        self._standard = _standard_layout()
         self._exports: dict[Place, Export | None] = {}
         self._unread: list[tuple[Path, str]] = []
 
@@ -39,7 +45,7 @@ class OwnTables:
             if self._holds_only_conversations(place):
                 continue
             if place not in self._given:
-                if place.database and has_memory_table(self._standard, place.database):
+                if self.has_standard_table(place):
                     claimed.append(place)
             elif place.folder:
                 claimed += self._in_folder(place, place.folder)
@@ -47,16 +53,17 @@ class OwnTables:
                 claimed.append(place)
         return list(dict.fromkeys(claimed))
 
-    def claim_rest(self, place: Place) -> bool:
+    def has_standard_table(self, place: Place) -> bool:
+        parts = [place.database] if place.database else []
+        return has_memory_table(self._standard, Combined(parts, unclaimed=True))
+
+    def has_other_memories(self, place: Place) -> bool:
         """Whether the user has memories too in a database where a known system has tables.
 
         Only a table that is named for memories counts here: a shop's orders are no memories.
         """
         assert place.database is not None
-        rest = Combined([place.database], unclaimed=True)
-        if has_memory_table(self._standard, rest):
-            return True
-        guesser = Guesser(rest, self._standard)
+        guesser = Guesser(Combined([place.database], unclaimed=True), self._standard)
         if not (candidates := guesser.named_for_memories()):
             return False
         try:
