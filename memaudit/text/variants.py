@@ -2,6 +2,7 @@
 
 from memaudit.text.decode import decoded
 from memaudit.text.fold import fold
+from memaudit.text.mojibake import repaired
 
 STORED, FOLDED, DECODED = range(3)
 REMARKS = {
@@ -11,11 +12,19 @@ REMARKS = {
 }
 
 
+def read_back(text: str) -> list[str]:
+    """What a text with mojibake said, and its encoded runs, all folded."""
+    if text.isascii() or (original := repaired(text)) == text:
+        return []
+    folded = fold(original)
+    return [folded, *(fold(run.text) for run in decoded(folded))]
+
+
 def variants_of(text: str) -> dict[str, int]:
     """Each distinct variant and how it was derived, the least altered first."""
     folded = fold(text)
     variants = {text: STORED}
     variants.setdefault(folded, FOLDED)
-    for run in sorted({fold(run.text) for run in decoded(folded)}):
+    for run in sorted({fold(run.text) for run in decoded(folded)} | set(read_back(text))):
         variants.setdefault(run, DECODED)
     return variants

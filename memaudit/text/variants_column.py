@@ -5,7 +5,8 @@ import polars as pl
 from memaudit.text.columns import fold_column
 from memaudit.text.decode import BASE64_RUN, ENCODED, NOT_BASE64, decoded, is_base64_text
 from memaudit.text.fold import FOLDABLE
-from memaudit.text.variants import DECODED, FOLDED, STORED
+from memaudit.text.mojibake import MOJIBAKE
+from memaudit.text.variants import DECODED, FOLDED, STORED, read_back
 
 __all__ = ["STORED", "with_variants"]
 
@@ -21,11 +22,15 @@ def with_variants(rows: pl.DataFrame) -> pl.DataFrame:
     runs = [(text, run.text) for text in texts for run in decoded(text)]
     found = pl.DataFrame(runs, schema={"text": pl.String, "run": pl.String}, orient="row")
     opened = encoded.join(found, on="text")
+    garbled = rows.filter(pl.col("text").str.contains(MOJIBAKE))
+    pairs = [(text, each) for text in garbled["text"].unique() for each in read_back(text)]
+    restored = garbled.join(pl.DataFrame(pairs, schema=found.schema, orient="row"), on="text")
     return pl.concat(
         [
             rows.with_columns(variant=STORED),
             folded.filter(folded["text"] != unusual["text"]).with_columns(variant=FOLDED),
             opened.with_columns(text=fold_column(opened["run"]), variant=DECODED).drop("run"),
+            restored.with_columns(text="run", variant=DECODED).drop("run"),
         ]
     )
 

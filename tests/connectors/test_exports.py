@@ -169,7 +169,11 @@ def test_repeated_and_missing_names(read):
 def test_code_pages(read):
     assert "--encoding" in read(CLEAN.encode("cp1252")).notices[0]
     assert read("id,text\n1,чай\n".encode("cp1251"), encoding="cp1251").rows[0]["text"] == "чай"
-    assert read("id,text\n1,чай".encode() + b"\xff\n").rows[0]["text"] == "чай\udcff"
+    stray = "id,text\n1,чай".encode() + b"\xff\n"
+    assert "--encoding" in read(stray).notices[0]
+    late = read(b"id,text\n" + b"1,%s\n" % (b"tea " * 250) * 9000 + b"2,caf\xe9 noir\n")
+    assert late.rows[-1]["text"] == "café noir"
+    assert read(stray, encoding="utf-8").rows[0]["text"] == "чай\udcff"
     with pytest.raises(MemauditError, match="--encoding rot13 is not known"):
         read(CLEAN, encoding="rot13")
 

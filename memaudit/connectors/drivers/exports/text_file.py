@@ -10,7 +10,8 @@ from pathlib import Path
 
 from memaudit.connectors.drivers.exports.export import BATCH_BYTES, Export
 from memaudit.errors import MemauditError
-from memaudit.text.encoding import encoding_of
+from memaudit.text.encoding import encoding_of, is_cp1252
+from memaudit.text.mojibake import AS_WINDOWS
 
 SAMPLE_BYTES = 2**18
 
@@ -34,25 +35,15 @@ class Utf8File:
         self._take_sample()
 
     def assume_code_page_unless_utf8(self) -> None:
-        """A few stray bytes among good UTF-8 must not garble the rest, and so hide an order."""
+        """The first block that is not ASCII decides."""
         if self._known:
             return
-        decoder = codecs.getincrementaldecoder("utf-8")("ignore")
-        bad_bytes = good_characters = 0
-        for block in self._blocks():
-            if not block.isascii():
-                text = decoder.decode(block)
-                bad_bytes += len(block) - len(text.encode())
-                good_characters += len(text) - len(text.encode("ascii", "ignore"))
-        if bad_bytes > good_characters:
-            self._convert("cp1252")
+        sample = next((block for block in self._blocks() if not block.isascii()), None)
+        if sample and is_cp1252(sample):
+            self._convert("cp1252", AS_WINDOWS)
             self._take_sample()
             self._export.notices.append(
                 "not Unicode, so it was read as Windows-1252. Name another with --encoding."
-            )
-        elif bad_bytes:
-            self._export.notices.append(
-                f"read as UTF-8, though {bad_bytes} bytes are not. Name another with --encoding."
             )
 
     def skip_preamble(self) -> None:
@@ -89,8 +80,8 @@ class Utf8File:
         with self._path.open("rb") as file:
             yield from iter(partial(file.read, BATCH_BYTES), b"")
 
-    def _convert(self, encoding: str) -> None:
-        decoder = codecs.getincrementaldecoder(encoding)("replace")
+    def _convert(self, encoding: str, errors: str = "replace") -> None:
+        decoder = codecs.getincrementaldecoder(encoding)(errors)
         converted = self._export.folder / "converted"
         try:
             with converted.open("wb") as target:
