@@ -78,12 +78,14 @@ class Case:
         """Snapshot a store, or the parts of one, into a new case."""
         from memaudit.connectors.acquire import Options, acquire
         from memaudit.lineage.evidence import load_registry
+        from memaudit.lineage.link.run import link
         from memaudit.systems import built_in
 
         folder = CaseFolder(Path(path))
         declared = None if registry is None else load_registry(registry)
         options = Options(
             built_in(),
+            link,
             as_path(mapping),
             timezone,
             date_order,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from memaudit.case.api import Case, silent
 from memaudit.case.folder import CaseFolder
 from memaudit.connectors.acquire import Options, acquire
+from memaudit.lineage.link.run import link
 from memaudit.lineage.trace.models import Trace
 from memaudit.plans.models import Plan
 from memaudit.reporting.incident.models import AuditReport
@@ -27,7 +28,7 @@ def run_demo(path: Path) -> Demo:
     folder, store = CaseFolder(path), path / "sample.db"
     with folder.creating() as scratch:
         answers = runpy.run_path(str(SAMPLE_DATA / "generate.py"))["build"](store)
-        acquire([str(store)], folder.snapshot, scratch, Options(built_in()), silent)
+        acquire([str(store)], folder.snapshot, scratch, Options(built_in(), link), silent)
     pages = {
         "audit": folder.report,
         "trace": path / "trace.html",

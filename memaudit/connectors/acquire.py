@@ -3,11 +3,13 @@
 import getpass
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+
+import polars as pl
 
 from memaudit.connectors.claims import read_stores
 from memaudit.connectors.drivers.sqlite.files import DisturbedError
@@ -20,16 +22,21 @@ from memaudit.errors import MemauditError, first_line
 from memaudit.runtime.progress import Progress
 from memaudit.snapshot.declarations import Registry
 from memaudit.snapshot.manifest import Manifest
+from memaudit.snapshot.reader import Snapshot
 from memaudit.snapshot.writer import SnapshotWriter
 from memaudit.store.mapping import load_mapping
 from memaudit.store.system import System
 from memaudit.text.urls import without_credentials
 from memaudit.version import __version__
 
+# Gives rows that join the memories to the conversations, each batch with the name of its table.
+Linker = Callable[[Snapshot], Iterable[tuple[str, pl.DataFrame]]]
+
 
 @dataclass(frozen=True)
 class Options:
     systems: Sequence[System]
+    link: Linker
     mapping: Path | None = None
     timezone: str | None = None
     date_order: DateOrder | None = None
@@ -77,28 +84,47 @@ def _acquire(
     calendar = Calendar(timezone, options.date_order)
     with ExitStack() as cleanup:
         writer = cleanup.enter_context(closing(SnapshotWriter(folder)))
-        intake = Intake(writer, calendar, started_at, progress, options.registry)
         private = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir=scratch)))
+        intake = Intake(writer, calendar, started_at, progress, private, options.registry)
         workspace = Workspace(private, cleanup, options.systems, in_place, options.encoding)
         places = list(dict.fromkeys(map(workspace.named, stores)))
         read_stores(places, mapping, intake)
         if options.recalls:
             read_recalls(workspace.named(str(options.recalls)), intake)
-        tables = intake.finish()
-    manifest = Manifest(
+        intake.finish()
+        manifest = _manifest(intake, options.ticket, timezone)
+        if manifest.rows("events"):
+            _link(folder, manifest, options.link, intake)
+            manifest = _manifest(intake, options.ticket, timezone)
+    writer.seal(manifest)
+
+
+def _link(folder: Path, draft: Manifest, link: Linker, intake: Intake) -> None:
+    sources = []
+    with Snapshot(folder, draft=draft) as snapshot:
+        for table, rows in link(snapshot):
+            if table == "sources":
+                sources.append(rows)
+            else:
+                intake.add(table, rows)
+    if sources:  # This rewrites parts, which the snapshot must not have open.
+        intake.set_sources(pl.concat(sources))
+
+
+def _manifest(intake: Intake, ticket: str | None, timezone: str) -> Manifest:
+    return Manifest(
         tool_version=__version__,
         operator=_operator(),
-        ticket=options.ticket,
-        started_at=started_at,
+        ticket=ticket,
+        started_at=intake.now,
         finished_at=datetime.now(UTC),
         stores=intake.stores,
         assumed_timezone=timezone,
         not_supplied=list(dict.fromkeys(intake.not_supplied)),
         notices=list(dict.fromkeys(intake.notices)),
         recipes=intake.recipes,
-        tables=tables,
+        tables=intake.tables(),
     )
-    writer.seal(manifest)
 
 
 def _operator() -> str:

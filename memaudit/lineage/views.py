@@ -33,6 +33,14 @@ CREATE MACRO query_of(uri) AS regexp_extract(uri, '^[^#?]*\\?([^#]*)', 1);
 CREATE MACRO is_at(uri, page, wanted) AS
     page = page_of(wanted) AND query_of(wanted) IN ('', query_of(uri));
 
+CREATE MACRO log_choose(n, k) AS lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1);
+
+-- The chance of k or more successes in n tries. Above the mean, the terms fall fast.
+CREATE MACRO binomial_tail(k, n, p) AS if(k <= n * p OR p <= 0, (p > 0 OR k = 0)::DOUBLE, list_sum([
+    exp(log_choose(n, i) + i * ln(p) + (n - i) * ln(1 - p))
+    FOR i IN range(k::BIGINT, least(n, k + 500)::BIGINT + 1)
+]));
+
 -- SQL's OR over the rows where `included` holds: true, else unknown, else false.
 CREATE MACRO any_of(included, test) AS
     [false, NULL, true][max(if(included, coalesce(test::TINYINT * 2, 1), NULL)) + 1];
@@ -42,7 +50,7 @@ _WRITE_SOURCES = """
 SELECT write_id, memory_id, basis, written_at, decision, origin, session_id, turn_index,
        subject_user_id AS user_id, source.sha256 AS source_sha256, source.uri AS source_uri,
        page_of(source.uri) AS page, host_of(source.uri) AS host, source.grade AS grade,
-       source.tool_name AS tool_name, stored_sha256, position
+       source.tool_name AS tool_name, stored_sha256, position, source.weak IS true AS weak
 FROM (SELECT *, unnest(sources) AS source FROM writes WHERE len(sources) > 0)
 """
 

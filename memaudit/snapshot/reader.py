@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from memaudit.errors import MemauditError
 from memaudit.snapshot import sql
 from memaudit.snapshot.failures import explained
-from memaudit.snapshot.manifest import MANIFEST, read_manifest, sha256_of
+from memaudit.snapshot.manifest import MANIFEST, Manifest, read_manifest, sha256_of
 from memaudit.snapshot.schema import TABLES
 from memaudit.snapshot.scratch import scratch_folder
 
@@ -24,12 +24,17 @@ Relation = NewType("Relation", str)
 
 
 class Snapshot:
-    """Use as a context manager. `also` adds views over Parquet files that lie beside it."""
+    """Use as a context manager. `also` adds views over Parquet files that lie beside it.
 
-    def __init__(self, folder: Path, also: dict[str, Path] | None = None) -> None:
-        self.manifest = read_manifest(folder)
+    One that is not sealed yet is opened by the `draft` of its manifest, and has no digest.
+    """
+
+    def __init__(
+        self, folder: Path, also: dict[str, Path] | None = None, draft: Manifest | None = None
+    ) -> None:
+        self.manifest = draft or read_manifest(folder)
         self.folder = folder.resolve()
-        self.digest = sha256_of(folder / MANIFEST)
+        self.digest = "" if draft else sha256_of(folder / MANIFEST)
         self._working: list[Relation] = []
         self._check_sizes()
         cache = cache_folder(self.folder.parent)
@@ -175,14 +180,16 @@ class Snapshot:
             self.load(name, schema.empty_table())
             return
         try:
-            stored = set(pq.read_schema(paths[0]).names)
+            stored = pq.read_schema(paths[0])
         except (pa.ArrowException, OSError):
             raise MemauditError(
                 f"{paths[0]} is damaged. Run `memaudit verify` on the case."
             ) from None
         types = self.db.from_arrow(schema.empty_table()).types
+        # The cast adds the fields that an older struct lacks.
         columns = ", ".join(
-            sql.identifier(column) if column in stored else f"NULL::{kind} AS {column}"
+            f"{sql.identifier(column) if column in stored.names else 'NULL'}::{kind} "
+            f"AS {sql.identifier(column)}"
             for column, kind in zip(schema.names, types, strict=True)
         )
         self.db.execute(f"CREATE VIEW {name} AS SELECT {columns} FROM {sql.read_parquet(paths)}")
@@ -198,6 +205,7 @@ def scan_parts(table: str, parts: list[Path]) -> pl.LazyFrame:
         schema=empty.schema,
         missing_columns="insert",
         extra_columns="ignore",
+        cast_options=pl.ScanCastOptions(missing_struct_fields="insert"),
         glob=False,
         hive_partitioning=False,
     )

@@ -12,6 +12,8 @@ Grade = Literal["recorded", "inferred", "unknown"]
 TEXT = pa.string()
 BYTES = pa.binary()
 INTEGER = pa.int64()
+FLAG = pa.bool_()
+REAL = pa.float64()
 INSTANT = pa.timestamp("us", "UTC")
 
 KEY_PART = pa.struct({"type": TEXT, "value": TEXT})
@@ -24,6 +26,7 @@ SOURCE = pa.struct(
         "tool_call_id": TEXT,
         "grade": TEXT,
         "reason": TEXT,
+        "weak": FLAG,
     }
 )
 
@@ -61,6 +64,7 @@ TABLES: dict[str, pa.Schema] = {
             "write_id": TEXT,
             "memory_id": TEXT,
             "basis": TEXT,
+            "grade": TEXT,
             "sequence": INTEGER,
             "position": INTEGER,
             "written_at": INSTANT,
@@ -116,7 +120,58 @@ TABLES: dict[str, pa.Schema] = {
     ),
     "payloads": pa.schema({"source_sha256": TEXT, "body": BYTES, "extra": TEXT}),
     "recalls": pa.schema(
-        {"recalled_at": INSTANT, "session_id": TEXT, "memory_id": TEXT, "retrieval": INTEGER}
+        {
+            "recalled_at": INSTANT,
+            "session_id": TEXT,
+            "memory_id": TEXT,
+            "retrieval": INTEGER,
+            "sequence": INTEGER,
+        }
+    ),
+    "events": pa.schema(
+        {
+            "session_id": TEXT,
+            "user_id": TEXT,
+            "tenant_id": TEXT,
+            "sequence": INTEGER,
+            "turn_index": INTEGER,
+            "at": INSTANT,
+            "kind": TEXT,
+            "tool_name": TEXT,
+            "tool_call_id": TEXT,
+            "uri": TEXT,
+            "body_sha256": TEXT,
+            "locator": TEXT,
+            "is_echo": FLAG,
+            "write_ids": pa.list_(TEXT),
+        }
+    ),
+    "links": pa.schema(
+        {
+            "memory_id": TEXT,
+            "basis": TEXT,
+            "position": INTEGER,
+            "user_id": TEXT,
+            "session_id": TEXT,
+            "sequence": INTEGER,
+            "grade": TEXT,
+            "reason": TEXT,
+            "rank": INTEGER,
+            "kind": TEXT,
+            "support": TEXT,
+            "source_sequence": INTEGER,
+            "source_sha256": TEXT,
+            "uri": TEXT,
+            "tool_name": TEXT,
+            "tool_call_id": TEXT,
+            "parent_id": TEXT,
+            "passage_start": INTEGER,
+            "passage_end": INTEGER,
+            "score": REAL,
+            "shared_words": INTEGER,
+            "total_words": INTEGER,
+            "p_value": REAL,
+        }
     ),
     "residue": pa.schema(
         {

@@ -37,6 +37,7 @@ class TableWriter:
         self._folder = folder
         self._schema = schema
         self._filled: Counter[str] = Counter()
+        self._hashed: dict[Path, Part] = {}
         self._part: pq.ParquetWriter | None = None
         self._rows_in_part = 0
         # Encoding a batch takes as long as converting the next one, so the two overlap.
@@ -78,25 +79,26 @@ class TableWriter:
     def replace_column(self, path: Path, name: str, values: pa.Array) -> None:
         """Rewrite one column of a closed part. Only for use before the snapshot is sealed."""
         draft, done = path.with_suffix(".draft"), 0
+        self._hashed.pop(path, None)
         with pq.ParquetFile(path) as source, self._open(draft) as target:
             for group in range(source.num_row_groups):
                 rows = source.read_row_group(group).cast(self._schema)
                 column = values.slice(done, rows.num_rows).cast(rows[name].type)
                 target.write_table(rows.set_column(rows.schema.names.index(name), name, column))
+                self._filled[name] += rows[name].null_count - column.null_count
                 done += rows.num_rows
         draft.replace(path)
 
     def record(self, lost: int) -> TableRecord:
         self.close_part()
-        parts = [
-            Part(
+        for path in set(self.paths) - self._hashed.keys():
+            self._hashed[path] = Part(
                 path=f"{self._folder.name}/{path.name}",
                 size=path.stat().st_size,
                 sha256=sha256_of(path),
                 rows=pq.read_metadata(path).num_rows,
             )
-            for path in self.paths
-        ]
+        parts = [self._hashed[path] for path in self.paths]
         return TableRecord(seen=self.rows + lost, rows=self.rows, filled=+self._filled, parts=parts)
 
     def _open(self, path: Path) -> pq.ParquetWriter:

@@ -1,15 +1,18 @@
 """The sink for a connector's rows. Every row is kept, or listed as a problem."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
 
-from memaudit.connectors.drivers.base import Database
+from memaudit.connectors.drivers.base import MAX_RECORD_BYTES, TOO_LARGE, Database
 from memaudit.connectors.ingest import declarations, records
 from memaudit.connectors.ingest.duplicates import rename_duplicates
+from memaudit.connectors.ingest.event_log import EventLog
+from memaudit.connectors.ingest.events import Event
 from memaudit.connectors.ingest.normalise import Normaliser, describe_rows
 from memaudit.connectors.ingest.times import Calendar
 from memaudit.runtime.progress import Progress
@@ -28,6 +31,7 @@ class Intake:
         calendar: Calendar,
         now: datetime,
         progress: Progress,
+        scratch: Path,
         registry: Registry | None = None,
     ) -> None:
         self.progress = progress
@@ -39,6 +43,7 @@ class Intake:
         self._writer = writer
         self._registry = registry
         self._normaliser = Normaliser(calendar, now)
+        self._events = EventLog(scratch)
         self._lost: Counter[str] = Counter()
         self._single_problems: list[dict[str, str]] = []
 
@@ -59,6 +64,21 @@ class Intake:
         """`add` for rows that are built one by one. `extra` may be given as a dict."""
         for batch in records.batches(rows):
             self.add(table, batch)
+
+    def add_events(self, events: Iterable[Event]) -> None:
+        """Keep the steps of one conversation record. Those that another record has too are one."""
+        for bodies in self._events.add(self._within_limit(events)):
+            self.add("payloads", bodies)
+
+    def set_sources(self, writes: pl.DataFrame) -> None:
+        """Give `sources` to writes that were kept without, by their `basis` and `position`."""
+        table, key = self._writer.tables["writes"], ["basis", "position"]
+        table.close_part()
+        for path in table.paths:
+            kept = pl.read_parquet(path, columns=[*key, "sources"], glob=False)
+            if not kept.join(writes, on=key, how="semi").is_empty():
+                sources = kept.update(writes, on=key)["sources"]
+                table.replace_column(path, "sources", sources.to_arrow())
 
     def note_database(self, database: Database, system: str) -> None:
         """Record in the manifest that this was read, and as what."""
@@ -88,7 +108,10 @@ class Intake:
         row = {"table_name": table, "locator": locator, "reason": reason, "effect": effect}
         self._single_problems.append(row)
 
-    def finish(self) -> dict[str, TableRecord]:
+    def finish(self) -> None:
+        """Call once, when every store has been read."""
+        for events in self._events.merged():
+            self.add("events", events)
         self.add_records("problems", self._single_problems)
         self._list("memories", rename_duplicates(self._writer.tables["memories"]))
         if assumed := self._normaliser.assumed_zone_for:
@@ -96,11 +119,19 @@ class Intake:
                 f"Times without a zone ({', '.join(sorted(assumed))}) were read as "
                 f"{self._normaliser.calendar.timezone}. Set another with --timezone."
             )
-        tables = {name: each.record(self._lost[name]) for name, each in self._writer.tables.items()}
         if self._registry:
-            bound = tables["evidence"].filled.get("registry_sha256", 0)
+            bound = self.tables()["evidence"].filled.get("registry_sha256", 0)
             self.notices += declarations.registry_notices(self._registry, bound)
-        return tables
+
+    def tables(self) -> dict[str, TableRecord]:
+        return {name: each.record(self._lost[name]) for name, each in self._writer.tables.items()}
+
+    def _within_limit(self, events: Iterable[Event]) -> Iterator[Event]:
+        for event in events:
+            if len(event.body) > MAX_RECORD_BYTES:
+                self.problem("events", event.locator, TOO_LARGE)
+            else:
+                yield event
 
     def _add_evidence(self, bindings: pl.DataFrame | None) -> None:
         if bindings is None:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from memaudit.connectors.ingest import columns
 from memaudit.connectors.ingest.times import Calendar
-from memaudit.snapshot.schema import INSTANT, INTEGER, TABLES, TEXT
+from memaudit.snapshot.schema import INSTANT, INTEGER, SOURCE, TABLES, TEXT
 from memaudit.store.values import NO_TIME
 
 # A write with a single recorded source may give it as these plain columns.
@@ -25,6 +25,7 @@ _SOURCE_FIELDS = {
 _PLAIN_SOURCE = pa.schema(
     {name: INTEGER if field == "size" else TEXT for field, name in _SOURCE_FIELDS.items()}
 )
+_SOURCES = pl.Series(pa.array([], pa.list_(SOURCE))).dtype
 _VOCABULARY = {
     "decision": ["admit", "reject", "quarantine"],
     "origin": ["user_turn", "tool_result", "agent_inference"],
@@ -76,7 +77,8 @@ class Normaliser:
         if name.endswith("_sha256"):
             return columns.as_sha256(values), "a SHA-256"
         if target != TEXT:
-            return values, None
+            # A source may come without the fields that were added to it later.
+            return values.cast(_SOURCES) if name == "sources" else values, None
         text = columns.as_text(values)
         if known := _VOCABULARY.get(name):
             if not text.is_in(known).all():
@@ -132,6 +134,7 @@ def _complete_writes(rows: pl.DataFrame, *, is_numbered: bool) -> pl.DataFrame:
         [pl.col(name).alias(field) for field, name in _SOURCE_FIELDS.items()],
         grade=pl.lit("recorded"),
         reason=pl.lit(None, pl.String),
+        weak=pl.lit(None, pl.Boolean),
     )
     has_source = pl.any_horizontal(pl.col(*_SOURCE_FIELDS.values()).is_not_null())
     return rows.with_columns(

@@ -40,7 +40,7 @@ _VERSION = f"if(_is_safe_version({{0}}), {{0}}, {_pseudonym('label')})"
 _SOURCES = f"""[{{{{
     sha256: _pseudonym('hash', s.sha256), uri: _uri(s.uri), size: s.size,
     tool_name: _pseudonym('label', s.tool_name), tool_call_id: _pseudonym('call', s.tool_call_id),
-    grade: {_GRADE.format("s.grade")}, reason: {_WITHHELD.format("s.reason")}
+    grade: {_GRADE.format("s.grade")}, reason: {_WITHHELD.format("s.reason")}, weak: s.weak
 }}}} FOR s IN {{0}}]"""
 # A finding on a whole container has that as its subject, or `memories` if it has no name.
 _GROUP = f"if({{0}} = 'memories', {{0}}, {_pseudonym('group')})"
@@ -93,7 +93,7 @@ _FORMS = {
         recalled_at lineage_from first_logged_at sequence position turn_index retrieval
         has_text logged admitted rewritten by_another_user from_tool intact allowed blocked
         rule_id rule_ids registry_sha256 group_rows group_users reported_rows reported_users
-        suppressed suppression_expires is_new""",
+        suppressed suppression_expires is_new weak""",
 }
 _COLUMNS = {name: form for form, names in _FORMS.items() for name in names.split()}
 
