@@ -33,6 +33,8 @@ class Source(Document):
     tool_call_id: str | None
     grade: Grade
     reason: str | None
+    # It came before the write, but does not account for the text.
+    weak: bool | None = None
 
 
 class Write(Document):
