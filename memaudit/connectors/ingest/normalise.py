@@ -78,7 +78,7 @@ class Normaliser:
             return columns.as_sha256(values), "a SHA-256"
         if target != TEXT:
             # A source may come without the fields that were added to it later.
-            return values.cast(_SOURCES) if name == "sources" else values, None
+            return values.cast(_SOURCES, strict=False) if name == "sources" else values, None
         text = columns.as_text(values)
         if known := _VOCABULARY.get(name):
             if not text.is_in(known).all():
