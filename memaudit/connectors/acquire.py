@@ -122,6 +122,7 @@ def _manifest(intake: Intake, ticket: str | None, timezone: str) -> Manifest:
         assumed_timezone=timezone,
         not_supplied=list(dict.fromkeys(intake.not_supplied)),
         notices=list(dict.fromkeys(intake.notices)),
+        unread=list(intake.left_unread.values()),
         recipes=intake.recipes,
         tables=intake.tables(),
     )

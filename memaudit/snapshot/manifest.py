@@ -79,6 +79,18 @@ class Store(Document):
     files: list[HashedFile] = []
 
 
+class Unread(Document):
+    """Given, and not read. `count` is above 1 where `place` is a folder or database of such things.
+
+    It is `loadable` if an agent may take text from it.
+    """
+
+    place: str
+    reason: str
+    loadable: bool
+    count: int = 1
+
+
 class Manifest(Document):
     format: FormatOne = 1
     tool_version: str
@@ -90,6 +102,7 @@ class Manifest(Document):
     assumed_timezone: str
     not_supplied: list[str]
     notices: list[str]
+    unread: list[Unread] = []
     recipes: dict[str, Recipe]
     tables: dict[str, TableRecord]
 

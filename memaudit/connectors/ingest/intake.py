@@ -17,7 +17,7 @@ from memaudit.connectors.ingest.normalise import Normaliser, describe_rows
 from memaudit.connectors.ingest.times import Calendar
 from memaudit.runtime.progress import Progress
 from memaudit.snapshot.declarations import Registry
-from memaudit.snapshot.manifest import Recipe, Store, TableRecord
+from memaudit.snapshot.manifest import Recipe, Store, TableRecord, Unread
 from memaudit.snapshot.writer import SnapshotWriter
 
 # lost: the row was not kept. partial: kept without one value. notice: kept whole.
@@ -40,6 +40,7 @@ class Intake:
         self.recipes: dict[str, Recipe] = {}
         self.not_supplied: list[str] = []
         self.notices: list[str] = []
+        self.left_unread: dict[str, Unread] = {}
         self._writer = writer
         self._registry = registry
         self._normaliser = Normaliser(calendar, now)
@@ -107,6 +108,18 @@ class Intake:
         self._lost[table] += effect == "lost"
         row = {"table_name": table, "locator": locator, "reason": reason, "effect": effect}
         self._single_problems.append(row)
+
+    def unread(self, place: str | Path, reason: str, *, loadable: bool, count: int = 1) -> None:
+        """List a file, folder or table that was given and is not read. The first reason stands.
+
+        `loadable` says that an agent may take text from it, which makes the audit incomplete.
+        """
+        name = str(place).encode(errors="backslashreplace").decode()
+        known = self.left_unread.get(name)
+        if known is None or loadable > known.loadable:
+            self.left_unread[name] = Unread(
+                place=name, reason=reason, loadable=loadable, count=count
+            )
 
     def finish(self) -> None:
         """Call once, when every store has been read."""
