@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self, overload
 
 import memaudit.preload  # noqa: F401
+from memaudit.analysis.search import Scope
 from memaudit.case import stages
 from memaudit.case.arguments import StrPath, as_path, as_strings, in_utc
 from memaudit.case.explore import listings
@@ -21,6 +22,7 @@ from memaudit.case.folder import CaseFolder, refuse_to_overwrite
 from memaudit.case.integrity import require_intact, verifying
 from memaudit.case.report.request import Kind, ReportRequest
 from memaudit.case.scan import scan_and_report, scan_case, scan_request
+from memaudit.errors import MemauditError
 from memaudit.lineage.boundary.compute import Boundary, find_boundary
 from memaudit.plans.select.request import Filters, Request
 from memaudit.reporting.formats import Format, format_of
@@ -181,16 +183,22 @@ class Case:
         text: str,
         *,
         similar: bool = False,
+        user: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
         limit: int | None = None,
         model: str | None = None,
         everything: bool = False,
         show_secrets: bool = False,
         progress: Progress = silent,
     ) -> pl.DataFrame:
-        """Live rows and residue that contain `text`, or with `similar`, that mean the same."""
+        """Where `text` occurs, or with `similar`, the memories that mean the same."""
+        scope = Scope(user, in_utc(since), in_utc(until))
+        if similar and any(scope):
+            raise MemauditError("--user, --since and --until do not go with --similar.")
         with stages.opened(self._folder) as snapshot:
             if not similar:
-                return listings.list_matches(snapshot, text, limit, show_secrets)
+                return listings.list_matches(snapshot, text, scope, limit, show_secrets)
             semantic = SemanticSearch(snapshot, self.path, model, everything, progress)
             found = semantic.similar(text, limit)
         return listings.masked(found, show_secrets)

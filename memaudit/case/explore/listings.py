@@ -3,7 +3,7 @@
 import polars as pl
 
 from memaudit.analysis.clusters import kinds
-from memaudit.analysis.search import matching, spellings
+from memaudit.analysis.search import Scope, hits, spellings
 from memaudit.errors import MemauditError
 from memaudit.lineage.clusters import clusters
 from memaudit.snapshot.reader import Snapshot
@@ -13,7 +13,7 @@ from memaudit.text.excerpts import excerpts
 GROUPINGS = ("source", "uri", "host", "text", "meaning")
 
 _BATCH_ROWS = 30_000
-_STORE_TEXT = ("key", "uri", "memory_id", "place", "user_id", "tenant_id", "locator")
+_STORE_TEXT = ("key", "uri", "memory_id", "place", "user_id", "tenant_id", "session_id", "locator")
 
 
 def list_clusters(snapshot: Snapshot, by: str, limit: int | None) -> pl.DataFrame:
@@ -29,11 +29,12 @@ def list_clusters(snapshot: Snapshot, by: str, limit: int | None) -> pl.DataFram
 
 
 def list_matches(
-    snapshot: Snapshot, wanted: str, limit: int | None, show_secrets: bool
+    snapshot: Snapshot, wanted: str, scope: Scope, limit: int | None, show_secrets: bool
 ) -> pl.DataFrame:
     query = f"""
-        FROM {matching(snapshot, wanted)}
-        ORDER BY state, created_at, memory_id, place, locator, text
+        SELECT * EXCLUDE (sequence) FROM {hits(snapshot, wanted, scope)}
+        ORDER BY state = 'conversation', state, created_at, memory_id, session_id, sequence,
+                 place, locator, text
     """
     hit = "(?i)(" + "|".join(pl.escape_regex(form[:200]) for form in spellings(wanted)) + ")"
     return _masked_result(snapshot, query, limit, show_secrets, hit)
@@ -58,8 +59,8 @@ def masked(rows: pl.DataFrame, show_secrets: bool, hit: str | None = None) -> pl
         return rows
     for name in {"excerpt", "example"}.intersection(rows.columns):
         texts = rows[name].cast(pl.String)
-        hits = texts.str.extract(hit) if hit else texts.clear(len(texts))
-        cut = excerpts(texts, hits.fill_null(""))["excerpt"]
+        found = texts.str.extract(hit) if hit else texts.clear(len(texts))
+        cut = excerpts(texts, found.fill_null(""))["excerpt"]
         rows = rows.with_columns(cut.alias(name))
     return rows.with_columns(mask_column(rows[name]) for name in _STORE_TEXT if name in rows)
 

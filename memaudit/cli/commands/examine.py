@@ -70,6 +70,9 @@ def clusters(
 @options.case
 @click.argument("text")
 @click.option("--similar", is_flag=True, help="Match by meaning. Needs the semantic extra.")
+@click.option("--user", metavar="ID", help="Only this user's rows, conversations and sources.")
+@options.instant("--since", "Only what is from this time or later, or has no time.")
+@options.instant("--until", "Only what is from before this time, or has no time.")
 @_model
 @_everything
 @_limit
@@ -78,14 +81,17 @@ def clusters(
 @options.dask
 @options.as_json
 def search(case: str, text: str, limit: int | None, as_json: bool, **how: Any) -> None:
-    """List the live memories and the residue that contain TEXT.
+    """List the live memories, residue, sources and conversation steps that contain TEXT.
 
     Case, hidden characters and encodings such as base64 are seen through. Links may be defanged.
     """
     if (how["model"] or how["everything"]) and not how["similar"]:
         raise click.UsageError("--model and --everything go with --similar")
-    what = "Nothing similar was found" if how["similar"] else "Not found"
-    nothing = f"{what} in the live memories or the residue of this snapshot."
+    nothing = "Not found in the live memories, residue, sources or conversations of this snapshot"
+    if how["similar"]:
+        nothing = "Nothing similar was found in the live memories or the residue of this snapshot"
+    is_narrowed = how["user"] or how["since"] or how["until"]
+    nothing += ", for that user or period." if is_narrowed else "."
     _list_rows(partial(options.open_case(case).search, text, **how), limit, as_json, nothing)
 
 

@@ -1,13 +1,14 @@
 """What `clusters` and `search` print for a person."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
 
 from memaudit.cli.terminal import message, say, table
 from memaudit.lineage.declarations import DeclarationCount, describe_counts
 from memaudit.text.display import defang_host, show
-from memaudit.text.wording import counted
+from memaudit.text.wording import counted, when
 
 _EXAMPLE_SHOWN = 100
 _LEAD = "Similar text is a lead, not attribution."
@@ -54,6 +55,15 @@ def print_clusters(found: pl.DataFrame, by: str, limit: int | None) -> None:
         message(f"{_LEAD} List a cluster's rows with --members ID.")
 
 
+def _place(row: dict[str, Any]) -> list[str | None]:
+    if row["state"] == "conversation":
+        step = f"{row['place'].replace('_', ' ')} in session {row['session_id']}"
+        return [step, row["created_at"] and when(row["created_at"]), row["uri"]]
+    if row["state"] == "source":
+        return ["source", row["uri"]]
+    return [f"residue in {row['place']}" if row.get("place") else row["state"]]
+
+
 def print_rows(found: pl.DataFrame, limit: int | None, nothing: str) -> None:
     """Search hits or a cluster's members. One more than `limit` says that there are more."""
     if found.is_empty():
@@ -62,8 +72,7 @@ def print_rows(found: pl.DataFrame, limit: int | None, nothing: str) -> None:
     shown = found.head(limit) if limit else found
     for row in shown.iter_rows(named=True):
         score = f"{row['score']:.2f}" if "score" in row else None
-        state = f"residue in {row['place']}" if row.get("place") else row["state"]
-        facts = (score, row["memory_id"], state, row["user_id"], row.get("locator"))
+        facts = (score, row["memory_id"], *_place(row), row["user_id"], row.get("locator"))
         say("  ".join(show(fact, one_line=True) for fact in facts if fact), "bold")
         say(f"│ {show(row['excerpt'] or '(no text)', one_line=True)}", indent=2)
     if len(found) > len(shown):

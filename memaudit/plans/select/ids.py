@@ -28,12 +28,15 @@ def read_ids(path: Path) -> list[str]:
     lines = [line for line in re.split(r"\r\n?|\n", text) if line.strip()]
     try:
         items = _items(text, lines)
-        ids = [_id_of(item, path) for item in items if not _is_residue(item)]
+        ids = [_id_of(item, path) for item in items if not _is_no_row(item)]
         "".join(ids).encode()  # JSON can spell a lone surrogate.
     except (csv.Error, RecursionError, UnicodeError) as error:
         raise MemauditError(f"{path} is not a list of ids: {first_line(error)}.") from None
     if items and not ids:
-        raise MemauditError(f"{path} lists only old or deleted text, which no plan can revoke.")
+        raise MemauditError(
+            f"{path} lists only old or deleted text, sources or conversations, "
+            "which no plan can revoke."
+        )
     if not ids:
         raise MemauditError(f"{path} lists no ids.")
     return ids
@@ -87,9 +90,9 @@ def _items(text: str, lines: list[str]) -> list[Any]:
     return [line.strip() for line in lines]
 
 
-def _is_residue(item: Any) -> bool:
-    """Its id is that of a row which may hold other text by now."""
-    return isinstance(item, dict) and item.get("state") == "residue"
+def _is_no_row(item: Any) -> bool:
+    """Residue has the id of a row which may hold other text by now. The others have none."""
+    return isinstance(item, dict) and item.get("state") in ("residue", "source", "conversation")
 
 
 def _id_of(item: Any, path: Path) -> str:
