@@ -57,6 +57,7 @@ TABLES: dict[str, pa.Schema] = {
             "revoked_reason": TEXT,
             "locator": TEXT,
             "extra": TEXT,
+            "retrieved_by": TEXT,
         }
     ),
     "writes": pa.schema(
@@ -184,6 +185,8 @@ TABLES: dict[str, pa.Schema] = {
             "written_at": INSTANT,
             "locator": TEXT,
             "extra": TEXT,
+            "retrieved_by": TEXT,
+            "led_to": pa.list_(TEXT),
         }
     ),
     "declared": pa.schema({"lineage_from": INSTANT, "extra": TEXT}),

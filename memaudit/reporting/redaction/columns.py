@@ -62,7 +62,7 @@ _PSEUDONYMS = {
     "locator": "locator",
     "finding": "finding_id",
     "owner": "suppression_owner",
-    "label": """tool_name extractor_model prompt_version definition_scope
+    "label": """tool_name extractor_model prompt_version retrieved_by definition_scope
         definition_name definition_fingerprint""",
 }
 
@@ -70,6 +70,7 @@ _FORMS = {
     **{_pseudonym(kind): names for kind, names in _PSEUDONYMS.items()},
     _WITHHELD: "text revoked_reason classifier suppression_reason",
     _RULE_HITS: "rule_hits",
+    "[_pseudonym('memory', id) FOR id IN {0}]": "led_to",
     _GROUP: "container cluster_id",
     "_uri({0})": "source_uri page",
     _SLOT: "kind slot",
