@@ -21,6 +21,8 @@ _CALLS = {"tool_use", "server_tool_use", "tool_call", "function_call", "custom_t
 _RESULTS = {"tool_result", "tool_call_response", "function_call_output", "custom_tool_call_output"}
 _MEDIA = {"image", "image_url", "input_image", "audio", "input_audio", "blob"}
 _CALL_ID = ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "id")
+_ARGUMENTS = ("arguments", "args", "input")
+_SAYS = ("content", "parts", "text", "tool_calls", "function_call", "output", "response")
 _NAME = ("tool_name", "toolName", "name")
 
 
@@ -32,6 +34,22 @@ def kind_of(message: dict[str, Any]) -> Kind | None:
     if role in _RESULTS:
         return "tool_result"
     return _ROLES.get(role.removesuffix("chunk").removesuffix("message"))
+
+
+def message_in(value: Any) -> dict[str, Any] | None:
+    """The message that `value` is, out of the envelope that a serialiser gave it. Else None."""
+    if isinstance(value, list) and len(value) == 2 and isinstance(value[1], str):
+        is_pair = value[0] in ("user", "human", "assistant", "ai", "system")
+        return {"role": value[0], "content": value[1]} if is_pair else None
+    if not isinstance(value, dict):
+        return None
+    if isinstance(inner := value.get("kwargs"), dict) and isinstance(value.get("id"), list):
+        value = {"type": value["id"][-1:] and value["id"][-1], **inner}
+    elif isinstance(inner := value.get("data"), dict) and "content" in inner:
+        value = {"type": value.get("type"), **inner}
+    kind = kind_of(value)
+    says = _ARGUMENTS if kind == "tool_call" else _SAYS
+    return value if kind and not value.keys().isdisjoint(says) else None
 
 
 def events_of(message: dict[str, Any], where: Event) -> Iterator[Event]:
@@ -60,7 +78,7 @@ def events_of(message: dict[str, Any], where: Event) -> Iterator[Event]:
 
 def call_event(call: dict[str, Any], where: Event) -> Event:
     function = object_of(call.get("function")) or call
-    arguments = decoded(_first(function, "arguments", "args", "input"))
+    arguments = decoded(_first(function, *_ARGUMENTS))
     return where._replace(
         kind="tool_call",
         body=as_body({} if arguments is None else arguments),

@@ -40,14 +40,7 @@ def unpack(path: Path, folder: Path) -> tuple[Path, PurePath]:
     plain = folder / "unpacked"
     try:
         with ExitStack() as stack, plain.open("wb") as target:
-            packed: IO[bytes] | BufferedIOBase
-            if magic.lastgroup == "zip":
-                archive = stack.enter_context(zipfile.ZipFile(path))
-                member = _only_member(archive, path)
-                packed, name = archive.open(member), PurePath(PurePath(member.filename).name)
-            else:
-                packed = _stream(stack.enter_context(path.open("rb")), magic.lastgroup)
-            stack.callback(packed.close)
+            packed, member = _opened(path, magic.lastgroup, stack)
             while block := packed.read(2**20):
                 if target.tell() + len(block) > limit:
                     raise MemauditError(
@@ -62,7 +55,29 @@ def unpack(path: Path, folder: Path) -> tuple[Path, PurePath]:
             f"{path} could not be unpacked as {magic.lastgroup}: {first_line(error)}. "
             "If it is truncated or damaged, copy or export it again."
         ) from None
-    return plain, name
+    return plain, member or name
+
+
+def peek(path: Path, size: int) -> bytes:
+    """The first bytes of the decompressed file. Empty if it cannot be read."""
+    try:
+        with ExitStack() as stack, path.open("rb") as file:
+            head = file.read(size)
+            magic = _MAGIC.match(head)
+            return _opened(path, magic.lastgroup, stack)[0].read(size) if magic else head
+    except (*_DAMAGE, zipfile.BadZipFile, MemauditError):
+        return b""
+
+
+def _opened(
+    path: Path, kind: str | None, stack: ExitStack
+) -> tuple[IO[bytes] | BufferedIOBase, PurePath | None]:
+    """The decompressed stream, and its name if the archive gives one."""
+    if kind != "zip":
+        return stack.enter_context(_stream(stack.enter_context(path.open("rb")), kind)), None
+    archive = stack.enter_context(zipfile.ZipFile(path))
+    member = _only_member(archive, path)
+    return stack.enter_context(archive.open(member)), PurePath(PurePath(member.filename).name)
 
 
 def _stream(file: IO[bytes], kind: str | None) -> BufferedIOBase:

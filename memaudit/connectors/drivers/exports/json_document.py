@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from mmap import mmap
+from sys import maxsize
 from typing import NamedTuple
 
 from memaudit.connectors.drivers.base import MAX_RECORD_BYTES, TOO_LARGE
@@ -48,6 +49,37 @@ def read(data: mmap, start: int, table: str, records: Records) -> None:
     _Document(data, table, records).read(start)
 
 
+def members(data: mmap | bytes, start: int, stop: int = maxsize) -> Iterator[_Member]:
+    """Those of the object at `start`, as far as it can be followed before `stop`."""
+    at: int | None = start + 1
+    while at and (key := _KEY.match(data, at, stop)):
+        try:
+            name = json.loads(key[1].decode(errors="replace"), strict=False)
+        except ValueError:
+            return
+        at = end_of(data, key.end(), stop)
+        yield _Member(column_name(name), key.end(), at)
+
+
+def end_of(data: mmap | bytes, start: int, stop: int = maxsize) -> int | None:
+    """Where the value at `start` ends, if it does before `stop`."""
+    if value := _VALUE.match(data, start, stop):
+        return value.end()
+    if data[start : start + 1] not in (b"[", b"{"):
+        return None
+    depth, at = 0, start
+    while bracket := _NEXT_BRACKET.match(data, at, stop):
+        depth, at = depth + (1 if bracket[1] in b"[{" else -1), bracket.end()
+        if not depth:
+            return at
+    return None
+
+
+def skip_gap(data: mmap | bytes, start: int, stop: int = maxsize) -> int:
+    gap = _GAP.match(data, start, stop)
+    return gap.end() if gap else start
+
+
 class _Document:
     def __init__(self, data: mmap, table: str, records: Records) -> None:
         self._data, self._records, self._export = data, records, records.export
@@ -60,19 +92,19 @@ class _Document:
 
     def read(self, start: int) -> None:
         data = self._data
-        at, is_whole = self._skip_gap(start), True
+        at, is_whole = skip_gap(self._data, start), True
         while is_whole and at < len(data):
             if data[at : at + 1] == b"[":
                 at, is_whole = self._read_array(self._default, at)
             elif self._holds_tables(at, _MAX_WRAPPERS):
                 at, is_whole = self._read_tables(at, "", _MAX_WRAPPERS)
-            elif end := self._end_of(at):
+            elif end := end_of(self._data, at):
                 self._switch_to(self._default)
                 self._add(at, end)
                 at = end
             else:
                 is_whole = False
-            at = self._skip_gap(at)
+            at = skip_gap(self._data, at)
         self._flush()
         if not is_whole:
             self._records.lose(self._table, data, at, len(data), self._line_at(at), _TORN)
@@ -85,21 +117,21 @@ class _Document:
     def _read_array(self, table: str, start: int) -> tuple[int, bool]:
         """Where reading stopped, and whether that is the array's proper end."""
         self._switch_to(table)
-        at = self._skip_gap(start + 1)
+        at = skip_gap(self._data, start + 1)
         is_of_strings = self._data[at : at + 1] == b'"'
         while self._data[at : at + 1] != b"]":
-            if not (end := self._end_of(at)):
+            if not (end := end_of(self._data, at)):
                 return at, False
             is_text = is_of_strings and self._data[at : at + 1] == b'"'
             self._add(at, end, b'{"text":%b}' if is_text else b"%b")
-            at = self._skip_gap(end)
+            at = skip_gap(self._data, end)
         return at + 1, True
 
     def _holds_tables(self, start: int, depth: int) -> bool:
         if not depth or self._data[start : start + 1] != b"{":
             return False
         has_records = has_empty_list = has_string = False
-        for number, (key, at, _) in enumerate(self._members(start)):
+        for number, (key, at, _) in enumerate(members(self._data, start)):
             is_string = self._data[at : at + 1] == b'"'
             if (is_string and key.lower() in _TEXT_KEYS) or number > _MAX_MEMBERS:
                 return False
@@ -113,7 +145,7 @@ class _Document:
 
     def _read_tables(self, start: int, prefix: str, depth: int) -> tuple[int, bool]:
         at = start + 1
-        for key, value, end in self._members(start):
+        for key, value, end in members(self._data, start):
             is_whole = True
             if _TABLE.match(self._data, value):
                 at, is_whole = self._read_array(prefix + key, value)
@@ -124,7 +156,7 @@ class _Document:
                 at = end
             if not (end and is_whole):
                 return at, False
-        at = self._skip_gap(at)
+        at = skip_gap(self._data, at)
         return (at + 1, True) if self._data[at : at + 1] == b"}" else (at, False)
 
     def _note_other(self, key: str, start: int, end: int) -> None:
@@ -135,32 +167,6 @@ class _Document:
             for offset, chunk in chunks(self._data, start, end):
                 line = self._line_at(start)
                 self._export.unparsed(line, offset, unescaped(chunk), _OUTSIDE)
-
-    def _members(self, start: int) -> Iterator[_Member]:
-        at: int | None = start + 1
-        while at and (key := _KEY.match(self._data, at)):
-            try:
-                name = json.loads(key[1].decode(errors="replace"), strict=False)
-            except ValueError:
-                return
-            at = self._end_of(key.end())
-            yield _Member(column_name(name), key.end(), at)
-
-    def _end_of(self, start: int) -> int | None:
-        if value := _VALUE.match(self._data, start):
-            return value.end()
-        if self._data[start : start + 1] not in (b"[", b"{"):
-            return None
-        depth, at = 0, start
-        while bracket := _NEXT_BRACKET.match(self._data, at):
-            depth, at = depth + (1 if bracket[1] in b"[{" else -1), bracket.end()
-            if not depth:
-                return at
-        return None
-
-    def _skip_gap(self, start: int) -> int:
-        gap = _GAP.match(self._data, start)
-        return gap.end() if gap else start
 
     def _line_at(self, offset: int) -> int:
         for start in range(self._counted, offset, BATCH_BYTES):

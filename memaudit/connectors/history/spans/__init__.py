@@ -1,0 +1,1 @@
+"""Traces: trees of spans, each of which repeats a part of its conversation."""

@@ -1,0 +1,148 @@
+"""Puts a session's steps in order, and each in once, however many spans show it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from memaudit.connectors.history.spans.span import SpanKind
+from memaudit.connectors.history.spans.steps import Step, Steps
+
+
+class Sighting(NamedTuple):
+    """What one span took or gave. `before` is what a model was shown, or how a tool was called."""
+
+    rank: tuple[int, int, int]
+    at: int | None
+    kind: SpanKind
+    is_output: bool
+    steps: Steps
+    before: Steps
+    locator: str
+
+
+Placed = tuple[Step, Sighting]
+
+
+class Conversation:
+    """A step is new if a history holds it more often than the session has had it.
+
+    That misses a repeat where the history is cut off, as in a second "yes". So what prompted a
+    trace, and what its spans gave, is new too, unless the same trace or its id shows otherwise.
+    """
+
+    def __init__(self, traces: Sequence[Sequence[Sighting]]) -> None:
+        self._traces = traces
+        self._counts: Counter[int] = Counter()
+        self._message_ids: set[tuple[str | None, int]] = set()
+        self._histories: set[Steps] = set()
+        self._placed: list[Placed] = []
+        self._in_trace: set[int] = set()
+        self._has_question = False
+
+    def steps(self) -> Iterator[Placed]:
+        for trace in self._traces:
+            self._placed, self._in_trace, self._has_question = [], set(), False
+            shown = {each.steps: None for each in trace if each.kind != "tool"}
+            told = {step for steps in shown for step in steps if step.kind.startswith("tool")}
+            seen = set()
+            for sighting in trace:
+                if sighting.kind == "tool":
+                    self._add_tool(sighting, told)
+                elif (key := (sighting.steps, sighting.before, sighting.is_output)) not in seen:
+                    seen.add(key)
+                    self._add(sighting)
+            yield from self._placed
+
+    def _add(self, sighting: Sighting) -> None:
+        steps, counts = sighting.steps, self._counts
+        fresh = self._fresh(sighting)
+        nth: dict[int, int] = {}
+        for step in sighting.before:
+            nth[step.identity] = nth.get(step.identity, 0) + 1
+        new: list[Step] = []
+        for step in steps:
+            identity = step.identity
+            nth[identity] = count = 1 if step.kind == "state" else nth.get(identity, 0) + 1
+            if count > counts[identity] or (step in fresh and self._may_repeat(step)):
+                counts[identity] += 1
+                self._in_trace.add(identity)
+                new.append(step)
+            elif new and count == counts[identity] and step.kind == "user":
+                # History from before the record began, or instructions, precede the question.
+                new = self._insert(new, step, sighting)
+            if step.message_id:
+                self._message_ids.add((step.message_id, identity))
+        if new:
+            self._append(new, sighting)
+
+    def _fresh(self, sighting: Sighting) -> Steps:
+        steps = sighting.steps
+        if sighting.is_output:
+            is_history = any(step.kind == "user" for step in steps)
+            return () if is_history else steps
+        if self._has_question:
+            return ()
+        said = [step for step in steps if step.kind not in ("state", "system")]
+        is_retry = len(said) > 1 and steps in self._histories
+        self._histories.add(steps)
+        return (said[-1],) if said and said[-1].kind == "user" and not is_retry else ()
+
+    def _may_repeat(self, step: Step) -> bool:
+        return (
+            step.identity not in self._in_trace
+            and (step.message_id, step.identity) not in self._message_ids
+        )
+
+    def _insert(self, new: list[Step], successor: Step, sighting: Sighting) -> list[Step]:
+        """Returns those that are still to be placed."""
+        for index, (step, first) in enumerate(self._placed):
+            if step.identity == successor.identity:
+                earlier = sighting._replace(at=first.at)
+                self._placed[index:index] = [(each, earlier) for each in new]
+                return []
+        return new
+
+    def _append(self, new: list[Step], sighting: Sighting) -> None:
+        # Text that the application put to a model under the user's role, such as a template
+        # filled with a page, must not pass for the user's own words.
+        asked = [step for step in sighting.steps if step.kind == "user"]
+        is_template = self._has_question and all(s in new and not s.message_id for s in asked)
+        for step in new:
+            is_prompt = is_template and step.kind == "user"
+            self._placed.append((step._replace(kind="system") if is_prompt else step, sighting))
+        self._has_question = self._has_question or bool(asked)
+
+    def _add_tool(self, sighting: Sighting, told: set[Step]) -> None:
+        """A tool's own span stands in for the messages that no other span shows."""
+        call, result = next(iter(sighting.before), None), next(iter(sighting.steps), None)
+        either = result or call
+        assert either is not None
+        call_id, name = either.tool_call_id, (call or either).tool_name
+        calls = [
+            step
+            for step in told
+            if step.kind == "tool_call"
+            and (step.tool_call_id == call_id if call_id else step.tool_name == name)
+            and (call_id or step.identity in self._in_trace)
+        ]
+        ids = {call_id} if call_id else self._unanswered(calls)
+        if call and not calls:
+            self._place_tool_step(call._replace(tool_call_id=call_id), sighting)
+        answered = {step.tool_call_id for step in told if step.kind == "tool_result"}
+        if result and not (ids - answered if calls else call_id not in answered or not call_id):
+            return
+        if result:
+            only = next(iter(ids)) if len(ids) == 1 else None
+            uri = call.uri if call else None
+            self._place_tool_step(result._replace(tool_call_id=only, uri=uri), sighting)
+
+    def _unanswered(self, calls: list[Step]) -> set[str | None]:
+        placed = {step.tool_call_id for step, _ in self._placed if step.kind == "tool_result"}
+        return {call.tool_call_id for call in calls} - (placed - {None})
+
+    def _place_tool_step(self, step: Step, sighting: Sighting) -> None:
+        # A later trace's history may show it, under its call's id.
+        for identity in {step.identity, hash((step.kind, step.tool_call_id))}:
+            self._counts[identity] += 1
+            self._in_trace.add(identity)
+        self._placed.append((step, sighting))
