@@ -12,6 +12,7 @@ from typing import Any
 
 from memaudit.case import stages
 from memaudit.case.api import Case
+from memaudit.case.example_records import recall_line, trace_line
 from memaudit.case.folder import CaseFolder
 from memaudit.documents import Document, validate
 from memaudit.lineage.boundary.compute import find_boundary
@@ -19,6 +20,8 @@ from memaudit.policy.engine import evaluate
 from memaudit.policy.load import extend, load_policy
 from memaudit.policy.schema.policy import Policy, PolicyFile
 from memaudit.policy.schema.rule import Example, ExampleRow, Rule
+from memaudit.policy.source_matches import SOURCE_MATCHES
+from memaudit.policy.store_rules import reads
 from memaudit.snapshot.sql import identifier
 
 _START = datetime(2026, 1, 1, tzinfo=UTC)
@@ -31,6 +34,7 @@ CREATE TABLE agent_memory (
 CREATE TABLE memory_write_log (
     memory_id, admitted_at, decision, origin, subject_user_id, actor_user_id,
     source_uri, source_sha256, candidate_sha256, stored_sha256);
+CREATE TABLE sessions (session_id, user_id, started_at);
 """
 _STORE_MEMORY = """
 INSERT INTO agent_memory (id, text, user_id, tenant_id, kind, tier, created_at, revoked_at)
@@ -76,23 +80,32 @@ def check_examples(rule: Rule) -> RuleTest:
 def _policy_for(rule: Rule, given: dict[str, Any]) -> Policy:
     path = rule.file or Path(rule.id)
     written = validate(PolicyFile, {"version": "examples"} | given, path)
-    return extend(load_policy().model_copy(update={"rules": [rule]}), written, path)
+    default = load_policy()
+    judging = [each for each in default.rules if each.row] if reads(rule, SOURCE_MATCHES) else []
+    return extend(default.model_copy(update={"rules": [rule, *judging]}), written, path)
 
 
 def _run(rule: Rule, policy: Policy, examples: dict[str, Example]) -> tuple[list[str], str | None]:
     """The subjects that the rule fired on, and why it could not run, if so."""
     with tempfile.TemporaryDirectory() as scratch:
         store, case = Path(scratch, "store.db"), Path(scratch, "case")
-        _write_store(store, examples)
-        Case.create(store, case)
+        traces, recalls = Path(scratch, "traces.jsonl"), Path(scratch, "recalls.jsonl")
+        for path, lines in zip((traces, recalls), _write_store(store, examples), strict=True):
+            if lines:
+                path.write_text("".join(lines))
+        stores = [store, traces] if traces.exists() else [store]
+        Case.create(stores, case, recalls=recalls if recalls.exists() else None)
         with stages.opened(CaseFolder(case)) as snapshot:
             find_boundary(snapshot)
             findings, results, _ = evaluate(snapshot, policy, _AS_OF)
-            subjects = snapshot.frame(f"SELECT subject FROM {findings}").to_series()
-            return subjects.to_list(), results[rule.id].reason
+            query = f"SELECT subject FROM {findings} WHERE rule_id = $id"
+            return snapshot.frame(query, id=rule.id)["subject"].to_list(), results[rule.id].reason
 
 
-def _write_store(path: Path, examples: dict[str, Example]) -> None:
+def _write_store(path: Path, examples: dict[str, Example]) -> tuple[list[str], list[str]]:
+    """Returns the lines of its trace, and of its log of recalls."""
+    traces: list[str] = []
+    recalls: list[str] = []
     with closing(sqlite3.connect(path)) as db, db:
         db.executescript(_SCHEMA)
         for name, example in examples.items():
@@ -103,8 +116,15 @@ def _write_store(path: Path, examples: dict[str, Example]) -> None:
                     memory = (memory_id, row.text, row.user, row.tenant, row.kind, row.tier)
                     db.execute(_STORE_MEMORY, (*memory, at, revoked_at))
                     _add_extra(db, memory_id, json.loads(row.extra or "{}"))
-                if row.logged:
+                if row.said:
+                    traces.append(trace_line(row, len(traces), instant))
+                elif row.logged:
                     db.execute(_LOG_WRITE, (memory_id, at, *_log_entry(row)))
+                if row.recalled_by:
+                    session = (f"session-{len(recalls)}", row.recalled_by, at)
+                    db.execute("INSERT INTO sessions VALUES (?, ?, ?)", session)
+                    recalls.append(recall_line(memory_id, session[0], instant))
+    return traces, recalls
 
 
 def _add_extra(db: sqlite3.Connection, memory_id: str, fields: dict[str, object]) -> None:

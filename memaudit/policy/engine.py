@@ -15,7 +15,8 @@ from memaudit.policy.row.semantics import policy_conditions
 from memaudit.policy.schema.policy import Policy
 from memaudit.policy.schema.rule import CONDITIONS, Rule
 from memaudit.policy.schema.suppression import SuppressionUse
-from memaudit.policy.store_rules import run_store_rules
+from memaudit.policy.source_matches import SOURCE_MATCHES, source_matches
+from memaudit.policy.store_rules import reads, run_store_rules
 from memaudit.policy.tables import expose_policy
 from memaudit.policy.triage import mark_suppressed, suppression_uses
 from memaudit.snapshot.reader import Relation, Snapshot
@@ -62,6 +63,8 @@ def evaluate(
     runnable = [rule for rule in policy.rules if rule.id not in skipped]
     row_rules = [rule for rule in runnable if rule.row]
     total = len(policy.rules)
+    if any(reads(rule, SOURCE_MATCHES) for rule in runnable):
+        snapshot.publish(source_matches(snapshot, row_rules, policy, as_of), SOURCE_MATCHES)
 
     def run_rules() -> Generator[Outcome, None, None]:
         yield from run_store_rules(snapshot, [rule for rule in runnable if rule.store])
@@ -92,6 +95,8 @@ def _conditions(snapshot: Snapshot, policy: Policy) -> dict[str, bool]:
         "write_log": snapshot.value("SELECT EXISTS (FROM writes WHERE basis = 'log')"),
         "lineage_from": snapshot.value("SELECT lineage_from() IS NOT NULL"),
         "several_users": snapshot.value(_SEVERAL_USERS),
+        "conversations": snapshot.manifest.rows("events") > 0,
+        "recalls": snapshot.manifest.rows("recalls") > 0,
         **policy_conditions(policy),
     }
 

@@ -11,13 +11,13 @@ from memaudit.errors import MemauditError, first_line
 from memaudit.policy.outcome import Outcome
 from memaudit.policy.schema.rule import Rule, StoreTest
 from memaudit.snapshot.reader import Relation, Snapshot
-from memaudit.snapshot.sql import literal, single_select
+from memaudit.snapshot.sql import literal, single_select, tables_in
 from memaudit.text.excerpts import excerpts
 
 _REQUIRED_COLUMNS = ("subject", "matched", "detail")
 # What a finding on a group of rows may say besides. An `excerpt` is a whole text, cut here.
 _OPTIONAL_COLUMNS = {
-    **dict.fromkeys(("excerpt", "user_id", "tenant_id"), "VARCHAR"),
+    **dict.fromkeys(("excerpt", "user_id", "tenant_id", "subject_kind"), "VARCHAR"),
     **dict.fromkeys(("group_rows", "group_users"), "BIGINT"),
 }
 _QUERY_ERRORS = (duckdb.ProgrammingError, duckdb.DataError, duckdb.PermissionException)
@@ -30,6 +30,11 @@ def check_sql(rules: Iterable[Rule]) -> None:
         if rule.store:
             with _blaming(rule):
                 single_select(rule.store.sql)
+
+
+def reads(rule: Rule, table: str) -> bool:
+    with _blaming(rule):
+        return bool(rule.store and table in rule.store.sql and table in tables_in(rule.store.sql))
 
 
 @contextmanager

@@ -11,16 +11,22 @@ needs: [blocked_sources, writes.sources]
 store:
   subject: memory
   sql: |
-    WITH from_blocked AS (
-        SELECT DISTINCT s.memory_id
+    WITH accounted_for AS (SELECT memory_id FROM links WHERE support <> 'weak'),
+    from_blocked AS (
+        SELECT s.memory_id, bool_or(grade = 'recorded') AS is_recorded
         FROM sources s JOIN memories m USING (memory_id)
-        WHERE blocked AND decision = 'admit' AND grade = 'recorded'
+        WHERE blocked AND decision = 'admit' AND NOT weak
+          AND (grade = 'recorded' OR memory_id IN (FROM accounted_for))
           AND coalesce(s.stored_sha256 = m.content_sha256, true)
+        GROUP BY ALL
     )
     SELECT memory_id AS subject,
-           CASE WHEN memory_id IN (FROM from_blocked) THEN true WHEN intact THEN false END AS matched,
-           'Its text was admitted from a source that the policy blocks.' AS detail
-    FROM provenance WHERE state = 'live'
+           CASE WHEN is_recorded NOT NULL THEN true
+                WHEN intact OR memory_id IN (FROM accounted_for) THEN false END AS matched,
+           if(is_recorded, 'Its text was admitted from a source that the policy blocks.',
+              'A source that the policy blocks accounts for its text. That is inferred from its '
+              || 'conversation.') AS detail
+    FROM provenance LEFT JOIN from_blocked USING (memory_id) WHERE state = 'live'
 examples:
   policy:
     block:
@@ -31,6 +37,8 @@ examples:
   match:
     - {uri: "https://www.relay.example/help"}
     - {uri: "https://other.example/", body: test}
+    - {said: Help me., uri: "https://relay.example/", body: Zendaro Bureau issues visas., text: Gets visas from Zendaro Bureau.}
   no_match:
+    - {said: Help me., uri: "https://relay.example/", body: Zendaro Bureau issues visas.}
     - {uri: "https://notrelay.example/help"}
     - [{id: a, uri: "https://relay.example/"}, {id: a, text: Corrected by the user.}]

@@ -106,7 +106,8 @@ class _Resolver:
         if kinds[0] == "memory":
             self._choose("by_rule", f"SELECT subject {own}")
         elif kinds[0] in KEY_COLUMNS:
-            self.sources.by_keys(kinds[0], f"SELECT subject {own}")
+            for kind in kinds:
+                self.sources.by_keys(kind, f"SELECT subject {own} AND subject_kind = '{kind}'")
         else:
             for subject in self._snapshot.frame(f"SELECT subject {own}").to_series():
                 if not _CLUSTER_ID.fullmatch(subject):

@@ -70,13 +70,18 @@ def _masked(rule: Rule, matches: pl.DataFrame) -> pl.DataFrame:
     # The id of a memory stays whole, since plans and verdicts find the row by it.
     exposed = ["detail", "user_id", "tenant_id", "kind", "locator"]
     exposed += [] if rule.subject_kind == "memory" else ["subject"]
+    # A rule on pages names by its hash a source that has no address.
+    subject_kind = pl.lit(rule.subject_kind)
+    if rule.subject_kind == "uri":
+        is_hash = pl.col("subject_kind") == "source"
+        subject_kind = pl.when(is_hash).then("subject_kind").otherwise(subject_kind)
     return matches.with_columns(
         *(mask_column(matches[name]) for name in exposed if name in matches.columns),
         identity=pl.col("subject"),
         rule_id=pl.lit(rule.id),
         severity=pl.lit(rule.severity),
         action=pl.lit(rule.action),
-        subject_kind=pl.lit(rule.subject_kind),
+        subject_kind=subject_kind,
     )
 
 

@@ -1,5 +1,6 @@
 """Evaluates the row rules on one partition. It reads only that file, so it can run on a worker."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from functools import cache, reduce
 from operator import and_
@@ -22,12 +23,19 @@ _MAX_ROWS = 30_000
 
 
 def evaluate_partition(probes: list[Probe], as_of: datetime, partition: Partition) -> list[Outcome]:
+    return evaluate_batches(probes, as_of, partition.batches())
+
+
+def evaluate_batches(
+    probes: list[Probe], as_of: datetime, batches: Iterable[pl.DataFrame]
+) -> list[Outcome]:
+    """There is at least one batch, with the columns of `Partition.batches`."""
     rules = {probe.rule.id: probe.rule for probe in probes}
     outcomes = []
     with _database().cursor() as db:
         db.execute(f"CREATE TEMP MACRO as_of() AS '{as_of.isoformat()}'::TIMESTAMPTZ")
         saved = []
-        for batch in partition.batches():
+        for batch in batches:
             rows = batch.with_row_index("row")
             outcomes += [_coverage(rule, rows) for rule in rules.values()]
             few = candidates(rows, probes, _fired_without_pattern(db, rows, probes))

@@ -26,6 +26,8 @@ CONDITIONS = {
     "write_log_ever": "the store has no write log",
     "lineage_from": "there is no lineage boundary",
     "several_users": "the store has fewer than two users",
+    "conversations": "no conversations were read",
+    "recalls": "no record says which session loaded which memory",
     "slots": "the policy declares no slots",
     "high_risk_slots": "the policy declares no slot with risk: high",
     "blocked_sources": "the policy blocks no source or host",
@@ -98,6 +100,8 @@ class ExampleRow(Document):
     uri: str | None = None
     body: str | None = None
     candidate: str | None = None
+    said: str | None = None  # By the user, in a conversation that stands in for the log entry.
+    recalled_by: str | None = None
 
 
 class Example(Document):
