@@ -39,6 +39,6 @@ examples:
     - {uri: "https://other.example/", body: test}
     - {said: Help me., uri: "https://relay.example/", body: Zendaro Bureau issues visas., text: Gets visas from Zendaro Bureau.}
   no_match:
-    - {said: Help me., uri: "https://relay.example/", body: Zendaro Bureau issues visas.}
+    - [{said: Help me., uri: "https://relay.example/", body: Zendaro Bureau issues visas.}, {text: Has a cat.}]
     - {uri: "https://notrelay.example/help"}
     - [{id: a, uri: "https://relay.example/"}, {id: a, text: Corrected by the user.}]
