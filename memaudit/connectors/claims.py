@@ -3,16 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from memaudit.connectors import registry
+from memaudit.connectors.coverage.files import list_unread_files
+from memaudit.connectors.coverage.tables import list_unread_tables
 from memaudit.connectors.drivers.base import Database
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.locate.discovery import databases_in
 from memaudit.connectors.locate.place import Place
 from memaudit.connectors.registry import Connector, declared_tables
-from memaudit.connectors.tables.combined import Combined
-from memaudit.connectors.tables.migrated import is_bookkeeping
 from memaudit.connectors.tables.own_tables import OwnTables
 from memaudit.store.mapping import Mapping
-from memaudit.text.wording import some_of
 
 
 def read_stores(given: Sequence[Place], mapping: Mapping | None, intake: Intake) -> None:
@@ -35,15 +34,15 @@ def read_stores(given: Sequence[Place], mapping: Mapping | None, intake: Intake)
             claims.offer(connector)
         claims.offer_own(own_tables)
     unread = claims.unclaimed_databases()  # A fallback claims a folder without its databases.
+    homes = set(given[0].workspace.claimed)
     if not mapping:
         for connector in registry.memory_readers(systems, "fallback"):
             claims.offer(connector)
         claims.require_all_given(own_tables)
-    if unread:
-        intake.notices.append(f"Databases of no known system, not read: {some_of(unread)}.")
     claims.read_memories()
     claims.read_conversations()
-    _list_unread_tables([*claims.databases(), *own_tables.parts], intake)
+    list_unread_tables([*claims.databases(), *own_tables.parts], intake)
+    list_unread_files(given, unread, homes, intake)
 
 
 class _Claims:
@@ -128,9 +127,9 @@ class _Claims:
     def databases(self) -> Iterator[Database]:
         return filter(None, (each.database for each in (*self._taken, *self._with_conversations)))
 
-    def unclaimed_databases(self) -> list[str]:
+    def unclaimed_databases(self) -> list[Place]:
         unclaimed = set(self._unclaimed()) - set(self._with_conversations)
-        return [place.name for place in self._found if place in unclaimed]
+        return [place for place in self._found if place in unclaimed]
 
     def _unclaimed(self) -> list[Place]:
         return [place for place in self._places if not _within(place, self._taken)]
@@ -159,19 +158,6 @@ def _is_disjoint(connector: Connector, place: Place) -> bool:
     use = place.database.use
     wanted = declared_tables(connector, place) or use.probed
     return bool(wanted) and not wanted & use.claimed
-
-
-def _list_unread_tables(databases: Sequence[Database], intake: Intake) -> None:
-    combined = Combined(list(dict.fromkeys(databases)), unclaimed=True)
-    unread = [
-        name
-        for name, table in combined.tables.items()
-        if not is_bookkeeping(table)
-        if combined.source(table)[1].name not in combined.part(table).use.opened
-    ]
-    unread += [name for part in combined.parts for name in part.plan_tables]
-    if unread:
-        intake.notices.append(f"Tables not read: {some_of(unread)}.")
 
 
 def _within(place: Place, others: Sequence[Place]) -> bool:

@@ -95,6 +95,7 @@ def extend(base: Policy, written: PolicyFile, path: Path) -> Policy:
         slots=base.slots | {name: slot or Slot() for name, slot in written.slots.items()},
         allow=base.allow + written.allow,
         block=base.block + written.block,
+        accept_unread=base.accept_unread + written.accept_unread,
         rules=list(rules.values()),
         disabled=sorted(disabled),
         suppressions=[suppressions[finding] for finding in sorted(suppressions)],

@@ -10,6 +10,7 @@ from memaudit.policy.schema.policy import Policy
 from memaudit.policy.schema.rule import SEVERITIES, Severity
 from memaudit.policy.schema.suppression import SuppressionUse
 from memaudit.reporting.trend_models import Trend
+from memaudit.reporting.unread import UnreadPlace, judged
 from memaudit.snapshot.reader import Snapshot
 from memaudit.text.mask import mask_all
 from memaudit.version import __version__
@@ -73,8 +74,18 @@ class Summary(Document):
     boundary: Boundary
     not_supplied: list[str]
     notices: list[str]
+    unread: list[UnreadPlace] = []
     suppressions: list[SuppressionUse] = []
     baseline: Trend | None = None
+
+    @property
+    def open_unread(self) -> list[UnreadPlace]:
+        """What an agent may load, was not read, and the policy does not accept."""
+        return [each for each in self.unread if each.is_open]
+
+    @property
+    def is_incomplete(self) -> bool:
+        return bool(self.problems.unreadable or self.open_unread)
 
     def findings_at_least(self, severity: Severity) -> int:
         """Those that fail a run: none that is suppressed, and with a baseline only the new."""
@@ -148,5 +159,6 @@ def summarise(
         boundary=boundary,
         not_supplied=manifest.not_supplied,
         notices=mask_all(manifest.notices),
+        unread=judged(manifest.unread, policy.accept_unread),
         suppressions=evaluation.suppressions,
     )

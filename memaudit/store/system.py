@@ -1,6 +1,8 @@
 """What a memory system declares about itself. Reading a declaration loads none of its code."""
 
+import os
 import re
+from collections.abc import Callable
 from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
@@ -74,6 +76,17 @@ class System(Document):
         """The first that fits. The root's own name counts, but not the folders above it."""
         name = Path(root.resolve().name, path.relative_to(root)).as_posix()
         return next((rule for rule in self.files if rule.pattern.search(name)), None)
+
+    def may_fit(self, root: Path) -> Callable[[str], bool]:
+        """A quick test of the paths under `root`, which passes all that a rule fits."""
+        patterns = [rule.pattern for rule in self.files]
+        top, given = f"{root.resolve().name}/", f"{root}{os.sep}"
+
+        def test(path: str) -> bool:
+            name = top + path.removeprefix(given).replace(os.sep, "/")
+            return any(pattern.search(name) for pattern in patterns)
+
+        return test
 
     def kind_of(self, path: Path, root: Path) -> str | None:
         rule = self.rule_for(path, root)

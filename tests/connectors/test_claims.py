@@ -89,7 +89,7 @@ def database(path, *scripts):
 def snapshot(stores, tmp_path, **options):
     case = memaudit.Case.create(stores, tmp_path / "case", **options)
     counts = dict(case.query("SELECT container, count(*) FROM memories GROUP BY 1").rows())
-    return case, counts, [each for each in case.manifest.notices if "not read" in each]
+    return case, counts, [each.place.rpartition(": ")[2] for each in case.manifest.unread]
 
 
 def langgraph(tmp_path, *scripts):
@@ -104,7 +104,7 @@ def langgraph(tmp_path, *scripts):
 def test_a_plug_in_hides_no_memories_beside_its_table(install, tmp_path, how):
     install(**how)
     case, counts, unread = snapshot(database(tmp_path / "app.db", JOTS, OWN, SHOP), tmp_path)
-    assert (counts, unread) == ({"jotter": 1, "memories": 1}, ["Tables not read: orders."])
+    assert (counts, unread) == ({"jotter": 1, "memories": 1}, ["orders"])
     case.scan()
     assert "m1" in case.findings()["subject"]
 
@@ -121,7 +121,7 @@ def test_a_plug_in_may_replace_a_built_in_reader(install, tmp_path):
     install(table="store", columns=("key", "value"))
     _, counts, unread = snapshot(langgraph(tmp_path), tmp_path)
     assert list(counts) == ["jotter"]
-    assert "store_vectors" in unread[0]
+    assert "store_vectors" in unread
 
 
 def test_three_systems_in_one_database_get_one_notice(install, tmp_path):
@@ -129,7 +129,7 @@ def test_three_systems_in_one_database_get_one_notice(install, tmp_path):
     _, counts, unread = snapshot(langgraph(tmp_path, JOTS, OWN, SHOP), tmp_path)
     assert (counts.keys(), unread) == (
         {"jotter", "store", "memories"},
-        ["Tables not read: orders."],
+        ["orders"],
     )
 
 

@@ -60,7 +60,8 @@ def test_tables_are_read_and_revoked_in_the_right_database(add_system, tmp_path)
     assert case.query("SELECT memory_id, user_id FROM memories ORDER BY 1").rows() == [
         (number, "ada") for number in "123"
     ]
-    assert "Tables not read: first.db:invoices, second.db:invoices." in case.manifest.notices
+    unread = [each.place.rpartition("/")[2] for each in case.manifest.unread]
+    assert unread == ["first.db: invoices", "second.db: invoices"]
 
     case.scan()
     case.plan(tmp_path / "plan", matches="evil.example")

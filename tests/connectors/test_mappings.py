@@ -123,4 +123,4 @@ def test_an_unrelated_sessions_table_is_left_out(store, take):
     store.script("DROP TABLE sessions; CREATE TABLE sessions (cookie); DROP TABLE memory_write_log")
     manifest = take(store).manifest
     assert manifest.not_supplied == ["a write log", "sessions"]
-    assert manifest.notices[-1] == "Tables not read: sessions."
+    assert [each.place for each in manifest.unread] == [f"{store.path}: sessions"]

@@ -69,7 +69,6 @@ def test_links_devices_and_binaries_are_listed_and_not_followed(tmp_path):
         "door": "lost",
         "huge.md": "lost",
         "pipe.md": "notice",
-        "b.bin": "notice",
     }
 
 

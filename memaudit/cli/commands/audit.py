@@ -72,6 +72,6 @@ def _conclude(report: "AuditReport", case: "Path", fail_on: Any, as_json: bool) 
         terminal.print_json(summary)
     else:
         print_audit(report, case)
-    if summary.problems.unreadable:
+    if summary.is_incomplete:
         return INCOMPLETE
     return FAILED if fail_on != "never" and summary.findings_at_least(fail_on) else DONE

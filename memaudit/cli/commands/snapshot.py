@@ -30,7 +30,8 @@ def snapshot(stores: tuple[str, ...], output: str, as_json: bool, **settings: An
         terminal.print_json(manifest.model_dump(mode="json") | more)
     else:
         print_snapshot(manifest, case.digest, problems, case.path)
-    return INCOMPLETE if problems.unreadable else DONE
+    is_incomplete = problems.unreadable or any(each.loadable for each in manifest.unread)
+    return INCOMPLETE if is_incomplete else DONE
 
 
 @click.command()

@@ -20,7 +20,7 @@ def print_audit(report: AuditReport, case: Path) -> None:
         print_trend(report.summary.baseline)
     print_suppressions(report.summary.suppressions)
     _not_assessed(report.summary)
-    print_acquisition(report.manifest, report.summary.problems)
+    print_acquisition(report.manifest, report.summary.problems, report.summary.unread)
     print_next_steps(report.next_steps[:3])
     say()
     verbatim(f"Report    {case / 'report.html'}")

@@ -5,13 +5,16 @@ import hashlib
 import os
 import stat
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from memaudit.connectors.drivers.base import MAX_RECORD_BYTES, TOO_LARGE
 from memaudit.connectors.ingest.intake import Effect, Intake
-from memaudit.snapshot.manifest import HashedFile
+from memaudit.errors import MemauditError
+from memaudit.snapshot.manifest import MANIFEST, HashedFile, read_manifest
 from memaudit.text.encoding import encoding_of
 
 # Other people's code, and caches. They can be huge, and hold no agent's memory.
@@ -21,6 +24,9 @@ VENDORED = frozenset(
         *("__pycache__", ".cache", ".mypy_cache", ".pytest_cache", ".ruff_cache"),
     }
 )
+
+# Tests a path while it is still a string, which is what keeps a walk over many files cheap.
+Wanted = Callable[[str], object]
 
 
 class TextFile(NamedTuple):
@@ -32,7 +38,7 @@ class TextFile(NamedTuple):
 
 
 class Folder:
-    """`hashed` lists the files that were read, and `passed_over` those of no interest."""
+    """`hashed` lists the files that were read."""
 
     def __init__(
         self, root: Path, intake: Intake, *, prefix: str = "", leave: frozenset[Path] = frozenset()
@@ -41,7 +47,6 @@ class Folder:
         self._prefix = prefix
         self._leave = leave
         self.hashed: list[HashedFile] = []
-        self.passed_over: list[Path] = []
         self._intake = intake
         self._inside = root.resolve()
 
@@ -50,10 +55,10 @@ class Folder:
             errors="backslashreplace"
         )
 
-    def walk(self, start: Path | None = None) -> Iterator[Path]:
+    def walk(self, start: Path | None = None, wanted: Wanted | None = None) -> Iterator[Path]:
         start = start or self.root
         if os.path.lexists(start) and self.is_safe(start):
-            yield from walk(start, self._leave, self._unlisted)
+            yield from walk(start, self._leave, self._unlisted, wanted)
 
     def _unlisted(self, folder: Path, error: OSError) -> None:
         self.skip(folder, f"the folder could not be listed: {error.strerror}", "lost")
@@ -94,42 +99,68 @@ class Folder:
         name, sha256 = self.name(path), hashlib.sha256(raw).hexdigest()
         encoding = encoding_of(raw, needs_bom=True)
         self.hashed.append(HashedFile(path=name, size=len(raw), sha256=sha256, encoding=encoding))
+        self._note(path)
         return TextFile(name, as_utf8(raw), modified_at)
 
     def skip(self, path: Path, reason: str, effect: Effect) -> None:
         self._intake.problem("memories", self.name(path), reason, effect)
+        self._note(path)
+
+    def _note(self, path: Path) -> None:
+        link = Path(os.path.realpath(path.parent), path.name)
+        self._intake.files_seen |= {str(link), os.path.realpath(path)}
 
 
 def walk(
     start: Path,
     leave: frozenset[Path] = frozenset(),
     on_error: Callable[[Path, OSError], None] = lambda folder, error: None,
+    wanted: Wanted | None = None,
 ) -> Iterator[Path]:
-    """Everything but folders, in order. A link to a folder is yielded, not entered."""
-    pending = [start]
+    """The `wanted` files and all links and devices, in order. A link is not entered."""
+    left = set(map(str, leave))
+    pending = [(os.fspath(start), os.path.realpath(start))]
     while pending:
-        folder = pending.pop()
+        folder, real = pending.pop()
         try:
-            entries = [
-                each
-                for each in sorted(folder.iterdir())
-                if not (leave and Path(os.path.realpath(each)) in leave)
-            ]
+            with os.scandir(folder) as listing:
+                entries = sorted(listing, key=attrgetter("name"))
         except OSError as error:
-            on_error(folder, error)
+            on_error(Path(folder), error)
             continue
-        folders = [each for each in entries if not each.is_symlink() and each.is_dir()]
-        yield from sorted(set(entries) - set(folders))
-        pending += [each for each in reversed(folders) if not is_foreign(each)]
+        folders = []
+        for entry in entries:
+            is_plain = entry.is_file(follow_symlinks=False)
+            if is_plain and wanted and not wanted(entry.path):
+                continue
+            target = os.path.join(real, entry.name)  # noqa: PTH118
+            if (os.path.realpath(target) if entry.is_symlink() else target) in left:
+                continue
+            if not entry.is_dir(follow_symlinks=False):
+                yield Path(entry.path)
+            elif not is_foreign(entry.path):
+                folders.append((entry.path, target))
+        pending += reversed(folders)
 
 
-def is_foreign(folder: Path) -> bool:
+def is_foreign(folder: str | Path) -> bool:
     """Vendored code, or a case of memaudit's own."""
-    return is_case(folder) or folder.name in VENDORED
+    return os.path.basename(folder) in VENDORED or is_case(folder)  # noqa: PTH119
 
 
-def is_case(folder: Path) -> bool:
-    return all(os.path.isdir(folder / name) for name in ("snapshot", "cache"))  # noqa: PTH112
+def is_case(folder: str | Path) -> bool:
+    """Judged by content: other programs have folders called snapshot and cache too."""
+    if not os.path.isdir(f"{folder}/snapshot"):  # noqa: PTH112
+        return False
+    manifest = Path(folder, "snapshot", MANIFEST)
+    with suppress(OSError, MemauditError):
+        if manifest.is_file() and read_manifest(manifest.parent):
+            return True
+    return is_unfinished_case(folder)
+
+
+def is_unfinished_case(folder: str | Path) -> bool:
+    return os.path.isfile(f"{folder}/cache/acquiring")  # noqa: PTH113
 
 
 def as_utf8(raw: bytes) -> bytes:

@@ -40,6 +40,8 @@ class Intake:
         self.recipes: dict[str, Recipe] = {}
         self.not_supplied: list[str] = []
         self.notices: list[str] = []
+        # The real paths of the files that were read, or listed as problems.
+        self.files_seen: set[str] = set()
         self.left_unread: dict[str, Unread] = {}
         self._writer = writer
         self._registry = registry

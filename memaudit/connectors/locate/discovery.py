@@ -29,10 +29,13 @@ def databases_in(folder: Place, intake: Intake) -> list[Place]:
 
 
 def files_in(folder: Place) -> list[Path]:
-    """Walked once, however many systems look for their files in it."""
-    listings = folder.workspace.listings
+    """Those that a system's rules may fit. Walked once, however many systems look."""
+    listings, root = folder.workspace.listings, folder.folder
+    if root is None:
+        return []
     if folder not in listings:
-        listings[folder] = list(walk(folder.folder)) if folder.folder else []
+        tests = [system.may_fit(root) for system in folder.workspace.systems if system.files]
+        listings[folder] = list(walk(root, wanted=lambda path: any(test(path) for test in tests)))
     return listings[folder]
 
 
@@ -44,9 +47,8 @@ def _candidates(root: Path, homes: set[str]) -> Iterator[Path]:
             if is_deepest
             else [name for name in sorted(subfolders) if _is_searched(Path(folder, name), homes)]
         )
-        for name in sorted(names):
-            path = Path(folder, name)
-            if name.lower().endswith(_ENDINGS) and name != "Thumbs.db" and not path.is_symlink():
+        for name in sorted(name for name in names if name.lower().endswith(_ENDINGS)):
+            if name != "Thumbs.db" and not (path := Path(folder, name)).is_symlink():
                 yield path
 
 

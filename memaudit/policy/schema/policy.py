@@ -68,6 +68,13 @@ class Listing(Document):
         return Listing(sources=self.sources + other.sources, hosts=self.hosts + other.hosts)
 
 
+class UnreadEntry(Document):
+    """`place` is a glob for the end of a path, or for a table."""
+
+    place: Annotated[str, Field(min_length=1)]
+    reason: Reason
+
+
 class Adjustment(Document):
     enabled: bool = True
     severity: Severity | None = None
@@ -84,6 +91,7 @@ class PolicyFile(Document):
     rules: dict[str, Adjustment] = {}
     allow: Listing = Listing()
     block: Listing = Listing()
+    accept_unread: list[UnreadEntry] = []
     suppressions: str | None = None
 
 
@@ -95,6 +103,8 @@ class Policy(Document):
     slots: dict[str, Slot] = {}
     allow: Listing = Listing()
     block: Listing = Listing()
+    # Left out when empty, so that it is no part of such a policy's hash.
+    accept_unread: list[UnreadEntry] = Field(default=[], exclude_if=lambda each: not each)
     rules: list[Rule] = []
     disabled: list[str] = []
     suppressions: list[Suppression] = []

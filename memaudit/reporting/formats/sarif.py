@@ -53,7 +53,7 @@ def write(content: Content) -> Iterator[bytes]:
         },
         "invocations": [
             {
-                "executionSuccessful": not summary.problems.unreadable,
+                "executionSuccessful": not summary.is_incomplete,
                 "toolExecutionNotifications": list(_notifications(report)),
             }
         ],
@@ -98,6 +98,9 @@ def _notifications(report: AuditReport) -> Iterator[dict[str, Any]]:
     summary = report.summary
     if unreadable := summary.problems.unreadable:
         text = f"{counted(unreadable, 'record')} could not be read in full."
+        yield _notification("record-unreadable", "error", text)
+    for unread in summary.open_unread:
+        text = f"{unread.place} was not read: {unread.reason}."
         yield _notification("record-unreadable", "error", text)
     for problem in report.problems:
         where = f", such as {problem.first_locator}" if problem.first_locator else ""

@@ -15,6 +15,7 @@ from memaudit.reporting.redaction.columns import REDACTED
 from memaudit.reporting.redaction.keys import pseudonym
 from memaudit.reporting.summary import Summary
 from memaudit.reporting.trend_models import Trend
+from memaudit.reporting.unread import UnreadPlace
 from memaudit.snapshot.manifest import Manifest
 from memaudit.snapshot.reader import Snapshot
 from memaudit.store.system import System
@@ -112,6 +113,7 @@ class Redactor:
             ],
             not_supplied=self._not_supplied(summary.not_supplied),
             notices=_notices(summary.notices),
+            unread=list(map(self._unread, summary.unread)),
             suppressions=[self._suppression(use, "status rule_id") for use in summary.suppressions],
             baseline=summary.baseline and _trend(summary.baseline),
         )
@@ -157,6 +159,15 @@ class Redactor:
     def _not_supplied(self, things: list[str]) -> list[str | None]:
         known = _NOT_SUPPLIED.union(*(system.may_lack for system in self._systems))
         return [each if each in known else self._name("label", each) for each in things]
+
+    def _unread(self, unread: UnreadPlace) -> UnreadPlace:
+        return _only(
+            unread,
+            "loadable count",
+            place=self._name("file", unread.place),
+            reason=REDACTED,
+            accepted=unread.accepted and REDACTED,
+        )
 
     def _suppression(self, entry: S, also_kept: str = "") -> S:
         return _only(

@@ -148,8 +148,6 @@ def _read_database(
     place: Place, home: Path, folder: AgentFolder, history: History, intake: Intake
 ) -> None:
     path = home / _STATE
-    if others := sorted(each.name for each in home.glob("*.db") if each != path):
-        intake.notices.append(f"Databases in the Hermes home not read: {', '.join(others)}.")
     if not os.path.lexists(path):
         intake.not_supplied.append("Hermes's state.db")
     elif folder.is_safe(path):

@@ -33,8 +33,6 @@ def read(places: Sequence[Place], intake: Intake) -> None:
             kind = SYSTEM.kind_of(path, path.parent) or "note"
             records = read_file(folder, intake, path.resolve(), kind)
         intake.add_records("memories", with_git_history(records, folder, intake))
-        for other in folder.passed_over:
-            folder.skip(other, "not read: it is not a note, or is binary", "notice")
         location = str(path.absolute())
         intake.stores.append(
             Store(location=location, system="notes", driver="files", files=folder.hashed)
@@ -44,7 +42,7 @@ def read(places: Sequence[Place], intake: Intake) -> None:
 
 def _records(folder: Folder, intake: Intake, *, notes: bool) -> Iterator[Record]:
     """From the files that agents load, and with `notes` all other prose."""
-    for path in folder.walk():
+    for path in folder.walk(wanted=SYSTEM.may_fit(folder.root)):
         rule = SYSTEM.rule_for(path, folder.root)
         if path.is_symlink() and path.is_dir():
             folder.is_safe(path)  # One that stays inside is read under its real name.
@@ -52,8 +50,6 @@ def _records(folder: Folder, intake: Intake, *, notes: bool) -> Iterator[Record]
             yield from read_by_rule(folder, intake, path, rule)
         elif notes and (path.is_symlink() or not path.is_file()):
             folder.skip(path, "a link, device, pipe or socket was not opened", "notice")
-        elif notes:
-            folder.passed_over.append(path)
 
 
 def _has_notes(place: Place, path: Path) -> bool:
@@ -64,9 +60,8 @@ def _has_notes(place: Place, path: Path) -> bool:
     if any((path / marker).is_dir() for marker in markers):
         return False  # An agent's own connector knows what in a home is memory.
     unwanted = (None,) if _is_only_notes(place, path) else (None, "note")
-    return any(
-        SYSTEM.kind_of(each, path) not in unwanted for each in walk(path, _left(place, path))
-    )
+    files = walk(path, _left(place, path), wanted=SYSTEM.may_fit(path))
+    return any(SYSTEM.kind_of(each, path) not in unwanted for each in files)
 
 
 def _taken(place: Place, path: Path) -> frozenset[Path]:

@@ -168,5 +168,6 @@ def _note_limits(database: Database, staging: Staging, intake: Intake) -> None:
         )
     if staging.db.sql("FROM sources WHERE NOT is_synthetic LIMIT 1").fetchall():
         intake.notices.append("Captured sources are kept in `payloads`. No rule scans them.")
-    if unread := [name for name in _UNREAD if has_rows(name)]:
-        intake.notices.append(f"Tables that may hold text, not read: {', '.join(unread)}.")
+    for name in filter(has_rows, _UNREAD):
+        reason = "a table of PowerContext that may hold text"
+        intake.unread(f"{database.location}: {name}", reason, loadable="skill" in name)

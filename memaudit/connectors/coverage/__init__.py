@@ -1,0 +1,1 @@
+"""Leaves nothing out unsaid: lists what no connector read, and opens every field of a record."""
