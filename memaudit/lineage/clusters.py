@@ -47,10 +47,20 @@ def cluster_id_sql(by: str, key: str | None = None) -> str:
     return f"'{by}-' || left(sha256({key or KEY_COLUMNS[by]}), 12)"
 
 
+def usual_grouping(snapshot: Snapshot) -> By:
+    """By hash, unless the sources come from conversations in which a page changes between reads."""
+    query = """
+        SELECT NOT EXISTS (FROM write_sources WHERE grade = 'recorded') AND EXISTS (
+            SELECT page_of(uri) FROM links WHERE support <> 'weak' AND uri NOT NULL
+            GROUP BY ALL HAVING count(DISTINCT source_sha256) > 1)
+        """
+    return "uri" if snapshot.manifest.rows("links") and snapshot.value(query) else "source"
+
+
 def clusters(
     snapshot: Snapshot, by: By, limit: int | None = None, keys: list[str] | None = None
 ) -> pl.DataFrame:
-    """Widest first: by users, then rows, then rejections."""
+    """Widest first: by users, then rows, then rejections. A weak candidate is no source."""
     key = KEY_COLUMNS[by]
     admitted = "FILTER (decision = 'admit')"
     wanted = f"{key} NOT NULL" if keys is None else f"{key} IN (SELECT unnest({literals(keys)}))"
@@ -59,7 +69,7 @@ def clusters(
         WITH entries AS MATERIALIZED (
             SELECT {key} AS key, source_uri, source_sha256, grade, memory_id, user_id, written_at,
                    decision, basis, position
-            FROM write_sources WHERE {wanted}
+            FROM write_sources WHERE {wanted} AND NOT weak
         ), widest AS MATERIALIZED (
             SELECT key, count(DISTINCT memory_id) {admitted} AS rows,
                    count(DISTINCT user_id) {admitted} AS users,
@@ -92,6 +102,7 @@ def reach_over_time(snapshot: Snapshot, cluster: Cluster) -> list[Reach]:
             SELECT memory_id, user_id, (floor(epoch(written_at) / $width) + 1) * $width AS until
             FROM write_sources
             WHERE {KEY_COLUMNS[cluster.by]} = $key AND decision = 'admit' AND written_at NOT NULL
+              AND NOT weak
         ), arrivals AS (
             SELECT min(until) AS until, 1 AS rows, 0 AS users FROM dated GROUP BY memory_id
             UNION ALL

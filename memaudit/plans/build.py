@@ -4,7 +4,7 @@ import hashlib
 import json
 
 from memaudit.plans import impact
-from memaudit.plans.models import REASONS, ForReview, Group, Plan, Selector
+from memaudit.plans.models import REASONS, ForReview, Group, LikelySource, Plan, Selector
 from memaudit.plans.renderers import Renderers, render
 from memaudit.plans.renderers.base import Content
 from memaudit.plans.select.request import Filters, Request
@@ -14,6 +14,8 @@ from memaudit.text.columns import mask_column
 from memaudit.text.mask import mask
 from memaudit.text.wording import counted
 from memaudit.version import __version__
+
+_SOURCES_NAMED = 3
 
 
 def build_plan(
@@ -31,6 +33,7 @@ def build_plan(
     files |= impact.indicator_files(indicators, plan_id)
     files["affected_users.csv"] = impact.affected_users(snapshot, selection)
     files["timeline.csv"] = impact.timeline(snapshot, selection)
+    likely = impact.likely_sources(snapshot, selection)
     plan = Plan(
         plan_id=plan_id,
         tool_version=__version__,
@@ -44,10 +47,15 @@ def build_plan(
         groups=_groups(snapshot, selection.rows),
         indicators=indicators,
         other_versions=impact.other_versions(snapshot, selection.source_writes),
+        likely_sources=likely,
         dialect=next((each.dialect for each in scripts if each.dialect), None),
         methods=methods,
         files=list(files),
-        warnings=[text for method in methods for text in method.warnings] + _damage(snapshot),
+        warnings=[
+            *(text for method in methods for text in method.warnings),
+            *map(_falls_short, likely[:_SOURCES_NAMED]),
+            *_damage(snapshot),
+        ],
         out_of_reach=impact.out_of_reach(
             snapshot, selection.targets, [text for method in methods for text in method.leaves]
         ),
@@ -68,6 +76,14 @@ def _spelled(filters: Filters) -> list[Selector]:
 
 def _masked(selectors: list[Selector]) -> list[Selector]:
     return [each.model_copy(update={"value": mask(each.value)}) for each in selectors]
+
+
+def _falls_short(source: LikelySource) -> str:
+    name = source.uri or f"The tool result {source.source_sha256}"
+    return (
+        f"{name} accounts for {source.targets:,} of the selected memories, and for "
+        f"{len(source.left):,} more that this plan leaves live. That is inferred."
+    )
 
 
 def _damage(snapshot: Snapshot) -> list[str]:

@@ -5,7 +5,14 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from memaudit.plans.models import Indicators, OtherVersions, Restorable, SecretToRotate
+from memaudit.plans.models import (
+    Indicators,
+    LikelySource,
+    OtherVersions,
+    Restorable,
+    SecretToRotate,
+)
+from memaudit.plans.select.links import same_source
 from memaudit.plans.select.selection import Selection, is_for
 from memaudit.plans.select.sources import SOURCES
 from memaudit.snapshot.reader import Relation, Snapshot
@@ -66,8 +73,11 @@ def timeline(snapshot: Snapshot, selection: Selection) -> Iterator[str]:
 def indicators(snapshot: Snapshot, source_writes: Relation) -> Indicators:
     """Of sources that are only inferred too: it is for a person to decide what to block."""
 
+    # A version of the page that accounts for nothing may well be a clean one.
+    writes = f"(FROM {source_writes} QUALIFY NOT weak OR bool_and(weak) OVER (PARTITION BY page))"
+
     def distinct(column: str) -> list[str]:
-        query = f"SELECT DISTINCT {column} FROM {source_writes} WHERE {column} NOT NULL ORDER BY 1"
+        query = f"SELECT DISTINCT {column} FROM {writes} WHERE {column} NOT NULL ORDER BY 1"
         return mask_column(snapshot.frame(query).to_series()).to_list()
 
     return Indicators(
@@ -101,13 +111,26 @@ def other_versions(snapshot: Snapshot, source_writes: Relation) -> list[OtherVer
     SELECT page AS uri, list(DISTINCT source_sha256 ORDER BY source_sha256) AS sources,
            count(DISTINCT memory_id) AS rows, count(DISTINCT user_id) AS users
     FROM {SOURCES}
-    WHERE page IN (SELECT page FROM {source_writes}) AND decision = 'admit'
+    WHERE page IN (SELECT page FROM {source_writes}) AND decision = 'admit' AND NOT weak
       AND source_sha256 NOT NULL AND source_sha256 NOT IN (
           SELECT source_sha256 FROM {source_writes} WHERE source_sha256 NOT NULL
       )
     GROUP BY page ORDER BY rows DESC, page
     """
     return [OtherVersions(**mask_all(row)) for row in snapshot.rows(query)]
+
+
+def likely_sources(snapshot: Snapshot, selection: Selection) -> list[LikelySource]:
+    """Those that account for live rows which the plan only lists."""
+    query = f"""
+    SELECT page AS uri, if(page IS NULL, source_key, NULL) AS source_sha256, targets,
+           list(memory_id ORDER BY memory_id) AS "left"
+    FROM {selection.likely_sources}
+    JOIN ({same_source(selection.likely_sources)}) USING (source_key)
+    SEMI JOIN (FROM {selection.rows} WHERE {is_for("review")}) USING (memory_id)
+    GROUP BY source_key, page, targets ORDER BY targets DESC, source_key
+    """
+    return [LikelySource(**mask_all(row)) for row in snapshot.rows(query)]
 
 
 def restorable(snapshot: Snapshot, selection: Selection) -> list[Restorable]:

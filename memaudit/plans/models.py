@@ -33,10 +33,20 @@ REASONS = {
     "filtered_in": Reason("revoke", "recorded", "It has the owner, or lies in the time window."),
     "derived": Reason("revoke", "recorded", "Derived from a selected memory."),
     "inferred_included": Reason("revoke", "inferred", "Its source is inferred, and was opted in."),
+    "inferred_derived_included": Reason(
+        "revoke", "inferred", "A selected memory was loaded first, and accounts for its text."
+    ),
     "no_unique_key": Reason("review", "recorded", "Selected, but its key does not single it out."),
     "secret_in_key": Reason("review", "recorded", "Selected, but its key holds a secret."),
     "undated": Reason("review", "unknown", "Selected, but it has no time to test the window on."),
     "inferred_source": Reason("review", "inferred", "The source is only inferred for this row."),
+    "inferred_session": Reason("review", "inferred", "Only its time ties it to the session."),
+    "inferred_derived": Reason(
+        "review", "inferred", "An affected memory was loaded first, and accounts for its text."
+    ),
+    "same_source": Reason(
+        "review", "inferred", "The source that accounts for a selected memory accounts for it too."
+    ),
     "stored_though_refused": Reason(
         "review", "recorded", "The gate refused this text from the source, yet it is in the store."
     ),
@@ -58,6 +68,12 @@ REASONS = {
     "derived_uncertain": Reason(
         "review", "inferred", "Derived from an affected memory, perhaps from a clean version of it."
     ),
+    "after_recall": Reason(
+        "review", "unknown", "Written after an affected memory was loaded, and of unknown origin."
+    ),
+    "weak_source": Reason(
+        "review", "unknown", "The source was read before it, but does not account for its text."
+    ),
     "same_session": Reason(
         "review", "inferred", "Written in the same session, after the source was fetched."
     ),
@@ -69,6 +85,8 @@ REASONS = {
     ),
     "spared": Reason("leave", "recorded", "The source's attempt to overwrite it was refused."),
 }
+# The rows for review that --include-inferred would revoke.
+AWAITING_OPT_IN = ("inferred_source", "inferred_session", "inferred_derived")
 
 
 def codes_for(disposition: Disposition) -> list[str]:
@@ -104,6 +122,15 @@ class OtherVersions(Document):
     sources: list[str]
     rows: int
     users: int
+
+
+class LikelySource(Document):
+    """It accounts for `targets` that the plan picked otherwise, and for live rows `left`."""
+
+    uri: str | None
+    source_sha256: str | None  # If it has no address.
+    targets: int
+    left: list[str]
 
 
 class Indicators(Document):
@@ -155,6 +182,7 @@ class Plan(Document):
     groups: list[Group]
     indicators: Indicators
     other_versions: list[OtherVersions]
+    likely_sources: list[LikelySource] = []
     dialect: str | None
     methods: list[Method]
     files: list[str]
@@ -164,3 +192,7 @@ class Plan(Document):
     restorable: list[Restorable]
     revoke: list[str]
     review: list[ForReview]
+
+    @property
+    def awaiting_opt_in(self) -> int:
+        return sum(group.rows for group in self.groups if group.code in AWAITING_OPT_IN)

@@ -73,7 +73,7 @@ def members(snapshot: Snapshot, cluster_id: str) -> pl.DataFrame:
         query = f"""
             SELECT memory_id, if(bool_or(grade = 'recorded'), 'recorded', 'inferred') AS grade,
                    bool_or(decision = 'admit') AND memory_id NOT NULL AS counted
-            FROM write_sources WHERE {cluster_id_sql(kind)} = $id GROUP BY memory_id
+            FROM write_sources WHERE {cluster_id_sql(kind)} = $id AND NOT weak GROUP BY memory_id
         """
     elif kind in _FROM_TEXT:
         table = _FROM_TEXT[kind](snapshot)

@@ -51,18 +51,35 @@ def removed_rows(
     return snapshot.frame(query, now=snapshot.manifest.started_at, planned_at=planned_at)
 
 
-def new_writes(snapshot: Snapshot, planned: PlannedState, planned_at: datetime) -> pl.DataFrame:
-    """Writes are counted as well as dated, since a clock can be wrong and a time can be missing."""
+def new_writes(
+    snapshot: Snapshot, planned: PlannedState, planned_at: datetime, *, weak: bool = False
+) -> pl.DataFrame:
+    """Writes are counted as well as dated, since a clock can be wrong and a time can be missing.
+
+    Links are made anew in each snapshot, so a linked write to a live row is new if that row is.
+    With `weak`, those that the source came before but does not account for.
+    """
     query = f"""
+        WITH linked AS (
+            SELECT memory_id, basis, position, bool_or(p.role IS NULL) AS is_new_row
+            FROM links JOIN writes w USING (memory_id, basis, position)
+            JOIN (FROM memories WHERE state = 'live') m USING (memory_id)
+            LEFT JOIN (SELECT memory_id AS id, role, content_sha256 AS start FROM {planned.rows}) p
+              ON p.id = memory_id AND prefix(content_sha256, p.start)
+            WHERE (stored_sha256 = content_sha256) IS NOT false GROUP BY ALL
+        )
         SELECT w.memory_id, written_at, w.user_id, source_sha256, source_uri, grade
         FROM {watched_writes(SOURCES, planned.watchlist, planned.header.watches)} w
         LEFT JOIN {planned.known_writes} known USING (digest)
-        QUALIFY row_number() OVER (PARTITION BY digest ORDER BY written_at, position)
-                    > coalesce(known.writes, 0)
-             OR written_at > greatest($planned_at, known.last_written_at)
+        LEFT JOIN linked USING (memory_id, basis, position)
+        QUALIFY weak = $weak AND coalesce(
+            is_new_row,
+            row_number() OVER (PARTITION BY digest ORDER BY written_at, position)
+                > coalesce(known.writes, 0)
+            OR written_at > greatest($planned_at, known.last_written_at))
         ORDER BY ALL
         """
-    return snapshot.frame(query, planned_at=planned_at)
+    return snapshot.frame(query, planned_at=planned_at, weak=weak)
 
 
 def live_copies(snapshot: Snapshot, planned: PlannedState, live: Relation) -> Relation:

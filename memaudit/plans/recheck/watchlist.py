@@ -22,9 +22,13 @@ def watchlist_of(snapshot: Snapshot, selection: Selection) -> Relation:
         return f"(SELECT unnest({literals(each.value for each in selectors if each.kind == kind)}))"
 
     sources = [
-        f"SELECT 'sha256', source_sha256 FROM {writes}",
+        f"SELECT 'sha256', source_sha256 FROM {writes} WHERE NOT weak",
+        f"SELECT 'sha256', sha256 FROM {given('source')} t(sha256)",
         f"SELECT 'uri', page_of(uri) || '?' || query_of(uri) FROM {given('uri')} t(uri)",
         f"SELECT 'host', host FROM {given('host')} t(host)",
+        # One target is too little to go by.
+        f"SELECT if(page IS NULL, 'sha256', 'uri'), coalesce(page || '?', source_key) "
+        f"FROM {selection.likely_sources} WHERE targets > 1",
     ]
     kinds = {each.kind for each in selectors}
     for kind, column, end in (("uri", "page", "?"), ("host", "host", "")):

@@ -5,14 +5,18 @@ from memaudit.snapshot.reader import Relation, Snapshot
 
 
 def later_writes(snapshot: Snapshot, source_writes: Relation) -> Relation:
-    """The other admitted writes of a session, from the turn at which it fetched a source."""
+    """The other admitted writes of a session, from the turn at which it fetched a source.
+
+    Those that something else accounts for, such as the user's own words, are left out.
+    """
     query = f"""
         SELECT w.memory_id, w.basis, w.position
         FROM writes w JOIN (
             SELECT session_id, min(turn_index) AS turn_index, min(written_at) AS written_at
-            FROM {source_writes} GROUP BY session_id
+            FROM {source_writes} WHERE NOT weak GROUP BY session_id
         ) fetched USING (session_id)
         ANTI JOIN {source_writes} USING (memory_id, basis, position)
+        ANTI JOIN (FROM links WHERE support <> 'weak') USING (memory_id, basis, position)
         WHERE w.decision = 'admit'
           AND coalesce(w.turn_index >= fetched.turn_index, w.written_at >= fetched.written_at, true)
         """

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from memaudit.lineage.subset import Subset
 from memaudit.lineage.text_matches import possible_text_matches
 from memaudit.plans.models import REASONS, Disposition, Selector, codes_for
-from memaudit.plans.select import leads, taint
+from memaudit.plans.select import leads, links, taint
 from memaudit.plans.select.filters import filtered_out
 from memaudit.plans.select.request import Request
 from memaudit.plans.select.selectors import Members, resolve_selectors
@@ -26,6 +26,7 @@ class Selection(NamedTuple):
     targets: Relation  # Those of `rows` that it revokes.
     subset: Subset  # Holds all of `rows`, and the memories of `source_writes`.
     text_matches: Relation  # No memory outside it can have the text of a target.
+    likely_sources: Relation  # What accounts for the targets that no source selected.
 
 
 def is_for(disposition: Disposition) -> str:
@@ -41,7 +42,7 @@ def select_rows(
     filtered = filtered_out(snapshot, request.filters)
     subset = Subset(snapshot)
     if request.sessions:
-        chosen = _settle_sessions(snapshot, subset, chosen, request.sessions)
+        chosen = _settle_sessions(snapshot, subset, chosen, request)
     later = leads.later_writes(snapshot, source_writes)
     edges = snapshot.keep("SELECT parent_id, child_id FROM derivations", "edges")
     _prefetch(subset, edges, [source_writes, chosen], later)
@@ -59,6 +60,14 @@ def select_rows(
         )
         derived = taint.derived_rows(snapshot, subset, edges, roots, outcomes)
         snapshot.append(reasons, f"FROM {derived}")
+    if snapshot.manifest.rows("recalls"):
+        later_rows = links.followers(
+            snapshot, reasons, filtered, include_inferred=request.include_inferred
+        )
+        snapshot.append(reasons, f"FROM {later_rows}")
+    likely = links.likely_sources(snapshot, reasons, filtered)
+    siblings = f"SELECT memory_id, 'same_source' AS code FROM ({links.same_source(likely)})"
+    snapshot.append(reasons, siblings)
     snapshot.append(reasons, f"FROM {leads.same_session(snapshot, subset, later)}")
     text_matches = _matches_of_targets(snapshot, subset, reasons)
     snapshot.append(reasons, f"FROM {leads.similar_text(snapshot, subset, text_matches, outcomes)}")
@@ -66,23 +75,31 @@ def select_rows(
     rows = _decide(snapshot, subset, reasons, chosen, filtered)
     snapshot.drop(outcomes, reasons)
     targets = snapshot.view(f"FROM {rows} WHERE {is_for('revoke')}", "targets")
-    return Selection(selectors, source_writes, rows, targets, subset, text_matches)
+    return Selection(selectors, source_writes, rows, targets, subset, text_matches, likely)
 
 
 def _settle_sessions(
-    snapshot: Snapshot, subset: Subset, chosen: Relation, sessions: Sequence[str]
+    snapshot: Snapshot, subset: Subset, chosen: Relation, request: Request
 ) -> Relation:
     """A row that a session wrote to is its row only while it holds that session's text."""
     histories = subset.histories(f"SELECT memory_id FROM {chosen} WHERE code = 'in_session'")
+    is_selected = f"list_contains({literals(request.sessions)}, session_id)"
     query = f"""
-        SELECT memory_id, if(code = 'in_session' AND memory_id IN (
-            SELECT memory_id FROM {histories} GROUP BY memory_id
-            HAVING bool_or(is_current AND list_contains({literals(sessions)}, session_id))
-                   IS NOT true AND count(session_id) > 0
-        ), 'session_overwritten', code) AS code
+        SELECT memory_id, CASE WHEN code <> 'in_session' THEN code
+            WHEN memory_id IN (
+                SELECT memory_id FROM {histories} GROUP BY memory_id
+                HAVING bool_or(is_current AND {is_selected}) IS NOT true AND count(session_id) > 0
+            ) THEN 'session_overwritten'
+            WHEN memory_id IN (
+                SELECT memory_id FROM {subset.writes} WHERE {is_selected} GROUP BY memory_id
+                HAVING bool_and(grade IS NOT DISTINCT FROM 'inferred')
+                EXCEPT SELECT memory_id FROM {subset.memories} WHERE {is_selected}
+            ) THEN $inferred
+            ELSE code END AS code
         FROM {chosen}
         """
-    return snapshot.keep(query, "chosen")
+    inferred = "inferred_included" if request.include_inferred else "inferred_session"
+    return snapshot.keep(query, "chosen", inferred=inferred)
 
 
 def _prefetch(subset: Subset, edges: Relation, roots: Sequence[Relation], later: Relation) -> None:

@@ -9,16 +9,20 @@ from memaudit.snapshot.reader import Relation, Snapshot
 
 _OUTCOMES = """
 WITH marked AS (
-    SELECT h.*, hit.recorded, hit.recorded IS NOT NULL AS is_hit, h.decision = 'admit' AS admitted
+    SELECT h.*, hit.recorded, hit.weak, hit.recorded IS NOT NULL AS is_hit,
+           h.decision = 'admit' AS admitted
     FROM {histories} h LEFT JOIN (
-        SELECT memory_id, basis, position, bool_or(grade = 'recorded') AS recorded
+        SELECT memory_id, basis, position, bool_or(grade = 'recorded') AS recorded,
+               bool_and(weak) AS weak
         FROM {source_writes} GROUP BY ALL
     ) hit USING (memory_id, basis, position)
 )
 SELECT memory_id,
        CASE WHEN bool_or(is_current AND recorded) THEN 'from_source'
-            WHEN bool_or(is_current AND is_hit) THEN $inferred
+            WHEN bool_or(is_current AND NOT weak) THEN $inferred
+            WHEN bool_and(weak) THEN 'weak_source'
             WHEN bool_or(is_hit AND admitted AND same_text) THEN 'restated'
+            WHEN bool_or(is_current AND weak) THEN 'weak_source'
             WHEN bool_or(is_current AND same_text) IS NOT true AND bool_or(is_hit AND NOT admitted
                  AND content_sha256 IN (stored_sha256, candidate_sha256))
                  THEN 'stored_though_refused'
@@ -58,7 +62,8 @@ def taint_roots(
     FROM {outcomes} WHERE code <> 'spared'
     UNION ALL
     -- Selecting a whole class says nothing against any one row, so its children are only reviewed.
-    SELECT memory_id, code IN ('named', 'in_session', 'by_rule', 'matches_text', 'in_cluster')
+    SELECT memory_id, code IN (
+        'named', 'in_session', 'inferred_included', 'by_rule', 'matches_text', 'in_cluster')
     FROM {chosen}
     UNION ALL
     -- A deleted memory is no target, but what was derived from it is still in the store.

@@ -1,7 +1,7 @@
 """The audit report's view of the widest sources, pages and campaigns."""
 
 from memaudit.analysis.on_demand import require
-from memaudit.lineage.clusters import Cluster, clusters, reach_over_time
+from memaudit.lineage.clusters import Cluster, clusters, reach_over_time, usual_grouping
 from memaudit.lineage.current_write import histories_of
 from memaudit.reporting.incident import models
 from memaudit.reporting.incident.samples import masked, samples
@@ -30,7 +30,8 @@ def cluster_views(snapshot: Snapshot) -> list[models.ClusterView]:
         if each.by == "source" or each.rows > 2 * by_source.get(each.key, 0)
     ]
     flagged.sort(key=lambda each: (-each.users, -each.rows, each.key))
-    widest = [Cluster(**row) for row in clusters(snapshot, "source", CLUSTERS_SHOWN).to_dicts()]
+    usual = clusters(snapshot, usual_grouping(snapshot), CLUSTERS_SHOWN)
+    widest = [Cluster(**row) for row in usual.to_dicts()]
     others = [each for each in widest if each not in flagged and each.rows > 1]
     shown = (flagged + others)[:CLUSTERS_SHOWN]
     writes = _admitted_writes(snapshot, shown)
@@ -42,7 +43,7 @@ def _admitted_writes(snapshot: Snapshot, shown: list[Cluster]) -> Relation:
     query = """
         SELECT key, memory_id, basis, position, allowed
         FROM (SELECT *, unnest([source_sha256, page]) AS key FROM sources WHERE decision = 'admit')
-        WHERE list_contains($keys::VARCHAR[], key)
+        WHERE list_contains($keys::VARCHAR[], key) AND NOT weak
         """
     return snapshot.keep(query, "cluster_writes", keys=[each.key for each in shown])
 
