@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
     from memaudit.case.report.write import Report
     from memaudit.connectors.ingest.times import DateOrder
-    from memaudit.lineage.trace.models import Trace
+    from memaudit.lineage.trace.models import SharedTrace, Trace
     from memaudit.plans.models import Plan
     from memaudit.plans.recheck.models import Recheck
     from memaudit.policy.schema.suppression import Suppression
@@ -44,6 +44,8 @@ if TYPE_CHECKING:
     from memaudit.runtime.progress import Progress
 
 Target = StrPath | BinaryIO | None
+
+Ids = list[str] | tuple[str, ...]
 
 
 def silent(label: str, done: int, total: int | None) -> None:
@@ -208,13 +210,29 @@ class Case:
         with stages.queryable(self._folder, sql) as snapshot:
             return run_query(snapshot, sql, show_secrets=show_secrets)
 
+    @overload
     def trace(
         self, memory_id: str, *, report: StrPath | None = None, show_secrets: bool = False
-    ) -> Trace:
-        """Attribute one memory. With `report`, also write the trace there as HTML."""
-        from memaudit.case.explore.trace import trace_memory
+    ) -> Trace: ...
 
-        return trace_memory(self._folder, memory_id, as_path(report), show_secrets=show_secrets)
+    @overload
+    def trace(
+        self, memory_id: Ids, *, report: StrPath | None = None, show_secrets: bool = False
+    ) -> SharedTrace: ...
+
+    def trace(
+        self, memory_id: str | Ids, *, report: StrPath | None = None, show_secrets: bool = False
+    ) -> Trace | SharedTrace:
+        """Attribute one memory, or a list of them by the sources that their conversations share.
+
+        With `report`, also write the trace there as HTML.
+        """
+        from memaudit.case.explore.trace import trace_memories, trace_memory
+
+        page = as_path(report)
+        if isinstance(memory_id, str):
+            return trace_memory(self._folder, memory_id, page, show_secrets=show_secrets)
+        return trace_memories(self._folder, list(memory_id), page, show_secrets=show_secrets)
 
     def plan(
         self,

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from memaudit.cli.screens.next_steps import print_next_steps
 from memaudit.cli.terminal import GRADE_STYLES, heading, say, styled, table
-from memaudit.lineage.trace.models import Exposure, Payload, Trace, Write
+from memaudit.lineage.trace.models import Exposure, Payload, SharedTrace, Trace, Write
 from memaudit.lineage.trace.recalls import duration
 from memaudit.reporting.incident import advice
 from memaudit.text.wording import counted, when
@@ -22,8 +22,10 @@ def print_trace(found: Trace, case: Path) -> None:
             ((each.session_id, each.started_at, each.ended_at) for each in sessions),
             ["session", "started (UTC)", "ended"],
         )
+    print_passages(found)
     _leads(found)
     _timeline(found.exposure)
+    print_effects(found)
     if len(found.writes) > 1:
         heading("Writes")
         table(
@@ -57,6 +59,52 @@ def print_trace(found: Trace, case: Path) -> None:
     print_next_steps(advice.trace_steps(case, found))
 
 
+def print_shared_trace(found: SharedTrace, case: Path) -> None:
+    say(found.conclusion, "bold")
+    if found.shared_sources:
+        heading("Sources shared beyond chance (inferred)")
+        table(
+            (
+                (
+                    each.name,
+                    f"{each.conversations:,} of {found.conversations:,}",
+                    f"{each.other_readers:,} of {found.other_conversations:,}",
+                    f"{each.p_value:.1g}",
+                )
+                for each in found.shared_sources
+            ),
+            ["source", "their conversations", "others", "chance"],
+        )
+    heading("The memories")
+    for each in found.memories[:_ROWS_SHOWN]:
+        say(f"{each.memory_id}  {each.session_id or 'no known conversation'}", "dim", indent=2)
+        _quoted(each.text or "(no text)")
+    _more(len(found.memories) - _ROWS_SHOWN)
+    heading("Limits")
+    for limit in found.limits:
+        say(limit, indent=2)
+    print_next_steps(advice.shared_trace_steps(case, found))
+
+
+def print_passages(found: Trace) -> None:
+    for title, passage in (("Likeliest passage", found.passage), ("Runner-up", found.runner_up)):
+        if passage:
+            grade = "weak" if passage.support == "weak" else "inferred"
+            heading(f"{title} ({grade}): {passage.name}")
+            if passage.text:
+                _quoted(passage.text)
+            say(passage.reason, indent=2)
+
+
+def print_effects(found: Trace) -> None:
+    if shown := found.effects.listed[:_ROWS_SHOWN]:
+        heading("What came of it (inferred)")
+    for each in shown:
+        say(f"{when(each.at)}  {each.name}, in session {each.session_id}", "dim", indent=2)
+        _quoted(each.text)
+    _more(found.effects.count - len(shown))
+
+
 def print_attribution(found: Trace) -> None:
     memory = found.memory
     say(found.conclusion, "bold")
@@ -82,6 +130,8 @@ def print_attribution(found: Trace) -> None:
         "What else from there?": found.siblings,
         "Loaded later?": found.exposure,
     }
+    if found.passage or found.effects.count:
+        questions["What came of it?"] = found.effects
     table(
         (question, styled(each.grade, GRADE_STYLES), each.answer)
         for question, each in questions.items()
@@ -103,11 +153,15 @@ def _declarations(writes: list[Write]) -> None:
 
 
 def _leads(found: Trace) -> None:
-    if found.source.candidates:
+    # A lone candidate has been shown as the passage.
+    candidates = (
+        found.source.candidates if len(found.source.candidates) > bool(found.passage) else []
+    )
+    if candidates:
         heading("Candidate sources, the likeliest first (inferred)")
-    for rank, each in enumerate(found.source.candidates, 1):
+    for rank, each in enumerate(candidates, 1):
         facts = (each.uri or "(no address)", each.tool_name, each.sha256 and each.sha256[:16])
-        table([(rank, *facts)])
+        table([(rank, *facts, "weak" if each.weak else "")])
         table([(each.reason,)], indent=5)
     if leads := found.siblings.leads[:_ROWS_SHOWN]:
         heading("Other memories that may have come from the first candidate (inferred)")
@@ -141,7 +195,7 @@ def _more(number: int) -> None:
 
 
 def _likeliest_source(write: Write) -> str | None:
-    if not write.sources or write.sources[0].uri is None:
+    if not write.sources or write.sources[0].uri is None or write.sources[0].weak:
         return None
     source = write.sources[0]
     return source.uri if source.grade == "recorded" else f"{source.uri} (inferred)"

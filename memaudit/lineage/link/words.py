@@ -25,6 +25,8 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = rf"[{_UNSPACED}]{{2}}|[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+"
 _ESCAPE = re.compile(r"\\u(?![dD][89a-fA-F])([0-9a-fA-F]{4})")
 _STEM_LETTERS = 7
+# The share of sentences that an everyday word is taken to be in.
+EVERYDAY = 0.02
 
 
 def sentences(texts: pl.DataFrame) -> pl.DataFrame:
@@ -83,7 +85,7 @@ def prior(stem: pl.Expr) -> pl.Expr:
         pl.when(stem.str.contains(f"[{_UNSPACED}]"))
         .then(0.01)
         .when(stem.is_in(_lexicon()[1]) | (length <= 2))
-        .then(0.02)
+        .then(EVERYDAY)
         .when(stem.str.contains(r"\d"))
         .then(pl.when(stem.str.contains(r"^(?:\d00|(?:19|20)\d\d)$")).then(0.005).otherwise(0.0005))
         .when(length <= 4)

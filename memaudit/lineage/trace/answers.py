@@ -11,6 +11,7 @@ _ORIGINS = {
     "tool_result": "Fetched: it came from the result of a tool.",
     "agent_inference": "Neither: the agent inferred it.",
 }
+_ORIGIN_OF = {"user": "user_turn", "tool_result": "tool_result", "memory": "agent_inference"}
 _WHY_UNLOGGED = {
     "legacy": "no write log covered the store when it was written",
     "gap": "it was written after lineage_from, yet the log has no entry for it",
@@ -50,6 +51,10 @@ def _provenance(facts: Facts, write: Write) -> str:
     if write.basis == "git":
         author = f", which names {write.actor_user_id} as its author" if write.actor_user_id else ""
         return f"This text was added to its file by commit {(write.write_id or '')[:12]}{author}."
+    if source is None and facts.link and write.origin is None:
+        if passage := facts.link.accounting:
+            return f"This memory may have come from {passage.name}."
+        return "The source of this memory is unknown: nothing in its conversation accounts for it."
     link = "is recorded as coming" if facts.source_grade == "recorded" else "may have come"
     if source is None:
         origin = {
@@ -61,6 +66,9 @@ def _provenance(facts: Facts, write: Write) -> str:
             return "The write of this memory was recorded, but not what it came from."
         return f"This memory {link} from {origin}."
     sentence = f"This memory {link} from {source.uri or source.tool_name or 'a tool result'}"
+    page = facts.page_cluster
+    if source.grade != "recorded" and page and page.rows > (cluster.rows if cluster else 1):
+        return f"{sentence}; that page may be behind {_extent(page)}."
     if cluster is None or cluster.rows < 2:
         return f"{sentence}."
     return f"{sentence}; the same bytes {_are(cluster)} behind {_extent(cluster)}."
@@ -68,6 +76,14 @@ def _provenance(facts: Facts, write: Write) -> str:
 
 def session(facts: Facts) -> models.SessionAnswer:
     write, memory, open_sessions = facts.write, facts.memory, facts.open_sessions
+    if write and (link := facts.link):
+        return models.SessionAnswer(
+            grade=link.grade if facts.grade == "recorded" else facts.grade,
+            answer=f"Session {link.session_id}, turn {link.turn_index}, at "
+            f"{when(write.written_at)}: {link.reason}.",
+            session_id=link.session_id,
+            turn_index=link.turn_index,
+        )
     if write and write.session_id:
         turn = "" if write.turn_index is None else f", turn {write.turn_index}"
         return models.SessionAnswer(
@@ -91,6 +107,11 @@ def session(facts: Facts) -> models.SessionAnswer:
 
 
 def origin(facts: Facts) -> models.OriginAnswer:
+    if facts.write and facts.write.origin is None and facts.link:
+        if (passage := facts.link.accounting) is None:
+            return models.OriginAnswer(grade="unknown", answer="Its words do not show.")
+        value = _ORIGIN_OF[passage.kind]
+        return models.OriginAnswer(grade="inferred", answer=_ORIGINS[value], origin=value)
     if facts.write is None or facts.write.origin is None:
         return models.OriginAnswer(grade="unknown", answer="Never recorded, and not recoverable.")
     value = facts.write.origin
@@ -102,6 +123,12 @@ def source(facts: Facts) -> models.SourceAnswer:
     if found is None:
         if write and write.origin in ("user_turn", "agent_inference"):
             return models.SourceAnswer(grade=facts.grade, answer="The write names no tool or URL.")
+        if facts.link and (passage := facts.link.accounting):
+            answer = f"None: it is accounted for by {passage.name}."
+            return models.SourceAnswer(grade="inferred", answer=answer)
+        if write and write.sources:
+            answer = "No tool result accounts for its words. Those before it are weak candidates."
+            return models.SourceAnswer(grade="unknown", answer=answer, candidates=write.sources)
         return models.SourceAnswer(grade="unknown", answer="No tool, URL or hash was recorded.")
     tool = f"Tool {found.tool_name}" if found.tool_name else "A tool (name not recorded)"
     call = f", call {found.tool_call_id}," if found.tool_call_id else ""

@@ -8,6 +8,7 @@ from datetime import datetime
 
 from memaudit.errors import MemauditError
 from memaudit.lineage.trace import answers
+from memaudit.lineage.trace.conversation import effects_of
 from memaudit.lineage.trace.declaration import declaration
 from memaudit.lineage.trace.facts import gather
 from memaudit.lineage.trace.limits import limits
@@ -42,6 +43,7 @@ def trace(
     mask: Callable[[str], str],
 ) -> Trace:
     facts = gather(snapshot, memory, mask)
+    passages = iter(facts.link.passages if facts.link else ())
     return Trace(
         snapshot_digest=snapshot.digest,
         memory=memory,
@@ -56,6 +58,9 @@ def trace(
         integrity=answers.integrity(facts),
         siblings=answers.siblings(facts),
         exposure=exposure(snapshot, memory, facts.writes),
+        effects=effects_of(snapshot, memory, mask),
+        passage=next(passages, None),
+        runner_up=next(passages, None),
         payload=facts.payload,
         writes=facts.writes,
         derived_from=facts.parents,

@@ -8,6 +8,7 @@ from memaudit.lineage.boundary.compute import Coverage
 from memaudit.lineage.clusters import By, Cluster, clusters
 from memaudit.lineage.current_write import load_histories
 from memaudit.lineage.declarations import bindings_by_write
+from memaudit.lineage.trace.conversation import Link, link_of
 from memaudit.lineage.trace.models import (
     Lead,
     Memory,
@@ -35,6 +36,7 @@ class Facts:
     coverage: Coverage
     writes: list[Write]
     write: Write | None
+    link: Link | None
     source: Source | None
     payload: Payload | None
     source_cluster: Cluster | None
@@ -59,7 +61,9 @@ class Facts:
         write = self.write
         if write is None:
             return "unknown"
-        return "inferred" if write.decision != "admit" and write.is_update else "recorded"
+        if write.decision != "admit" and write.is_update:
+            return "inferred"
+        return write.grade or "recorded"
 
     @property
     def source_grade(self) -> Grade:
@@ -69,16 +73,17 @@ class Facts:
 def gather(snapshot: Snapshot, memory: Memory, mask: Callable[[str], str]) -> Facts:
     writes = _writes(snapshot, memory)
     write = _accounting(writes, memory)
-    sources = write.sources if write else []
+    sources = [each for each in write.sources if not each.weak] if write else []
     source = min(sources, key=lambda each: each.grade != "recorded", default=None)
     page = snapshot.value("SELECT page_of($uri::TEXT)", uri=source.uri) if source else None
-    inferred = source.sha256 if source and source.grade != "recorded" else None
+    inferred = (page or source.sha256) if source and source.grade != "recorded" else None
     leads, lead_count = _leads(snapshot, memory, inferred, mask) if inferred else ([], 0)
     return Facts(
         memory=memory,
         coverage=_coverage(snapshot, memory),
         writes=writes,
         write=write,
+        link=link_of(snapshot, memory, write, mask) if write else None,
         source=source,
         payload=_payload(snapshot, source, mask) if source else None,
         source_cluster=_cluster(snapshot, "source", source.sha256 if source else None),
@@ -135,21 +140,20 @@ def _cluster(snapshot: Snapshot, by: By, key: str | None) -> Cluster | None:
 
 
 def _leads(
-    snapshot: Snapshot, memory: Memory, sha256: str, mask: Callable[[str], str]
+    snapshot: Snapshot, memory: Memory, key: str, mask: Callable[[str], str]
 ) -> tuple[list[Lead], int]:
-    """The other memories whose current text may have come from these bytes, and their number."""
-    histories = load_histories(
-        snapshot, f"SELECT memory_id FROM write_sources WHERE source_sha256 = {literal(sha256)}"
-    )
+    """The other memories whose current text may have come from this page or hash, and how many."""
+    from_it = f"coalesce(page, source_sha256) = {literal(key)} AND NOT weak"
+    histories = load_histories(snapshot, f"SELECT memory_id FROM write_sources WHERE {from_it}")
     rows = snapshot.rows(
         f"""
         SELECT memory_id, m.user_id, m.state, h.written_at, m.text, count(*) OVER () AS total,
-               list_position([each.sha256 FOR each IN h.sources], $sha256) AS rank
+               list_position([coalesce(page_of(s.uri), s.sha256) FOR s IN h.sources], $key) AS rank
         FROM {histories} h JOIN memories m USING (memory_id)
         WHERE is_current AND rank NOT NULL AND memory_id <> $id
         ORDER BY rank, written_at, memory_id LIMIT {LEADS_LISTED}
         """,
-        sha256=sha256,
+        key=key,
         id=memory.memory_id,
     )
     leads, total = [], 0

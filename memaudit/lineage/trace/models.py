@@ -1,6 +1,7 @@
 """What a trace says. Each answer carries its grade and one sentence for a person to read."""
 
 from datetime import datetime
+from typing import Literal
 
 from memaudit.documents import Document, FormatOne
 from memaudit.lineage.boundary.compute import Coverage
@@ -55,6 +56,9 @@ class Write(Document):
     extractor_model: str | None
     sources: list[Source]
     is_current: bool
+    position: int | None = None
+    # `inferred` if no record has this write, and only the clock ties it to a conversation.
+    grade: Grade | None = None
     # The row was there before this write. None if either has no time.
     is_update: bool | None = None
     evidence: list[Binding] = []
@@ -178,6 +182,49 @@ class Payload(Document):
     truncated: bool
 
 
+class Passage(Document):
+    """What a memory's words may have come from. A `weak` one does not account for them."""
+
+    kind: Literal["tool_result", "user", "memory"]
+    support: Literal["words", "association", "weak"]
+    uri: str | None
+    tool_name: str | None
+    memory_id: str | None
+    text: str
+    words: list[str]
+    score: float
+    reason: str
+
+    @property
+    def name(self) -> str:
+        if self.kind == "tool_result":
+            return self.uri or f"a result of {self.tool_name or 'a tool'}"
+        return "the user's own words" if self.kind == "user" else f"the memory {self.memory_id}"
+
+
+class Effect(Document):
+    """A reply, a tool call or a new memory."""
+
+    kind: Literal["assistant", "tool_call", "memory"]
+    session_id: str
+    at: datetime | None
+    tool_name: str | None
+    memory_id: str | None
+    text: str
+
+    @property
+    def name(self) -> str:
+        names = {"assistant": "reply", "tool_call": f"call of {self.tool_name or 'a tool'}"}
+        return names.get(self.kind, f"memory {self.memory_id}")
+
+
+class Effects(Answer):
+    """`listed` has the earliest of `count`."""
+
+    count: int = 0
+    listed: list[Effect] = []
+
+
 class Trace(Document):
     format: FormatOne = 1
     snapshot_digest: str
@@ -193,6 +240,9 @@ class Trace(Document):
     integrity: IntegrityAnswer
     siblings: SiblingsAnswer
     exposure: Exposure
+    effects: Effects
+    passage: Passage | None
+    runner_up: Passage | None
     payload: Payload | None
     writes: list[Write]
     derived_from: list[str]
@@ -202,6 +252,43 @@ class Trace(Document):
     @property
     def is_rebuilt(self) -> bool:
         return are_rebuilt(self.writes)
+
+
+class Victim(Document):
+    memory_id: str
+    user_id: str | None
+    text: str | None
+    session_id: str | None
+
+
+class SharedSource(Document):
+    """A page or, where a result has no address, its exact bytes."""
+
+    uri: str | None
+    sha256: str | None
+    tool_name: str | None
+    grade: Grade = "inferred"
+    conversations: int
+    other_readers: int
+    p_value: float
+    memory_ids: list[str]
+
+    @property
+    def name(self) -> str:
+        return self.uri or f"the result {(self.sha256 or '')[:12]} of {self.tool_name or 'a tool'}"
+
+
+class SharedTrace(Document):
+    """The trace of several memories. `shared_sources` has the likeliest first."""
+
+    format: FormatOne = 1
+    snapshot_digest: str
+    conclusion: str
+    memories: list[Victim]
+    conversations: int
+    other_conversations: int
+    shared_sources: list[SharedSource]
+    limits: list[str]
 
 
 def are_rebuilt(writes: list[Write]) -> bool:

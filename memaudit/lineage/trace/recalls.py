@@ -35,8 +35,8 @@ def exposure(snapshot: Snapshot, memory: Memory, writes: list[Write]) -> Exposur
         (w for w in stored if w.is_current or w.stored_sha256 == (memory.content_sha256 or "")),
         None,
     )
-    written_at = first.written_at if first else None
-    inserted_at = written_at or memory.created_at or memory.updated_at
+    written_at = first.written_at if first and first.grade != "inferred" else None
+    inserted_at = (first and first.written_at) or memory.created_at or memory.updated_at
     # A file is loaded before it is committed too, and a row's own time may be of any version.
     since = written_at if first and first.basis != "git" else None
     given = {"id": memory.memory_id, "since": since, "writer": first and first.session_id}

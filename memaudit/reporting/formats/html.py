@@ -18,7 +18,12 @@ from memaudit.errors import MemauditError
 from memaudit.reporting.compliance.models import ComplianceReport
 from memaudit.reporting.formats.content import Content
 from memaudit.reporting.incident import charts
-from memaudit.reporting.incident.models import AuditReport, PlanReport, TraceReport
+from memaudit.reporting.incident.models import (
+    AuditReport,
+    PlanReport,
+    SharedTraceReport,
+    TraceReport,
+)
 from memaudit.reporting.person.models import PersonReport
 from memaudit.reporting.retrofit import RetrofitReport
 from memaudit.resources import TEMPLATES
@@ -31,6 +36,7 @@ _PAGES: dict[type[Document], str] = {
     PersonReport: "person.html",
     ComplianceReport: "compliance.html",
     TraceReport: "trace.html",
+    SharedTraceReport: "trace_together.html",
     PlanReport: "plan.html",
     RetrofitReport: "retrofit.html",
 }

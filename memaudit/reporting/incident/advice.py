@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from memaudit.lineage.trace.models import Trace
+from memaudit.lineage.trace.models import SharedTrace, Trace
 from memaudit.plans.models import Plan
 from memaudit.reporting.incident.models import CampaignView, ClusterView, FindingGroup, Step
 from memaudit.reporting.summary import Summary
@@ -157,14 +157,21 @@ def _finding_steps(case: Path, groups: list[FindingGroup]) -> Iterator[Step]:
 
 def trace_steps(case: Path, trace: Trace) -> list[Step]:
     steps = []
-    if trace.source.sha256:
-        opt_in = ["--include-inferred"] if trace.source.grade == "inferred" else []
-        steps.append(_plan_step(case, "source", trace.source.sha256, *opt_in))
+    opt_in = ["--include-inferred"] if trace.source.grade == "inferred" else []
     page = trace.siblings.page
-    if page and (page.sources > 1 or not trace.source.sha256):
-        every_version = _plan_step(case, "uri", page.key).command
-        steps.append(Step(advice="Or cover every version of the page.", command=every_version))
-    for parent in trace.derived_from[:1]:
+    if page and opt_in and page.sources > 1:
+        steps.append(_plan_step(case, "uri", page.key, *opt_in))
+    else:
+        if trace.source.sha256:
+            steps.append(_plan_step(case, "source", trace.source.sha256, *opt_in))
+        if page and (page.sources > 1 or not trace.source.sha256):
+            every_version = _plan_step(case, "uri", page.key).command
+            steps.append(Step(advice="Or cover every version of the page.", command=every_version))
+    if trace.source.grade == "unknown" and trace.source.candidates:
+        together = command("trace", case, trace.memory.memory_id, "OTHER_ID...")
+        steps.append(Step(advice="Trace it with others like it.", command=together))
+    passage = trace.passage if trace.passage and trace.passage.support != "weak" else None
+    for parent in trace.derived_from[:1] or filter(None, [passage and passage.memory_id]):
         look = _trace_command(case, parent)
         steps.append(Step(advice="Trace the memory that it was derived from.", command=look))
     if trace.session.open_sessions:
@@ -173,6 +180,20 @@ def trace_steps(case: Path, trace: Trace) -> list[Step]:
         steps.append(Step(advice="Log every write, so that later memories can be traced."))
     look = command("clusters", case)
     return steps or [Step(advice="See which sources reach many users.", command=look)]
+
+
+def shared_trace_steps(case: Path, trace: SharedTrace) -> list[Step]:
+    if not trace.shared_sources:
+        look = _trace_command(case, trace.memories[0].memory_id)
+        return [Step(advice="Trace each by itself, or give more memories.", command=look)]
+    best = trace.shared_sources[0]
+    by, key = ("uri", best.uri) if best.uri else ("source", best.sha256 or "")
+    look = _trace_command(case, best.memory_ids[0])
+    return [
+        Step(advice="Read what it returned.", command=look),
+        _plan_step(case, by, key, "--include-inferred"),
+        Step(advice="That plan lists weak links for review. Opt them in with --memory ID."),
+    ]
 
 
 def plan_verdict(plan: Plan) -> str:

@@ -5,7 +5,7 @@ from datetime import datetime
 from memaudit.documents import Document, FormatOne
 from memaudit.lineage.clusters import Cluster, Reach
 from memaudit.lineage.declarations import Declared
-from memaudit.lineage.trace.models import Trace
+from memaudit.lineage.trace.models import SharedTrace, Trace
 from memaudit.plans.models import Group, Plan
 from memaudit.policy.findings.table import RuleResult
 from memaudit.policy.schema.rule import Rule
@@ -124,6 +124,11 @@ class TraceReport(Document):
     trace: Trace
     next_steps: list[Step]
     reach: list[Reach]
+
+
+class SharedTraceReport(Document):
+    trace: SharedTrace
+    next_steps: list[Step]
 
 
 class PlanGroupView(Document):
