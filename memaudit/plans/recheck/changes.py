@@ -70,8 +70,8 @@ def new_writes(
         )
         SELECT w.memory_id, written_at, w.user_id, source_sha256, source_uri, grade
         FROM {watched_writes(SOURCES, planned.watchlist, planned.header.watches)} w
-        LEFT JOIN {planned.known_writes} known USING (digest)
         LEFT JOIN linked USING (memory_id, basis, position)
+        LEFT JOIN {planned.known_writes} known USING (digest)
         QUALIFY weak = $weak AND coalesce(
             is_new_row,
             row_number() OVER (PARTITION BY digest ORDER BY written_at, position)
