@@ -101,7 +101,7 @@ def test_two_tables(tmp_path, take, refusal):
     schema = "CREATE TABLE notes (id, text); CREATE TABLE messages (id, content)"
     store = Store(tmp_path / "a.db", schema)
     store.insert("notes", id=1, text="tea")
-    assert [each.place for each in take(store).manifest.unread] == [f"{store.path}: messages"]
+    assert [each.place for each in take(store).manifest.unread] == [f"{tmp_path}/a.db: messages"]
     store.script("CREATE TABLE facts (id, text); INSERT INTO facts VALUES (2, 'jam')")
     message = refusal(store)
     assert "Which table holds the memories: facts, notes?" in message

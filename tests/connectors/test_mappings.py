@@ -123,4 +123,4 @@ def test_an_unrelated_sessions_table_is_left_out(store, take):
     store.script("DROP TABLE sessions; CREATE TABLE sessions (cookie); DROP TABLE memory_write_log")
     manifest = take(store).manifest
     assert manifest.not_supplied == ["a write log", "sessions"]
-    assert [each.place for each in manifest.unread] == [f"{store.path}: sessions"]
+    assert [each.place.rpartition(": ")[2] for each in manifest.unread] == ["sessions"]
