@@ -14,6 +14,7 @@ from memaudit.plans.models import Plan
 from memaudit.plans.recheck.checks import read_plan, recheck
 from memaudit.plans.recheck.models import Recheck
 from memaudit.plans.recheck.planned_state import FILE_NAME, write_planned_state
+from memaudit.plans.retrievable import copies_to_plan
 from memaudit.plans.select.request import Request
 from memaudit.plans.select.selection import Selection, select_rows
 from memaudit.plans.select.selectors import Members
@@ -41,6 +42,7 @@ def save_plan(
     into: Path,
 ) -> Plan:
     """The plan's commands name `folder`, which is where `into` will end up."""
+    copies = copies_to_plan(snapshot, selection.targets, request.filters.users)
     plan, files = build_plan(snapshot, request, selection, renderers_for(snapshot.manifest))
     page = html.render(build.plan_report(snapshot, case, folder, plan, selection.rows))
     with drafting(into) as draft:
@@ -51,7 +53,7 @@ def save_plan(
             path.parent.mkdir(parents=True, exist_ok=True)
             with path.open("w", encoding="utf-8", newline="") as file:
                 file.writelines([content] if isinstance(content, str) else content)
-        write_planned_state(snapshot, plan.plan_id, selection, draft / FILE_NAME)
+        write_planned_state(snapshot, plan.plan_id, selection, copies, draft / FILE_NAME)
     return plan
 
 

@@ -40,6 +40,14 @@ def print_recheck(found: Recheck) -> None:
     ):
         _listed(title, [(r.memory_id, _owner(r.user_id), f"text of {r.text_of}") for r in copies])
     _listed(
+        "Copies that the agent can still retrieve",
+        [
+            (each.place, counted(each.records, "record"), _owners(each), each.retrieved_by)
+            for each in found.retrievable
+        ],
+        _PLACES_ON_SCREEN,
+    )
+    _listed(
         "Residue of the targets",
         [(each.place, counted(each.records, "record"), _owners(each)) for each in found.residue],
         _PLACES_ON_SCREEN,
@@ -47,6 +55,11 @@ def print_recheck(found: Recheck) -> None:
     _listed(
         "The targets were not found in these places",
         [(place,) for place in found.not_found_in],
+        _PLACES_ON_SCREEN,
+    )
+    _listed(
+        "Not searched, though an agent may load them",
+        [(place,) for place in found.not_read],
         _PLACES_ON_SCREEN,
     )
     say()

@@ -12,7 +12,7 @@ from memaudit.errors import MemauditError
 from memaudit.lineage.text_hashes import hash_normalised_text
 from memaudit.plans.models import Plan
 from memaudit.plans.recheck import changes, verdicts
-from memaudit.plans.recheck.leftovers import find_residue
+from memaudit.plans.recheck.leftovers import find_leftovers
 from memaudit.plans.recheck.models import Copy, NewWrite, Recheck, Removal, Targets
 from memaudit.plans.recheck.planned_state import FILE_NAME, Header, load_planned_state, read_header
 from memaudit.plans.recheck.same_store import require_later, require_same_store
@@ -63,7 +63,10 @@ def recheck(
     writes = [NewWrite(**row) for row in _masked(written)]
     returned = _copies(snapshot, copies, "is_new")
     copies_left = _copies(snapshot, copies, "NOT is_new AND role = 'other'")
-    residue, not_found_in = find_residue(snapshot, planned, copies)
+    users = [each.value for each in plan.filters if each.kind == "user"]
+    leftovers = find_leftovers(snapshot, planned, copies, users)
+    parts_missing = len(plan.stores) - len(manifest.stores)
+    not_read = [mask(each.place) for each in manifest.unread if each.loadable]
     unreadable = snapshot.value("SELECT count(*) FROM problems WHERE effect IN ('lost', 'partial')")
     has_text = snapshot.value(f"SELECT count(plain_sha256) > 0 FROM {planned.targets}")
     checks = [
@@ -71,6 +74,7 @@ def recheck(
         verdicts.on_other_rows(len(removed), len(expected), accepted=accept_removals),
         verdicts.on_new_writes(len(writes), header, manifest),
         verdicts.on_returned(len(returned), has_text=has_text),
+        verdicts.on_retrievable(leftovers.retrievable, parts_missing, header),
         verdicts.on_readable(unreadable),
     ]
     return Recheck(
@@ -79,7 +83,7 @@ def recheck(
         snapshot_digest=snapshot.digest,
         snapshot_at=manifest.started_at,
         held=all(check.result != "failed" for check in checks),
-        verdict=verdicts.overall(checks, len(copies_left)),
+        verdict=verdicts.overall(checks, len(copies_left), len(not_read)),
         checks=checks,
         targets=targets,
         removed=removed,
@@ -87,10 +91,12 @@ def recheck(
         new_writes=writes,
         returned=returned,
         copies_left=copies_left,
-        residue=residue,
+        residue=leftovers.residue,
+        retrievable=leftovers.retrievable,
         unreadable=unreadable,
-        not_found_in=not_found_in,
+        not_found_in=leftovers.not_found_in,
         not_supplied=[*map(mask, manifest.not_supplied), *_NEVER_READ],
+        not_read=not_read,
         notices=doubts,
     )
 

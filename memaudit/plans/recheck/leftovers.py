@@ -1,16 +1,18 @@
 """Where the text of a plan's targets is still stored, and where it was sought in vain."""
 
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
 import polars as pl
 
 from memaudit.lineage.text_hashes import hash_normalised_text
-from memaudit.plans.recheck.models import Residue
+from memaudit.plans.recheck.models import Residue, Retrievable
 from memaudit.plans.recheck.planned_state import PlannedState
+from memaudit.plans.retrievable import find_copies, find_quotations
 from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.text.columns import mask_column
 from memaudit.text.mask import mask_all
-from memaudit.text.normalise import normalise_column
 
-_BATCH_ROWS = 30_000
 _MOST_QUOTED = 10_000
 
 # Besides the live rows, whatever can hold a text. Each SELECT names the `place` of its records.
@@ -26,13 +28,20 @@ _STORED = " UNION ALL BY NAME ".join(_PLACES)
 _MAY_QUOTE = "SELECT content_sha256, text FROM residue"
 
 
-def find_residue(
-    snapshot: Snapshot, planned: PlannedState, copies: Relation
-) -> tuple[list[Residue], list[str]]:
-    """The residue by place, and the places that have nothing of the targets."""
+class Leftovers(NamedTuple):
+    residue: list[Residue]
+    retrievable: list[Retrievable]
+    not_found_in: list[str]
+
+
+def find_leftovers(
+    snapshot: Snapshot, planned: PlannedState, copies: Relation, users: Sequence[str]
+) -> Leftovers:
+    """`users` are those that the plan was confined to."""
     records = _stored_records(snapshot, planned)
     snapshot.append(records, _history_records(planned, records))
-    quotations = _quotations(snapshot, records)
+    texts = _recovered_texts(snapshot, records)
+    quotations = find_quotations(snapshot, _MAY_QUOTE, texts)
     leftovers = snapshot.view(
         f"""
         SELECT place, user_id, coalesce(memory_id, quoted_id) AS memory_id
@@ -42,7 +51,17 @@ def find_residue(
         """,
         "leftovers",
     )
-    return _by_place(snapshot, leftovers), _clear_places(snapshot, planned, copies, leftovers)
+    in_reach = find_copies(snapshot, planned.targets, planned.marks, texts, users)
+    of_targets = f"(SELECT * REPLACE (text_of AS memory_id) FROM {in_reach})"
+    retrievable = [
+        Retrievable(**row) for row in _by_place(snapshot, of_targets, "place, retrieved_by")
+    ]
+    clear = _clear_places(snapshot, planned, copies, leftovers)
+    return Leftovers(
+        residue=[Residue(**row) for row in _by_place(snapshot, leftovers)],
+        retrievable=retrievable,
+        not_found_in=sorted(set(clear) - {each.place for each in retrievable}),
+    )
 
 
 def _stored_records(snapshot: Snapshot, planned: PlannedState) -> Relation:
@@ -71,13 +90,9 @@ def _history_records(planned: PlannedState, records: Relation) -> str:
     """
 
 
-def _quotations(snapshot: Snapshot, records: Relation) -> Relation:
-    """The `content_sha256` of each text that quotes the target `text_of`."""
-    quotations = snapshot.create("content_sha256 TEXT, text_of TEXT", "quotations")
-    if not snapshot.value(f"SELECT EXISTS ({_MAY_QUOTE})"):
-        return quotations
-    # The plan keeps no text to search with, but the store often still has it.
-    recovered = snapshot.frame(
+def _recovered_texts(snapshot: Snapshot, records: Relation) -> pl.DataFrame:
+    """The plan keeps no text to search with, but the store often still has it."""
+    return snapshot.frame(
         f"""
         SELECT text_of, min(text) AS text FROM ({_STORED}) JOIN (
             SELECT DISTINCT content_sha256, text_of FROM {records} WHERE text_of NOT NULL
@@ -85,27 +100,19 @@ def _quotations(snapshot: Snapshot, records: Relation) -> Relation:
         GROUP BY text_of ORDER BY text_of LIMIT {_MOST_QUOTED}
         """
     )
-    if recovered.is_empty():
-        return quotations
-    wanted = recovered.select("text_of", quoted=normalise_column(recovered["text"]))
-    for rows in snapshot.batches(_MAY_QUOTE, _BATCH_ROWS):
-        found = pl.lit(normalise_column(rows["text"])).str.extract_many(wanted["quoted"].to_list())
-        quoting = rows.select("content_sha256", quoted=found.list.first())
-        snapshot.append(quotations, quoting.join(wanted, "quoted").drop("quoted"))
-    return quotations
 
 
-def _by_place(snapshot: Snapshot, leftovers: Relation) -> list[Residue]:
+def _by_place(snapshot: Snapshot, leftovers: str, group: str = "place") -> list[dict[str, Any]]:
     places = snapshot.rows(
         f"""
-        SELECT place, count(*) AS records, list_sort(list(DISTINCT memory_id)) AS memory_ids,
+        SELECT {group}, count(*) AS records, list_sort(list(DISTINCT memory_id)) AS memory_ids,
                list_sort(list_distinct(list(user_id))) AS users,
                count(*) - count(user_id) AS owner_unknown
-        FROM {leftovers} WHERE memory_id NOT NULL GROUP BY place ORDER BY place
+        FROM {leftovers} WHERE memory_id NOT NULL GROUP BY {group} ORDER BY {group}
         """
     )
     return [
-        Residue(**mask_all(row), memory_ids=mask_column(pl.Series(ids)).to_list())
+        {**mask_all(row), "memory_ids": mask_column(pl.Series(ids)).to_list()}
         for row in places
         for ids in [row.pop("memory_ids")]
     ]

@@ -7,7 +7,7 @@ from memaudit.documents import Document, FormatOne
 
 
 class Check(Document):
-    name: Literal["targets", "other_rows", "new_writes", "returned", "readable"]
+    name: Literal["targets", "other_rows", "new_writes", "returned", "retrievable", "readable"]
     result: Literal["passed", "failed", "accepted", "not assessed"]
     says: str
 
@@ -57,6 +57,12 @@ class Residue(Document):
     owner_unknown: int
 
 
+class Retrievable(Residue):
+    """Copies of the targets that `retrieved_by` can still hand to the agent."""
+
+    retrieved_by: str
+
+
 class Recheck(Document):
     format: FormatOne = 1
     plan_id: str
@@ -73,7 +79,9 @@ class Recheck(Document):
     returned: list[Copy]
     copies_left: list[Copy]
     residue: list[Residue]
+    retrievable: list[Retrievable] = []
     unreadable: int
     not_found_in: list[str]
     not_supplied: list[str]
+    not_read: list[str] = []
     notices: list[str]

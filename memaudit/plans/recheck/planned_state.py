@@ -16,6 +16,7 @@ from memaudit.documents import Document, FormatOne, validate
 from memaudit.errors import MemauditError
 from memaudit.lineage.text_hashes import hash_normalised_text
 from memaudit.plans.recheck.watchlist import watched_writes, watchlist_of
+from memaudit.plans.retrievable import Copies
 from memaudit.plans.select.selection import Selection
 from memaudit.plans.select.sources import SOURCES
 from memaudit.snapshot.reader import Relation, Snapshot
@@ -27,10 +28,11 @@ FILE_NAME = "baseline.parquet"
 _BATCH_ROWS = 400_000  # Masking compiles its pattern anew for each batch.
 _SCHEMA = pa.schema(
     {
-        "role": TEXT,  # target, other (a live row to be left alone), source or write
+        "role": TEXT,  # target, other (a live row to be left alone), source, write or mark
         "memory_id": TEXT,
         "digest": TEXT,  # Of a source or a write; or of an id that had to be masked.
-        "content_sha256": TEXT,  # Of another row, only the start: enough to know the store by.
+        # Of another row, only the start: enough to know the store by. Of a mark, the mark itself.
+        "content_sha256": TEXT,
         "plain_sha256": TEXT,  # Of the normalised text.
         "owner_sha256": TEXT,
         "user_id": TEXT,
@@ -45,12 +47,16 @@ OWNER_SHA256 = "sha256(to_json([tenant_id, user_id, kind])::VARCHAR)"
 
 
 class Header(Document):
-    """Kept in the file's metadata. `watches` names the kinds of source that the plan goes by."""
+    """Kept in the file's metadata. `watches` names the kinds of source that the plan goes by.
+
+    `had_retrievable` says that the agent could retrieve copies of the targets beside their rows.
+    """
 
     format: FormatOne = 1
     plan_id: str
     systems: list[str]
     watches: list[str]
+    had_retrievable: bool = False
 
 
 class PlannedState(NamedTuple):
@@ -62,17 +68,27 @@ class PlannedState(NamedTuple):
     target_texts: Relation  # Each text of a target, with the first target that has it.
     watchlist: Relation
     known_writes: Relation
+    marks: Relation  # As in `retrievable.Copies`.
 
 
-def write_planned_state(snapshot: Snapshot, plan_id: str, selection: Selection, path: Path) -> None:
+def write_planned_state(
+    snapshot: Snapshot, plan_id: str, selection: Selection, copies: Copies, path: Path
+) -> None:
     watchlist = watchlist_of(snapshot, selection)
     watches = snapshot.frame(f"SELECT DISTINCT kind FROM {watchlist} ORDER BY 1")["kind"].to_list()
+    marks = f"SELECT 'mark' AS role, memory_id, mark AS content_sha256 FROM {copies.marks}"
     batches = chain(
         _memory_batches(snapshot, selection),
         _source_batches(snapshot, selection, watchlist, watches),
+        map(_masked, snapshot.batches(marks, _BATCH_ROWS)),
     )
     systems = sorted({store.system for store in snapshot.manifest.stores})
-    header = Header(plan_id=plan_id, systems=systems, watches=watches)
+    header = Header(
+        plan_id=plan_id,
+        systems=systems,
+        watches=watches,
+        had_retrievable=snapshot.value(f"SELECT EXISTS (FROM {copies.rows})"),
+    )
     schema = _SCHEMA.with_metadata({"memaudit": header.model_dump_json()})
     with (
         pq.ParquetWriter(
@@ -132,6 +148,9 @@ def load_planned_state(snapshot: Snapshot, file: Relation, header: Header) -> Pl
         target_texts=snapshot.keep(texts, "target_texts"),
         watchlist=snapshot.view(f"FROM {file} WHERE role = 'source'", "watchlist"),
         known_writes=snapshot.view(f"FROM {file} WHERE role = 'write'", "known_writes"),
+        marks=snapshot.view(
+            f"SELECT memory_id, content_sha256 AS mark FROM {file} WHERE role = 'mark'", "marks"
+        ),
     )
 
 

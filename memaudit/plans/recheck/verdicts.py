@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from memaudit.plans.recheck.models import Check, Targets
+from memaudit.plans.recheck.models import Check, Retrievable, Targets
 from memaudit.plans.recheck.planned_state import Header
 from memaudit.snapshot.manifest import Manifest
 from memaudit.text.wording import counted
@@ -57,6 +57,19 @@ def on_returned(rows: int, *, has_text: bool) -> Check:
     return Check(name="returned", result="passed", says="No revoked text is back under a new id.")
 
 
+def on_retrievable(found: Sequence[Retrievable], parts_missing: int, header: Header) -> Check:
+    if found:
+        records = counted(sum(each.records for each in found), "record")
+        ways = " and ".join(dict.fromkeys(each.retrieved_by for each in found))
+        says = f"{records} can still reach the agent, through {ways}."
+        return Check(name="retrievable", result="failed", says=says)
+    if parts_missing > 0 and header.had_retrievable:
+        says = "The agent could retrieve copies, and this case lacks a part that may hold them."
+        return Check(name="retrievable", result="failed", says=says)
+    says = "No copy in the places searched can reach the agent."
+    return Check(name="retrievable", result="passed", says=says)
+
+
 def on_readable(unreadable: int) -> Check:
     if not unreadable:
         return Check(name="readable", result="passed", says="Every record was read.")
@@ -64,7 +77,7 @@ def on_readable(unreadable: int) -> Check:
     return Check(name="readable", result="failed", says=says)
 
 
-def overall(checks: Sequence[Check], copies_left: int) -> str:
+def overall(checks: Sequence[Check], copies_left: int, not_read: int) -> str:
     failed = [check.name for check in checks if check.result == "failed"]
     if "readable" in failed:
         return "The plan cannot be shown to have held: part of the store was unreadable."
@@ -72,6 +85,9 @@ def overall(checks: Sequence[Check], copies_left: int) -> str:
         return "The plan did not hold."
     skipped = sum(check.result == "not assessed" for check in checks)
     verdict = "The plan held"
+    if not_read:
+        verdict += f" in what was searched, which leaves out {counted(not_read, 'place')}"
+        verdict += " that an agent may load"
     if skipped:
         verdict += f", with {counted(skipped, 'check')} not assessed"
     if copies_left:
