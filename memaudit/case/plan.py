@@ -21,6 +21,7 @@ from memaudit.plans.select.selectors import Members
 from memaudit.policy.schema.policy import Policy
 from memaudit.reporting.formats import html
 from memaudit.reporting.incident import build
+from memaudit.reporting.unread import judged
 from memaudit.snapshot.reader import Relation, Snapshot
 
 
@@ -61,7 +62,17 @@ def recheck_plan(case: CaseFolder, folder: Path, *, accept_removals: bool) -> Re
     plan, header = read_plan(folder)
     state = Relation("_planned_state")
     with stages.opened(case, {state: folder / FILE_NAME}) as snapshot:
-        return recheck(snapshot, folder, plan, header, state, accept_removals=accept_removals)
+        accepted = case.results()[1].accept_unread if case.is_scanned else ()
+        unread = judged(snapshot.manifest.unread, accepted)
+        return recheck(
+            snapshot,
+            folder,
+            plan,
+            header,
+            state,
+            not_read={each.place: each.is_open for each in unread if each.loadable},
+            accept_removals=accept_removals,
+        )
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Checks a plan against a later snapshot."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -41,9 +41,13 @@ def recheck(
     header: Header,
     state_file: Relation,
     *,
+    not_read: Mapping[str, bool],
     accept_removals: bool,
 ) -> Recheck:
-    """`state_file` is a view of the plan's baseline.parquet, and `header` is that file's."""
+    """`state_file` is a view of the plan's baseline.parquet, and `header` is that file's.
+
+    `not_read` has the unread places that an agent may load: false for those that a policy accepts.
+    """
     manifest = snapshot.manifest
     require_later(snapshot, plan)
     planned = load_planned_state(snapshot, state_file, header)
@@ -66,7 +70,6 @@ def recheck(
     users = [each.value for each in plan.filters if each.kind == "user"]
     leftovers = find_leftovers(snapshot, planned, copies, users)
     parts_missing = len(plan.stores) - len(manifest.stores)
-    not_read = [mask(each.place) for each in manifest.unread if each.loadable]
     unreadable = snapshot.value("SELECT count(*) FROM problems WHERE effect IN ('lost', 'partial')")
     has_text = snapshot.value(f"SELECT count(plain_sha256) > 0 FROM {planned.targets}")
     checks = [
@@ -75,7 +78,7 @@ def recheck(
         verdicts.on_new_writes(len(writes), header, manifest),
         verdicts.on_returned(len(returned), has_text=has_text),
         verdicts.on_retrievable(leftovers.retrievable, parts_missing, header),
-        verdicts.on_readable(unreadable),
+        verdicts.on_readable(unreadable, sum(not_read.values())),
     ]
     return Recheck(
         plan_id=plan.plan_id,
@@ -96,7 +99,7 @@ def recheck(
         unreadable=unreadable,
         not_found_in=leftovers.not_found_in,
         not_supplied=[*map(mask, manifest.not_supplied), *_NEVER_READ],
-        not_read=not_read,
+        not_read=list(not_read),
         notices=doubts,
     )
 

@@ -147,7 +147,10 @@ def load_planned_state(snapshot: Snapshot, file: Relation, header: Header) -> Pl
         targets,
         target_texts=snapshot.keep(texts, "target_texts"),
         watchlist=snapshot.view(f"FROM {file} WHERE role = 'source'", "watchlist"),
-        known_writes=snapshot.view(f"FROM {file} WHERE role = 'write'", "known_writes"),
+        known_writes=snapshot.view(
+            f"SELECT digest, writes, last_written_at FROM {file} WHERE role = 'write'",
+            "known_writes",
+        ),
         marks=snapshot.view(
             f"SELECT memory_id, content_sha256 AS mark FROM {file} WHERE role = 'mark'", "marks"
         ),

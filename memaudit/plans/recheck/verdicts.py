@@ -70,10 +70,13 @@ def on_retrievable(found: Sequence[Retrievable], parts_missing: int, header: Hea
     return Check(name="retrievable", result="passed", says=says)
 
 
-def on_readable(unreadable: int) -> Check:
-    if not unreadable:
+def on_readable(records: int, places: int) -> Check:
+    if not (records or places):
         return Check(name="readable", result="passed", says="Every record was read.")
-    says = f"{counted(unreadable, 'record')} could not be read, and may hold a target."
+    what = " and ".join(
+        counted(n, noun) for n, noun in ((records, "record"), (places, "place")) if n
+    )
+    says = f"{what} could not be read, and may hold a target."
     return Check(name="readable", result="failed", says=says)
 
 

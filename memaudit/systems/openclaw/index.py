@@ -65,7 +65,12 @@ class Index:
                 if line not in self._current[chunk["path"]]
             ]
             if gone:
-                yield {"text": "\n".join(gone), "place": _CHUNKS, "locator": _locator(chunk)}
+                yield {
+                    "text": "\n".join(gone),
+                    "place": _CHUNKS,
+                    "locator": _locator(chunk),
+                    "retrieved_by": "memory search",
+                }
 
     def chunks_as_memories(self) -> Iterator[Record]:
         self._intake.recipes[_CHUNKS] = Recipe(kind="manual")
