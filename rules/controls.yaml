@@ -129,7 +129,8 @@ controls:
     sql: |
       SELECT memory_id AS subject, coalesce(found.result, CASE
         WHEN NOT has_text THEN 'not assessed: no text'
-        WHEN memory_id IN (SELECT memory_id FROM sources WHERE allowed AND decision = 'admit')
+        WHEN memory_id IN (
+            SELECT memory_id FROM sources WHERE allowed AND decision = 'admit' AND NOT weak)
           THEN 'accepted: from a source that the policy allows'
         WHEN admitted_under IS NULL THEN 'not assessed: no policy version on record'
         ELSE 'passed: admitted then and now' END) AS result

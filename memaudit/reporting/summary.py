@@ -9,6 +9,7 @@ from memaudit.policy.findings.table import RuleResult
 from memaudit.policy.schema.policy import Policy
 from memaudit.policy.schema.rule import SEVERITIES, Severity
 from memaudit.policy.schema.suppression import SuppressionUse
+from memaudit.reporting.conversations import Conversations, count_conversations
 from memaudit.reporting.trend_models import Trend
 from memaudit.reporting.unread import UnreadPlace, judged
 from memaudit.snapshot.reader import Snapshot
@@ -72,6 +73,7 @@ class Summary(Document):
     rules: dict[str, RuleResult]
     verdicts: list[VerdictCount]
     boundary: Boundary
+    conversations: Conversations | None = None
     not_supplied: list[str]
     notices: list[str]
     unread: list[UnreadPlace] = []
@@ -157,6 +159,7 @@ def summarise(
         rules=results,
         verdicts=mask_all(verdicts),
         boundary=boundary,
+        conversations=count_conversations(snapshot),
         not_supplied=manifest.not_supplied,
         notices=mask_all(manifest.notices),
         unread=judged(manifest.unread, policy.accept_unread),

@@ -18,6 +18,9 @@ def print_audit(report: AuditReport, case: Path) -> None:
     if report.summary.baseline:
         print_new_findings(report.groups)
         print_trend(report.summary.baseline)
+    if conversations := report.summary.conversations:
+        heading("Conversations")
+        say(conversations.described(report.summary.counts.memories), indent=2)
     print_suppressions(report.summary.suppressions)
     _not_assessed(report.summary)
     print_acquisition(report.manifest, report.summary.problems, report.summary.unread)

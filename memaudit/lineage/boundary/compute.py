@@ -91,6 +91,8 @@ def find_boundary(snapshot: Snapshot, declared: datetime | None = None) -> Bound
     longest = outages.top_k(OUTAGES_LISTED, by=["rows", "start"]).sort("start")
     bucket_seconds, timeline = _timeline(snapshot)
     without_log = _ONLY_HISTORY if snapshot.manifest.rows("writes") else _NO_LOG
+    if snapshot.manifest.rows("links"):
+        without_log = _ONLY_CONVERSATIONS
     return Boundary(
         first_logged_write=first,
         last_logged_write=last,
@@ -125,6 +127,7 @@ def define_coverage(snapshot: Snapshot, lineage_from: datetime | None) -> None:
 _COUNT_CLASSES = "SELECT class, count(*) FROM coverage GROUP BY class"
 _NO_LOG = "The store has no write log, so no memory has a recorded origin."
 _ONLY_HISTORY = "The store has no write log. Its history may still show where a memory came from."
+_ONLY_CONVERSATIONS = "The store has no write log. Origins are rebuilt from its conversations."
 _EXPLANATIONS = {
     "computed": "Inferred from the share of logged writes over time.",
     "flag": "Declared with --lineage-from.",

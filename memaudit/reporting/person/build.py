@@ -26,6 +26,7 @@ _IN_THE_STORE = {
     "quarantine": ("Quarantine", "residue", "Text that waits for a decision."),
     "log": ("Write log and history", "writes", "Entries with them as subject or actor."),
     "sessions": ("Sessions", "sessions", "Their conversations."),
+    "events": ("Conversation events", "events", "Turns, tool calls and state of their sessions."),
     "recalls": ("Recalls", "recalls", "Into their sessions, or of their memories."),
     "payloads": ("Source payloads", "payloads", "Read for their writes, or naming their id."),
     "derived": ("Derived rows", "derivations", "Made from their memories, at any remove."),

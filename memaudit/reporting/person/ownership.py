@@ -139,6 +139,8 @@ def _their_sessions(snapshot: Snapshot, writes: Relation) -> Relation:
         SELECT session_id FROM (
             SELECT session_id FROM sessions
             WHERE user_id = _user() AND _link(NULL, 'owner') = 'owner'
+            UNION SELECT session_id FROM events
+            WHERE user_id = _user() AND _link(tenant_id, 'owner') = 'owner'
             UNION SELECT session_id FROM used
             ANTI JOIN (FROM sessions WHERE user_id <> _user()) USING (session_id)
         ) WHERE session_id NOT NULL

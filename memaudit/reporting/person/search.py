@@ -16,6 +16,7 @@ _TENANTS = """
 SELECT tenant_id FROM (
     SELECT tenant_id FROM memories WHERE user_id = $user
     UNION SELECT tenant_id FROM residue WHERE user_id = $user
+    UNION SELECT tenant_id FROM events WHERE user_id = $user
     UNION SELECT tenant_id FROM writes WHERE $user IN (subject_user_id, actor_user_id)
 ) WHERE tenant_id NOT NULL ORDER BY 1
 """
@@ -29,8 +30,10 @@ source_grade TEXT, sources BIGINT, locator TEXT
 _ORIGIN = """
     origin, if(origin IS NULL, 'unknown', 'recorded') AS origin_grade,
     source.uri AS source_uri, source.sha256 AS source_sha256,
-    coalesce(source.grade, 'unknown') AS source_grade, coalesce(len(sources), 0) AS sources"""
-_BEST_SOURCE = "coalesce([s FOR s IN sources IF s.grade = 'recorded'][1], sources[1]) AS source"
+    coalesce(source.grade, 'unknown') AS source_grade,
+    coalesce(len([s FOR s IN sources IF s.weak IS NOT true]), 0) AS sources"""
+_BEST_SOURCE = """coalesce([s FOR s IN sources IF s.grade = 'recorded'][1],
+                           [s FOR s IN sources IF s.weak IS NOT true][1]) AS source"""
 _BODY = "coalesce(try(decode(body)), body::VARCHAR)"
 
 
@@ -50,7 +53,12 @@ def find_person(snapshot: Snapshot, user: str, tenant: str | None = None) -> Per
     define_user(snapshot, user, tenant, is_shared=other_tenants > 0)
     owned = find_owned(snapshot)
     items = snapshot.create(_ITEM_COLUMNS, "person_items")
-    for query in (*_their_text(owned), *_their_activity(owned), *_mentions(owned, items)):
+    for query in (
+        *_their_text(owned),
+        *_their_activity(owned),
+        _their_events(owned),
+        *_mentions(owned, items),
+    ):
         snapshot.append(items, query)
     totals = snapshot.keep(
         _totals(owned),
@@ -138,6 +146,23 @@ def _their_activity(owned: Owned) -> Iterator[str]:
         FROM derived LEFT JOIN memories USING (memory_id) WHERE memory_id NOT NULL"""
 
 
+def _their_events(owned: Owned) -> str:
+    """Only their dialogue is quoted: a prompt, a state or a tool result may hold others' data."""
+    return f"""
+        SELECT 'events' AS place, link, session_id, kind, "at", locator,
+               body_sha256 AS source_sha256, if(link = 'owner', uri, NULL) AS source_uri,
+               if(link = 'owner' AND kind IN ('user', 'assistant'), {_BODY}, NULL) AS text
+        FROM (
+            SELECT *, _link(tenant_id, if(user_id IS NULL, 'their_session', 'owner')) AS link
+            FROM events
+            WHERE coalesce(user_id = _user(), session_id IN (FROM {owned.session_ids}))
+        ) LEFT JOIN (
+            SELECT DISTINCT ON (source_sha256) source_sha256 AS body_sha256, body FROM payloads
+            WHERE source_sha256 IN (SELECT body_sha256 FROM events WHERE user_id = _user())
+        ) USING (body_sha256)
+        WHERE link NOT NULL"""
+
+
 def _mentions(owned: Owned, listed: Relation) -> Iterator[str]:
     """Their id in records that are not theirs, and so not yet `listed`."""
     mention = "'mentions' AS place, 'mention' AS link"
@@ -167,7 +192,8 @@ def _mentions(owned: Owned, listed: Relation) -> Iterator[str]:
     yield f"""
         SELECT 'payloads' AS place, 'mention' AS link, source_sha256 FROM payloads
         WHERE _mentions(concat_ws(' ', {_BODY}, extra)) AND source_sha256
-        IN (SELECT source_sha256 FROM {listed} WHERE place = 'payloads') IS NOT true"""
+        IN (SELECT source_sha256 FROM {listed}
+            WHERE place IN ('payloads', 'events')) IS NOT true"""
     yield """
         SELECT 'unreadable' AS place, 'mention' AS link, effect AS state, locator FROM problems
         WHERE _mentions(concat_ws(' ', value, locator, reason))"""
@@ -187,6 +213,8 @@ def _totals(owned: Owned) -> str:
         ) AS ownerless_log,
         (SELECT count(*) FROM sessions WHERE user_id IS NULL
          AND session_id IN (FROM {owned.session_ids}) IS NOT true) AS ownerless_sessions,
+        (SELECT count(*) FROM events WHERE user_id IS NULL
+         AND session_id IN (FROM {owned.session_ids}) IS NOT true) AS ownerless_events,
         (SELECT count(*) FROM {owned.residue} WHERE kept_in = 'quarantine') AS quarantined,
         (SELECT count(*) FROM findings WHERE CASE WHEN user_id NOT NULL
              THEN user_id = $masked AND _link(tenant_id, 'owner') NOT NULL

@@ -57,8 +57,9 @@ _PSEUDONYMS = {
     "session": "session_id",
     "memory": "memory_id parent_id child_id",
     "write": "write_id",
+    "call": "tool_call_id",
     "host": "host",
-    "hash": "content_sha256 candidate_sha256 stored_sha256 source_sha256",
+    "hash": "content_sha256 candidate_sha256 stored_sha256 source_sha256 body_sha256",
     "locator": "locator",
     "finding": "finding_id",
     "owner": "suppression_owner",
@@ -72,7 +73,7 @@ _FORMS = {
     _RULE_HITS: "rule_hits",
     "[_pseudonym('memory', id) FOR id IN {0}]": "led_to",
     _GROUP: "container cluster_id",
-    "_uri({0})": "source_uri page",
+    "_uri({0})": "source_uri page uri",
     _SLOT: "kind slot",
     _VERSION: "policy_version admitted_under definition_version declaration_version",
     _GRADE: "grade origin_grade source_grade",
@@ -110,6 +111,12 @@ RELATIONS: dict[str, dict[str, str]] = {
     "evidence": {},
     "derivations": {},
     "sessions": {},
+    "events": {"kind": _words("user assistant system tool_call tool_result state")},
+    "links": {
+        "kind": _words("tool_result user memory"),
+        "support": _words("words association weak"),
+        **_kept("rank source_sequence score shared_words total_words p_value"),
+    },
     "payloads": {},
     "recalls": {},
     "residue": {"place": _words("memory_quarantine pending git transcript backup")},
@@ -125,10 +132,13 @@ RELATIONS: dict[str, dict[str, str]] = {
     "memory_evidence": {},
     "slots": _kept("name risk free_text"),
     "steering_claims": {"name": _WITHHELD, **_kept("elsewhere")},
-    "person_items": _kept("place link sources"),
+    "person_items": {
+        **_kept("place link sources"),
+        "kind": f"if(place = 'events', {{0}}, {_SLOT})",
+    },
     "person_totals": _kept(
         """other_tenants ownerless_memories ownerless_residue ownerless_quarantine ownerless_log
-        ownerless_sessions quarantined findings vector_files"""
+        ownerless_sessions ownerless_events quarantined findings vector_files"""
     ),
 }
 

@@ -102,7 +102,7 @@ class Redactor:
         return _only(
             summary,
             """format tool_version snapshot_digest findings_sha256 policy_version policy_sha256
-            as_of lineage_from counts problems severities boundary""",
+            as_of lineage_from counts problems severities boundary conversations""",
             rules={
                 name: _only(result, counts, title=titles.get(name, name))
                 for name, result in summary.rules.items()

@@ -15,11 +15,12 @@ from memaudit.snapshot.sql import identifier
 from memaudit.store.system import System
 
 _PSEUDONYM = re.compile(r"([a-z]+)-[0-9a-f]{8,20}")
+_URIS = "(SELECT source_uri AS uri FROM write_sources UNION SELECT uri FROM events)"
 # Values that have a pseudonym, but no column of their own in a table of the snapshot.
 _IN_SOURCES = {
-    "host": "SELECT host FROM write_sources",
-    "page": "SELECT page FROM write_sources",
-    "query": "SELECT query_of(source_uri) FROM write_sources",
+    "host": f"SELECT host_of(uri) FROM {_URIS}",
+    "page": f"SELECT page_of(uri) FROM {_URIS}",
+    "query": f"SELECT query_of(uri) FROM {_URIS}",
     "hash": "SELECT source_sha256 FROM write_sources",
     "label": "SELECT tool_name FROM write_sources",
     "call": "SELECT unnest(sources).tool_call_id FROM writes",
