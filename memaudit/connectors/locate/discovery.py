@@ -7,6 +7,7 @@ from pathlib import Path
 from memaudit.connectors.files.folder import is_foreign, walk
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.locate.place import Place
+from memaudit.connectors.locate.table_files import TABLE_FILE
 from memaudit.errors import MemauditError
 
 _DEPTH = 5
@@ -37,6 +38,21 @@ def files_in(folder: Place) -> list[Path]:
         tests = [system.may_fit(root) for system in folder.workspace.systems if system.files]
         listings[folder] = list(walk(root, wanted=lambda path: any(test(path) for test in tests)))
     return listings[folder]
+
+
+def exports_in(place: Place) -> list[Place]:
+    """The place itself if it is a file, or else the files in it that are named like exports."""
+    workspace, root = place.workspace, place.folder
+    if root is None:
+        return [place] if place.path and place.path.is_file() and not place.database else []
+    if place not in workspace.exports:
+        credentials = workspace.credentials
+        workspace.exports[place] = [
+            workspace.place(path)
+            for path in walk(root, wanted=lambda path: TABLE_FILE.search(path) is not None)
+            if not path.is_symlink() and path.is_file() and path.name not in credentials
+        ]
+    return workspace.exports[place]
 
 
 def _candidates(root: Path, homes: set[str]) -> Iterator[Path]:

@@ -33,6 +33,7 @@ class Workspace:
     claimed: set[Path] = field(default_factory=set)
     conversations: set[Path] = field(default_factory=set)
     listings: dict["Place", list[Path]] = field(default_factory=dict)
+    exports: dict["Place", list["Place"]] = field(default_factory=dict)
 
     @property
     def credentials(self) -> set[str]:

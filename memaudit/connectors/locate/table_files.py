@@ -9,7 +9,7 @@ from memaudit.connectors.drivers.sqlite.database import is_sqlite
 from memaudit.connectors.files.folder import is_case
 from memaudit.connectors.tables.guess.starter import ENDING
 
-_TABLE_FILE = re.compile(
+TABLE_FILE = re.compile(
     r"(?i)\.(?:(?:csv|tsv|tab|json|jsonl|ndjson|parquet|pq)(?:\.(?:gz|bz2|xz|zst|zstd|zip))?)$"
 )
 _LITTER = re.compile(
@@ -19,7 +19,7 @@ _LITTER = re.compile(
 
 
 def is_named_like_a_table(path: Path) -> bool:
-    return _TABLE_FILE.search(path.name) is not None
+    return TABLE_FILE.search(path.name) is not None
 
 
 def table_files(folder: Path, *, alone: bool, leave: Collection[Path] = ()) -> list[Path]:

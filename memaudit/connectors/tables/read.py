@@ -121,10 +121,10 @@ def _select(raw: pl.DataFrame, parsable: pl.DataFrame, name: str, binding: Bindi
     """The batch under the snapshot's column names."""
 
     def values(origin: Origin) -> pl.Series:
-        return _values(parsable if origin.path else raw, origin)
+        return values_at(parsable if origin.path else raw, origin)
 
     selected = {
-        field: reduce(_or_else, map(values, origins)) for field, origins in binding.fields.items()
+        field: reduce(or_else, map(values, origins)) for field, origins in binding.fields.items()
     }
     if name == "payloads":
         selected["body"] = columns.unwrapped(selected["body"], selected["source_sha256"])
@@ -143,12 +143,12 @@ def _select(raw: pl.DataFrame, parsable: pl.DataFrame, name: str, binding: Bindi
     )
 
 
-def _or_else(first: pl.Series, second: pl.Series) -> pl.Series:
+def or_else(first: pl.Series, second: pl.Series) -> pl.Series:
     """CSV cannot tell an empty value from none."""
     return columns.blank_to_null(first).fill_null(second).fill_null(first)
 
 
-def _values(raw: pl.DataFrame, origin: Origin) -> pl.Series:
+def values_at(raw: pl.DataFrame, origin: Origin) -> pl.Series:
     if origin.column is None:
         return pl.repeat(origin.value, len(raw), eager=True).cast(pl.Binary)
     if origin.path is None:
@@ -168,7 +168,7 @@ def _typed_key(raw: pl.DataFrame, key: list[Origin]) -> pl.Series:
     """Each part with its type, so that a plan can tell 7 from '7'. Bytes are given as hex."""
     parts = []
     for origin in key:
-        values = _values(raw, origin)
+        values = values_at(raw, origin)
         text = columns.as_text(values)
         kind = pl.col(type_column(origin.column)) if origin.column and not origin.path else None
         kind = pl.lit("text") if kind is None else kind.cast(pl.String)

@@ -36,6 +36,7 @@ _OUTPUTS = (
 _PROPERTY = "traceloop.association.properties."
 _SESSIONS = ("session.id", "gen_ai.conversation.id", *(_PROPERTY + key for key in SESSION_KEYS[:3]))
 _USERS = ("user.id", "enduser.id", "gen_ai.user.id", _PROPERTY + "user_id")
+_METADATA = ("metadata", "langfuse.observation.metadata")
 _TENANTS = ("tenant.id", _PROPERTY + "tenant_id")
 _EVENT_ROLES = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 # OpenInference repeats the name of a list's item in each of its keys.
@@ -45,7 +46,7 @@ _MAX_KEY_PARTS = 12
 
 def owners_of(attributes: Attributes) -> tuple[str | None, str | None, str | None]:
     """The session, user and tenant."""
-    metadata = object_of(unpacked(attributes.get("metadata")))
+    metadata = object_of(unpacked(_first(attributes, _METADATA)))
     return (
         first_id(attributes, _SESSIONS) or first_id(metadata, SESSION_KEYS),
         first_id(attributes, _USERS) or first_id(metadata, USER_KEYS),

@@ -6,6 +6,7 @@ too large or cut short is entered, so that only the record that is at fault is l
 
 import re
 from collections.abc import Collection, Iterator
+from itertools import islice
 from mmap import mmap
 from pathlib import Path
 from typing import Any
@@ -33,15 +34,22 @@ from memaudit.errors import MemauditError
 from memaudit.text.encoding import encoding_of
 
 _TORN = "the JSON is cut short or broken here"
-_MAX_WRAPPERS = 8
+_MAX_WRAPPERS, _MAX_FIELDS = 8, 200
 _FIRST_LINES = 3
 
 Record = tuple[str, dict[str, Any]]
 
 
-def first_fields(path: Path, wrappers: Collection[str]) -> list[set[str]]:
-    """The field names of the first few records, from the head of the file alone."""
+def has_fields(path: Path, signs: Collection[set[str]], wrappers: Collection[str]) -> bool:
+    """Whether one of the first few records has all the fields of a sign."""
     head = _head(path)
+    if not head.startswith(b"PAR1"):
+        signs = [sign for sign in signs if all(name.encode() in head for name in sign)]
+    found = _first_fields(path, head, wrappers) if signs else []
+    return any(sign <= names for names in found for sign in signs)
+
+
+def _first_fields(path: Path, head: bytes, wrappers: Collection[str]) -> list[set[str]]:
     if head.startswith(b"PAR1"):
         try:
             return [set(pq.read_schema(path).names)]
@@ -115,28 +123,43 @@ class _Reader:
             end = end_of(data, at, stop)
             if end and (record := self._parsed(at, end)) is not None:
                 yield f"{self._export.name} line {self._line_at(at)}", record
-            elif not (depth and (lists := self._lists_in(at, end or stop))):
-                self._lose(at, end or stop)
+            elif depth and data[at : at + 1] == b"[":
+                yield from self._values(at + 1, end or stop, depth - 1)
+            elif depth and data[at : at + 1] == b"{":
+                yield from self._wrapper(at, end, stop, depth)
             else:
-                for start, close in lists:
-                    yield from self._values(start + 1, close or stop, depth - 1)
-                if not end and lists[-1][1]:
-                    self._lose(lists[-1][1], stop)
+                self._lose(at, end or stop)
             if not end:
                 return
             at = end
         if depth < _MAX_WRAPPERS:
             self._export.problem("", self._line_at(stop - 1), stop, _TORN)
 
-    def _lists_in(self, at: int, stop: int) -> list[tuple[int, int | None]]:
-        data = self._data
-        if data[at : at + 1] == b"[":
-            return [(at, end_of(data, at, stop))]
-        return [
-            (start, end)
-            for key, start, end in members(data, at, stop)
-            if key in self._wrappers and data[start : start + 1] == b"["
+    def _wrapper(self, at: int, end: int | None, stop: int, depth: int) -> Iterator[Record]:
+        """The records that it lists, and then its own fields with those lists emptied."""
+        data, stop = self._data, end or stop
+        found = list(islice(members(data, at, stop), _MAX_FIELDS))
+        lists = [
+            m for m in found if m.key in self._wrappers and data[m.start : m.start + 1] == b"["
         ]
+        if not lists or (end and end - at <= MAX_RECORD_BYTES):
+            self._lose(at, stop)
+            return
+        locator = f"{self._export.name} line {self._line_at(at)}"
+        own: dict[str, Any] = {}
+        for member in found:
+            key, start, close = member
+            if member in lists:
+                own[key] = []
+                yield from self._values(start + 1, close or stop, depth - 1)
+                continue
+            try:
+                own[key] = loads(data[start : min(close or start, start + MAX_RECORD_BYTES)])
+            except BadRecordError:
+                self._lose(start, close or stop)
+        if (last := found[-1].end) and (not end or len(found) == _MAX_FIELDS):
+            self._lose(last, stop)
+        yield locator, own
 
     def _parsed(self, start: int, end: int) -> dict[str, Any] | None:
         if end - self._released > BATCH_BYTES:

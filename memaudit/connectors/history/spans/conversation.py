@@ -1,11 +1,13 @@
 """Puts a session's steps in order, and each in once, however many spans show it."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from memaudit.connectors.history.spans.span import SpanKind
-from memaudit.connectors.history.spans.steps import Step, Steps
+from memaudit.connectors.history.spans.steps import Step, Steps, identity_of, is_unique
+
+_MAX_OPEN_CALLS = 100
 
 
 class Sighting(NamedTuple):
@@ -38,16 +40,21 @@ class Conversation:
         self._placed: list[Placed] = []
         self._in_trace: set[int] = set()
         self._has_question = False
+        self._results: set[Step] = set()
+        # The calls that messages made, and that no tool's span has answered yet.
+        self._requests: deque[Step] = deque(maxlen=_MAX_OPEN_CALLS)
 
     def steps(self) -> Iterator[Placed]:
         for trace in self._traces:
             self._placed, self._in_trace, self._has_question = [], set(), False
-            shown = {each.steps: None for each in trace if each.kind != "tool"}
-            told = {step for steps in shown for step in steps if step.kind.startswith("tool")}
+            shown = {each.steps for each in trace if each.kind != "tool"}
+            self._results = {
+                step for steps in shown for step in steps if step.kind == "tool_result"
+            }
             seen = set()
             for sighting in trace:
                 if sighting.kind == "tool":
-                    self._add_tool(sighting, told)
+                    self._add_tool(sighting)
                 elif (key := (sighting.steps, sighting.before, sighting.is_output)) not in seen:
                     seen.add(key)
                     self._add(sighting)
@@ -67,6 +74,8 @@ class Conversation:
                 counts[identity] += 1
                 self._in_trace.add(identity)
                 new.append(step)
+                if step.kind == "tool_call" and not _is_answered(step, steps):
+                    self._requests.append(step)
             elif new and count == counts[identity] and step.kind == "user":
                 # History from before the record began, or instructions, precede the question.
                 new = self._insert(new, step, sighting)
@@ -112,37 +121,50 @@ class Conversation:
             self._placed.append((step._replace(kind="system") if is_prompt else step, sighting))
         self._has_question = self._has_question or bool(asked)
 
-    def _add_tool(self, sighting: Sighting, told: set[Step]) -> None:
+    def _add_tool(self, sighting: Sighting) -> None:
         """A tool's own span stands in for the messages that no other span shows."""
         call, result = next(iter(sighting.before), None), next(iter(sighting.steps), None)
         either = result or call
         assert either is not None
-        call_id, name = either.tool_call_id, (call or either).tool_name
-        calls = [
-            step
-            for step in told
-            if step.kind == "tool_call"
-            and (step.tool_call_id == call_id if call_id else step.tool_name == name)
-            and (call_id or step.identity in self._in_trace)
+        asked = self._request(call or either, either.tool_call_id)
+        call_id = asked.tool_call_id if asked else either.tool_call_id
+        if call and not asked:
+            self._place(call._replace(tool_call_id=call_id), sighting)
+        if result and not self._is_shown(result, call_id):
+            self._place(result._replace(tool_call_id=call_id, uri=call and call.uri), sighting)
+
+    def _request(self, call: Step, call_id: str | None) -> Step | None:
+        """The message that asked for this run: by its id, or else by its tool and arguments."""
+        fits = [
+            each
+            for each in self._requests
+            if (
+                each.tool_call_id == call_id
+                if call_id and each.tool_call_id
+                else each.tool_name == call.tool_name
+            )
         ]
-        ids = {call_id} if call_id else self._unanswered(calls)
-        if call and not calls:
-            self._place_tool_step(call._replace(tool_call_id=call_id), sighting)
-        answered = {step.tool_call_id for step in told if step.kind == "tool_result"}
-        if result and not (ids - answered if calls else call_id not in answered or not call_id):
-            return
-        if result:
-            only = next(iter(ids)) if len(ids) == 1 else None
-            uri = call.uri if call else None
-            self._place_tool_step(result._replace(tool_call_id=only, uri=uri), sighting)
+        if not fits:
+            return None
+        best = max(
+            reversed(fits), key=lambda each: (each.digest == call.digest, each.uri == call.uri)
+        )
+        self._requests.remove(best)
+        return best
 
-    def _unanswered(self, calls: list[Step]) -> set[str | None]:
-        placed = {step.tool_call_id for step, _ in self._placed if step.kind == "tool_result"}
-        return {call.tool_call_id for call in calls} - (placed - {None})
+    def _is_shown(self, result: Step, call_id: str | None) -> bool:
+        is_named = is_unique(call_id)
+        return any(
+            step.tool_call_id == call_id if is_named else step.digest == result.digest
+            for step in self._results
+        )
 
-    def _place_tool_step(self, step: Step, sighting: Sighting) -> None:
-        # A later trace's history may show it, under its call's id.
-        for identity in {step.identity, hash((step.kind, step.tool_call_id))}:
-            self._counts[identity] += 1
-            self._in_trace.add(identity)
+    def _place(self, step: Step, sighting: Sighting) -> None:
+        # A later trace's history may show it.
+        self._counts[identity_of(step.kind, step.tool_call_id, step.digest, None)] += 1
         self._placed.append((step, sighting))
+
+
+def _is_answered(call: Step, history: Steps) -> bool:
+    later = history[history.index(call) :]
+    return any(s.kind == "tool_result" and s.tool_call_id == call.tool_call_id for s in later)

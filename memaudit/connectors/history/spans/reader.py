@@ -8,16 +8,15 @@ from datetime import timedelta
 from operator import attrgetter
 from typing import Any
 
-from memaudit.connectors.drivers.exports.nested_records import first_fields, read_records
+from memaudit.connectors.drivers.exports.nested_records import has_fields, read_records
 from memaudit.connectors.history.spans.conversation import Conversation, Sighting
 from memaudit.connectors.history.spans.span import EPOCH, Span
 from memaudit.connectors.history.spans.steps import StepFinder
 from memaudit.connectors.ingest.events import Event
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.ingest.records import BadRecordError
-from memaudit.connectors.locate.discovery import files_in
+from memaudit.connectors.locate.discovery import exports_in
 from memaudit.connectors.locate.place import Place
-from memaudit.connectors.locate.table_files import is_named_like_a_table
 from memaudit.text.wording import some_of
 
 # The parent of a span that another service started. It is not expected in the record.
@@ -28,7 +27,7 @@ REMOTE = "remote"
 class TraceFormat:
     """`signs` are sets of field names, any of which gives the format away.
 
-    `spans_in` takes a record or a wrapper of records, and may raise BadRecordError.
+    `spans_in` takes a record or a wrapper of records, and yields an error for each that is no span.
     """
 
     system: str
@@ -37,16 +36,9 @@ class TraceFormat:
     spans_in: Callable[[dict[str, Any]], Iterable[Span | BadRecordError]]
 
     def claim(self, places: Sequence[Place]) -> list[Place]:
+        files = (file for place in places for file in exports_in(place))
         return [
-            place.workspace.place(path)
-            for place in places
-            for path in (
-                filter(is_named_like_a_table, files_in(place)) if place.folder else [place.path]
-            )
-            if path and path.is_file() and not (place.folder and path.is_symlink())
-            if any(
-                sign <= names for names in first_fields(path, self.wrappers) for sign in self.signs
-            )
+            file for file in files if file.path and has_fields(file.path, self.signs, self.wrappers)
         ]
 
     def read(self, places: Sequence[Place], intake: Intake) -> None:
@@ -122,7 +114,7 @@ class _Traces:
         if gave:
             ending = ending if span.end or span.parent_id else (2**63, 0, 0)
             shown = took if kind == "model" else ()
-            found.append(Sighting(ending, end or None, kind, True, gave, shown, locator))
+            found.append(Sighting(ending, span.end, kind, True, gave, shown, locator))
 
     def is_silent(self) -> bool:
         return not any(trace.sightings for trace in self._traces.values())

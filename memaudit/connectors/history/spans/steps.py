@@ -22,8 +22,6 @@ from memaudit.connectors.ingest.records import strings_in
 
 _BLANK = Event("", "state", "", "")
 _MAX_WRAPPERS = 6
-# A shorter id is a counter, which starts again with every reply.
-_UNIQUE_ID_LENGTH = 9
 _INSTRUCTIONS = ("system", "instructions", "system_instruction")
 _QUESTIONS = ("input", "question", "query", "message", "user_input", "user_message", "prompt")
 _ANSWERS = ("output", "answer", "response", "result", "reply", "text", "completion")
@@ -39,11 +37,21 @@ class Step(NamedTuple):
     tool_name: str | None
     tool_call_id: str | None
     uri: str | None
+    digest: int
     offset: int
     size: int
 
 
 Steps = tuple[Step, ...]
+
+
+def is_unique(call_id: str | None) -> bool:
+    """A short id is a counter, such as call_0, which starts again with every reply."""
+    return len(call_id or "") > 8
+
+
+def identity_of(kind: Kind, call_id: str | None, digest: int, uri: str | None) -> int:
+    return hash((kind, call_id) if is_unique(call_id) else (kind, digest, uri))
 
 
 class StepFinder:
@@ -62,7 +70,7 @@ class StepFinder:
             return ()
         role = (span.kind, is_output, not span.parent_id)
         if span.kind == "tool":
-            return self._of_tool(span, unpacked(value), is_output)
+            return self._of_tool(span, value, is_output)
         if not isinstance(value, str):
             return self._find(value, *role)
         if (steps := self._known.get(key := hash((value, role)))) is None:
@@ -101,7 +109,8 @@ class StepFinder:
         if (steps := self._known.get(key := hash((marshal.dumps(value, 2), name)))) is not None:
             return steps
         if message := message_in(value):
-            steps = self._kept(events_of(message, _BLANK), first_id(message, ("id",)))
+            events = () if _is_tool_definition(message) else events_of(message, _BLANK)
+            steps = self._kept(events, first_id(message, ("id",)))
         elif _is_document(value):
             steps = self._kept(_documents(value))
         elif depth and ((depth == _MAX_WRAPPERS and isinstance(value, dict)) or _has_steps(value)):
@@ -117,7 +126,8 @@ class StepFinder:
             return ()
         return self._kept([_BLANK._replace(body=as_body(value), tool_name=name)])
 
-    def _of_tool(self, span: Span, value: Any, is_output: bool) -> Steps:
+    def _of_tool(self, span: Span, given: Any, is_output: bool) -> Steps:
+        value = unpacked(given)
         where = _BLANK._replace(tool_name=span.name, tool_call_id=span.tool_call_id)
         if not is_output:
             if isinstance(value, dict) and len(value) == 1:
@@ -130,17 +140,20 @@ class StepFinder:
             return results[-1:]
         if isinstance(value, dict) and value.keys() == {"output"}:
             value = value["output"]
+        elif isinstance(given, str) and not isinstance(value, str):
+            value = given  # As the model was shown it.
         return self._kept([where._replace(kind="tool_result", body=text_in(value))])
 
     def _kept(self, events: Iterable[Event], message_id: str | None = None) -> Steps:
         steps = []
         for event in events:
-            call_id, kind = event.tool_call_id, event.kind
-            is_named = call_id and len(call_id) >= _UNIQUE_ID_LENGTH
-            identity = hash((kind, call_id) if is_named else (kind, event.body, event.uri))
-            size = self._bodies.write(encoded(event.body))
-            name, uri = event.tool_name, event.uri
-            steps.append(Step(identity, kind, message_id, name, call_id, uri, self._size, size))
+            kind, call_id, uri = event.kind, event.tool_call_id, event.uri
+            digest, size = hash(event.body), self._bodies.write(encoded(event.body))
+            identity = identity_of(kind, call_id, digest, uri if kind == "state" else None)
+            name = event.tool_name
+            steps.append(
+                Step(identity, kind, message_id, name, call_id, uri, digest, self._size, size)
+            )
             self._size += size
         return tuple(steps)
 
@@ -152,6 +165,13 @@ def _has_steps(value: Any, depth: int = _MAX_WRAPPERS) -> bool:
         return True
     inner = value.values() if isinstance(value, dict) else value
     return any(_has_steps(each, depth - 1) for each in inner)
+
+
+def _is_tool_definition(message: dict[str, Any]) -> bool:
+    """Some tracers list the tools on offer among a model's messages."""
+    content = object_of(message.get("content"))
+    is_bare = message.keys() == {"role", "content"} and message["role"] == "tool"
+    return is_bare and not content.keys().isdisjoint(("function", "parameters", "input_schema"))
 
 
 def _is_document(value: Any) -> bool:

@@ -1,0 +1,5 @@
+"""Traces exported from LangSmith."""
+
+from memaudit.store.system import System
+
+SYSTEM = System(name="langsmith")
