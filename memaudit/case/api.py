@@ -309,7 +309,8 @@ class Case:
         later = later if isinstance(later, Case) else Case(later)
         require_intact(self._folder)
         require_intact(later._folder)
-        return compare(self._folder.snapshot, later._folder.snapshot, show_secrets=show_secrets)
+        with stages.masking(self._folder, later._folder):
+            return compare(self._folder.snapshot, later._folder.snapshot, show_secrets=show_secrets)
 
     def retrofit(
         self,

@@ -1,17 +1,19 @@
 """Opens a case at the stage that a command needs: as acquired, or with the findings of a scan."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from memaudit.analysis.on_demand import build_tables_for
 from memaudit.case.folder import CaseFolder
+from memaudit.case.known_secrets import known_secrets
 from memaudit.errors import MemauditError
 from memaudit.lineage.boundary.compute import define_coverage, find_boundary
 from memaudit.lineage.views import create_views, materialise
 from memaudit.policy.engine import evaluate
+from memaudit.policy.findings.remask import remask_findings
 from memaudit.policy.findings.table import VERDICTS, expose_findings
 from memaudit.policy.load import load_policy
 from memaudit.policy.schema.policy import Policy
@@ -21,6 +23,7 @@ from memaudit.reporting.incident.models import AuditReport
 from memaudit.reporting.summary import Summary, summarise
 from memaudit.snapshot.reader import Snapshot
 from memaudit.snapshot.sql import tables_in
+from memaudit.text.secrets import known
 
 _FROM_A_SCAN = {"findings", "verdicts", "sources", "slots"}
 
@@ -35,9 +38,20 @@ class Scan(NamedTuple):
 
 @contextmanager
 def opened(folder: CaseFolder, also: dict[str, Path] | None = None) -> Iterator[Snapshot]:
-    with Snapshot(folder.snapshot, also) as snapshot:
+    """From here on, `mask` knows every value that is recognised as a secret in this case."""
+    with Snapshot(folder.snapshot, also) as snapshot, known.masking(known_secrets(snapshot)):
         create_views(snapshot)
         yield snapshot
+
+
+@contextmanager
+def masking(*folders: CaseFolder) -> Iterator[None]:
+    """For a command on several cases: what is a secret in one is masked in all."""
+    with ExitStack() as stack:
+        for folder in folders:
+            with Snapshot(folder.snapshot) as snapshot:
+                stack.enter_context(known.masking(known_secrets(snapshot)))
+        yield
 
 
 @contextmanager
@@ -50,6 +64,7 @@ def scanned(folder: CaseFolder, *, or_default: bool = False) -> Iterator[Scan]:
     with folder.locked():
         summary, policy = folder.results()
         with opened(folder, {"findings": folder.findings}) as snapshot:
+            remask_findings(snapshot, folder.findings)
             define_coverage(snapshot, summary.lineage_from)
             expose_policy(snapshot, policy)
             snapshot.db.execute(f"CREATE VIEW verdicts AS {VERDICTS}")

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from memaudit.text.fold import AFTER_NFKC, BEFORE_NFKC, FOLDABLE, MARK_PILE, fold
 from memaudit.text.mask import PLAIN_OR_ENCODED, mask
+from memaudit.text.secrets import known
 
 # Polars knows a later Unicode than Python does, and would normalise the newer characters too.
 _PYTHON_UNICODE = unicodedata.unidata_version.rpartition(".")[0]
@@ -56,7 +57,10 @@ def _may_hold_secret(texts: pl.Series) -> pl.Series:
     if texts.is_empty():
         return pl.Series(dtype=pl.Boolean)
     # Arrow's engine is RE2. In that of Polars, \b, \s and \w mean something else.
-    return pl.Series(pc.match_substring_regex(texts.to_arrow(), PLAIN_OR_ENCODED))
+    hits = pl.Series(pc.match_substring_regex(texts.to_arrow(), PLAIN_OR_ENCODED))
+    for secrets in known.in_force():
+        hits |= texts.str.contains_any(list(secrets.kinds))
+    return hits
 
 
 def _translate(texts: pl.Series, table: dict[int, str]) -> pl.Series:

@@ -3,12 +3,13 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from memaudit.text import regex
 from memaudit.text.decode import ENCODED, Decoded, decoded
 from memaudit.text.fold import AlignedFold, fold
-from memaudit.text.secrets import ANY_SECRET_FORMAT, SECRET_FORMATS
+from memaudit.text.secrets import ANY_SECRET_FORMAT, SECRET_FORMATS, known, tables
 
 
 class Span(NamedTuple):
@@ -35,10 +36,10 @@ _WORD = r"""[^\s"'`=:,;()<>]*[^\s"'`=:,;()<>.]"""
 def secret_spans(text: str) -> list[Span]:
     """Where `text` holds secrets: sorted, disjoint, in characters of the text as given."""
     if not regex.contains(MAY_HOLD_SECRET, text):
-        return []
+        return _merged(_known_spans(text))
     plain = _Variant(text)
     folded = fold(text)
-    if folded == text or not (plain.values or _Variant(folded).values):
+    if folded == text or not (plain.has_secret or _Variant(folded).has_secret):
         return _merged(plain.spans(plain.values))
     aligned = AlignedFold(text)
     unmasked = _Variant(aligned.text)
@@ -50,8 +51,16 @@ def secret_spans(text: str) -> list[Span]:
     return _merged([*plain.spans(values), *disguised])
 
 
+def recognised(text: str) -> dict[str, str]:
+    """The kind of each value that `text` itself shows to be a secret."""
+    values: dict[str, str] = {}
+    for copy in dict.fromkeys((fold(text), text)):
+        values |= _Variant(copy).values
+    return values
+
+
 def mask(text: str) -> str:
-    """Replace each secret by `[secret: <kind>]`."""
+    """Replace each secret, and each value known from the open case, by `[secret: <kind>]`."""
     # A replacement can expose a neighbour that had no word boundary, hence the passes.
     for _ in range(_MAX_PASSES):
         spans = secret_spans(text)
@@ -120,18 +129,23 @@ class _Variant:
             for value, kind in found:
                 self.values.setdefault(value, kind)
 
+    @cached_property
+    def has_secret(self) -> bool:
+        texts = (self._text, *(run.text for run, _ in self._runs))
+        return bool(self.values) or any(map(_known_spans, texts))
+
     def spans(self, values: Mapping[str, str]) -> list[Span]:
         """The secrets found here, and every other occurrence of `values`."""
-        if not values:
+        if not (values or self.has_secret):
             return []
         size = len(self._text) + sum(len(run.text) for run, _ in self._runs)
         exhaustive = size * len(values) <= _MAX_REPEAT_SEARCH
         repeats = _outside_markers(_repeats(values, self._text, exhaustive), self._text)
-        written = _merged([*self._plain, *repeats])
+        written = _merged([*self._plain, *repeats, *_known_spans(self._text)])
         encoded = []
         for run, found in self._runs:
-            known = _merged(_repeats(values, run.text, exhaustive))
-            inside = [(run.text[start:end], kind) for start, end, kind in known]
+            again = _merged([*_repeats(values, run.text, exhaustive), *_known_spans(run.text)])
+            inside = [(run.text[start:end], kind) for start, end, kind in again]
             covered = self._written_out(run, found, self._plain)
             if not (covered and self._written_out(run, inside, written)):
                 encoded.append(Span(run.start, run.end, (found or inside)[0][1]))
@@ -151,12 +165,23 @@ def _plain_spans(text: str) -> list[Span]:
     if not regex.contains(ANY_SECRET_FORMAT, text):
         return []
     spans = (
-        Span(*match.span(1), name)
+        Span(*span, name)
         for name, pattern, unless in SECRET_FORMATS
         for match in regex.matches(pattern, text)
         if unless is None or not regex.contains(unless, match.group())
+        for span in _values_of(name, match, text)
     )
     return _outside_markers(spans, text)
+
+
+def _values_of(name: str, match: regex.Match, text: str) -> Iterable[tuple[int, int]]:
+    is_table = name == tables.TABLE_PASSWORD.name
+    return tables.cells(text, match.span()[0]) if is_table else [match.span(1)]
+
+
+def _known_spans(text: str) -> list[Span]:
+    spans = [Span(*found) for secrets in known.in_force() for found in secrets.found_in(text)]
+    return spans and _outside_markers(spans, text)
 
 
 def _secrets_in(decoded_text: str) -> list[tuple[str, str]]:

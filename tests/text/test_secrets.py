@@ -58,6 +58,35 @@ FOUND = [
     ),
     ("private-key", "{}\nKeep it safe", PEM_START + PEM_BODY),
     ("private-key", '"{}"', (PEM_START + PEM_BODY).replace("\n", "\\n")),
+    ("private-key-end", "{}\nThanks", f"{PEM_BODY}\n{PEM_START.replace('BEGIN', 'END')}"[:-1]),
+    ("discord-token", "logs in with {} now", "MTE4" + f"{MIXED[:20]}.{MIXED[:6]}.{MIXED[:38]}"),
+    ("matrix-token", "{}", "syt" + f"_Ym90_{'qZkLmXwRtB' * 2}_{MIXED[:6]}"),
+    ("short-password", "printer: user=ola pass={}", WORD),
+    ("user-password", "The switch login is ola / {}", WORD + "!"),
+    ("user-password", "Use root / {} on the console.", WORD),
+    ("user-password", "creds: ola@a.example/{}.", WORD),
+    ("user-password", "user: ola, pass: {}", WORD),
+    *(
+        ("translated-password", template, WORD)
+        for template in (
+            "Das Passwort für den Server lautet {}.",
+            "La contraseña del wifi es {}",
+            "Mot de passe : {}",
+            "A senha é {}, obrigado",
+            "Wachtwoord: {}",
+            "Hasło to {}",
+            "Пароль от базы: {}",
+            "数据库密码是{}。",
+            "密码\uff1a{}",
+            "パスワードは「{}」です",
+            "비밀번호는 {}입니다",
+        )
+    ),
+    ("cookie", "Cookie: theme=dark; app_session={}; lang=en", MIXED[:32]),
+    ("cookie", "Set-Cookie: sid={}; HttpOnly", "s%3A" + MIXED[:24]),
+    ("session-cookie", "send PHPSESSID={} along", HEX[:26]),
+    ("table-password", "| Host | Password |\n|---|---|\n| db1 | `{}` |\n| db2 | n/a |", WORD),
+    ("table-password", "Pass | Host\r\n-|-\r\n{} | db1", WORD),
     ("url-password", "postgres://app:{}@db.example:5432/x", "p@ss" + WORD),
     ("url-password", "postgres://app:{}@db.example/x", "p%40ss" + WORD),
     ("url-password", "redis://:{}@cache", "ab/" + WORD),
@@ -113,6 +142,16 @@ QUIET = [
     "Keys start with " + PEM_START.strip() + " as a rule",
     f"sha256 {hashlib.sha256(b'x').hexdigest()} mem_0123456789abcdef",
     "session 123e4567-e89b-12d3-a456-426614174000",
+    f"Newtonsoft.Json, PublicKeyToken={HEX[:16]}; public_key = '{MIXED[:32]}'",
+    "The secret: ATLAS-DB2-API-KEY, and secret = 'prod/atlas2/password'",
+    "token: v2.14.0-rc1 and api_key=pk" + "_live_" + MIXED[:24],
+    "pass=true, pass=12 fail=0, pass=2024-01-02, bypass=Route66x, boarding pass: LH4021X",
+    "Login / signup2, admin / editor, credentials: config/prod2.json, root / v1.2.3",
+    "Das Passwort ist abgelaufen. Le mot de passe est obligatoire. 密码是1Password",
+    "Cookie: theme=dark; lang=en-GB. Bakes cookies: oat=200g",
+    "| Host | Password |\n|---|---|\n| db01x | in the vault |\n| db02x | 1Password |",
+    "| Test | Pass |\n|---|---|\n| run42b | 100% |\n| run43b | yes |",
+    "-----BEGIN PUBLIC KEY-----\n" + PEM_BODY + "\n-----END PUBLIC KEY-----",
     *(f"password: [secret: {secret.name}]" for secret in SECRET_FORMATS),
 ]
 
@@ -120,6 +159,11 @@ QUIET = [
 @pytest.mark.parametrize(("kind", "template", "value"), FOUND, ids=[case[0] for case in FOUND])
 def test_the_value_and_nothing_else_is_masked(kind, template, value):
     assert mask(template.format(value)) == template.format(f"[secret: {kind}]")
+
+
+def test_every_row_of_a_password_column_is_masked():
+    table = "| User | Password | Note |\n|-|-|-|\n| a1 | {} | x |\n| b2 | {} | y\\|z |\n\n| c | d |"
+    assert mask(table.format("swordfish", WORD)) == table.format(*["[secret: table-password]"] * 2)
 
 
 @pytest.mark.parametrize("text", QUIET)

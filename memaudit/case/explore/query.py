@@ -8,17 +8,13 @@ import polars as pl
 
 from memaudit.errors import MemauditError, first_line
 from memaudit.snapshot.reader import Snapshot
-from memaudit.snapshot.sql import identifier, literal, single_select
+from memaudit.snapshot.sql import identifier, single_select
 from memaudit.text.columns import mask_column
-from memaudit.text.mask import MASK_PREFIX, mask, mask_all, secret_spans
-from memaudit.text.secrets import ANY_SECRET_FORMAT
+from memaudit.text.mask import MASK_PREFIX, mask, mask_all
+from memaudit.text.secrets import known
 
 _FRAGMENT = 8
-_HOLDS_TEXT = {
-    "text": "SELECT text FROM memories UNION ALL SELECT text FROM residue",
-    "extra": "SELECT extra FROM memories UNION ALL SELECT extra FROM writes",
-    "body": "SELECT decode(body, 'replace') FROM payloads",
-}
+_HOLDS_TEXT = re.compile(r"(?i)\b(?:text|extra|body)\b")
 # Polars has no type for these.
 _AS_TEXT = {
     "interval",
@@ -47,7 +43,7 @@ def run_query(snapshot: Snapshot, sql: str, *, show_secrets: bool) -> pl.DataFra
     if show_secrets:
         return rows
     rows = rows.with_columns(_masked(column) for column in rows)
-    if pl.String in rows.dtypes and (fragments := _secret_fragments(snapshot, sql)):
+    if pl.String in rows.dtypes and _HOLDS_TEXT.search(sql) and (fragments := _secret_fragments()):
         rows = rows.with_columns(
             _without_fragments(column, fragments) for column in rows if column.dtype == pl.String
         )
@@ -79,18 +75,16 @@ def _masked_bytes(value: bytes) -> bytes:
     return mask(value.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
-def _secret_fragments(snapshot: Snapshot, sql: str) -> list[str]:
+def _secret_fragments() -> list[str]:
     """`left(text, 40)` can cut a key short, so that no pattern knows it. Its pieces still match."""
-    fragments = set()
-    for column, texts in _HOLDS_TEXT.items():
-        if not re.search(rf"\b{column}\b", sql, re.IGNORECASE):
-            continue
-        has_secret = f"regexp_matches(t, {literal(ANY_SECRET_FORMAT)})"
-        suspects = snapshot.frame(f"SELECT DISTINCT t FROM ({texts}) x(t) WHERE {has_secret}")
-        for text in suspects.to_series():
-            for value in (text[start:end] for start, end, _ in secret_spans(text)):
-                fragments |= {value[n : n + _FRAGMENT] for n in range(len(value) - _FRAGMENT + 1)}
-    return sorted(fragments)
+    fragments = {
+        value[n : n + _FRAGMENT]
+        for secrets in known.in_force()
+        for value in secrets.distinctive
+        for n in range(len(value) - _FRAGMENT + 1)
+    }
+    # A password may be built on an ordinary word.
+    return sorted(each for each in fragments if not (each.isalpha() and each[1:].islower()))
 
 
 def _without_fragments(column: pl.Series, fragments: list[str]) -> pl.Series:

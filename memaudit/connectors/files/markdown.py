@@ -8,6 +8,11 @@ _ITEM = re.compile(rb"(?:[-*+]|\d{1,9}[.)])[ \t]+")
 _HEADING = re.compile(rb"#{1,6}[ \t]")
 _FENCE = re.compile(rb"[ \t]*(`{3,}+|~{3,}+)[^`]*+$")
 _LINK_OR_CODE = re.compile(rb"[ \t]*(?:[-*+][ \t]+)?(?:[<`]*[A-Za-z][\w+]*://|```|~~~)")
+_ARMOUR_START = re.compile(rb"-----BEGIN [A-Z0-9 ]+-----\s*$")
+_ARMOUR_END = b"-----END "
+_ARMOURED = re.compile(
+    rb"[\s>]*+(?:[A-Za-z0-9+/=]++\s*$|(?:Version|Comment|Proc-Type|DEK-Info): |-----END )"
+)
 
 
 class Block(NamedTuple):
@@ -38,6 +43,8 @@ def _pieces(lines: list[bytes]) -> Iterator[tuple[int, int]]:
     for number, line in enumerate(lines):
         if not line.strip():
             continue
+        if closer == _ARMOUR_END and not _ARMOURED.match(line):
+            closer = b""
         if not closer and start >= 0 and _begins_piece(line, lines[number - 1]):
             yield start, last
             start = -1
@@ -56,12 +63,16 @@ def _begins_piece(line: bytes, before: bytes) -> bool:
 
 
 def _still_open(line: bytes, closer: bytes) -> bytes:
-    """What ends the code fence or comment that is open after `line`, if one is."""
+    """What ends the code fence, comment or armoured key that is open after `line`, if any."""
     if closer:
-        is_closed = closer in line if closer == b"-->" else line.strip().startswith(closer)
+        is_closed = (
+            closer in line if closer in (b"-->", _ARMOUR_END) else line.strip().startswith(closer)
+        )
         return b"" if is_closed else closer
     if fence := _FENCE.match(line):
         return fence[1]
+    if _ARMOUR_START.search(line):
+        return _ARMOUR_END
     return b"-->" if line.rfind(b"<!--") > line.rfind(b"-->") else b""
 
 

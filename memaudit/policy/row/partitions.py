@@ -47,7 +47,7 @@ class Partition(NamedTuple):
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """`subject`, ROW_COLUMNS, `touched_at`, `content_sha256` and `locator`."""
-        with _reading(self.part):
+        with reading(self.part):
             stored = scan_parts(self.table, [self.part]).select(**_COLUMNS[self.table])
             for rows in self.ranges:
                 yield stored.slice(rows.start, len(rows)).collect().rechunk()
@@ -63,7 +63,7 @@ def partitions_of(snapshot: Snapshot) -> Iterator[Partition]:
 
 def _ranges_of(part: Path) -> Iterator[range]:
     """Small row groups are read together, and a large one in pieces."""
-    with _reading(part):
+    with reading(part):
         metadata = pq.read_metadata(part)
     text = [column.path for column in metadata.schema].index("text")
     start = stop = size = 0
@@ -77,7 +77,7 @@ def _ranges_of(part: Path) -> Iterator[range]:
 
 
 @contextmanager
-def _reading(part: Path) -> Iterator[None]:
+def reading(part: Path) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowInvalid, pl.exceptions.ComputeError, pl.exceptions.PanicException, OSError):

@@ -14,6 +14,7 @@ from memaudit.policy.schema.rule import Rule
 from memaudit.runtime.limits import budget
 from memaudit.runtime.parallel import spread
 from memaudit.snapshot.reader import Snapshot
+from memaudit.text.secrets import known
 
 # Each thread holds a batch and its matches.
 _BYTES_A_THREAD = 500 * 10**6
@@ -25,7 +26,7 @@ def run_row_rules(
     if not rules:
         return
     probes = [probe for rule in rules for probe in compile_rule(rule, policy)]
-    task = partial(evaluate_partition, probes, as_of)
+    task = known.carried(partial(evaluate_partition, probes, as_of))
     threads = max(1, min(budget().cores, budget().memory_bytes // _BYTES_A_THREAD))
     case = snapshot.folder.parent
     with closing(spread(task, partitions_of(snapshot), case, threads=threads)) as results:

@@ -1,0 +1,84 @@
+"""What the formats of credentials are built from, and the values that are no secret."""
+
+from typing import NamedTuple
+
+from memaudit.text.regex import any_of
+
+
+class SecretFormat(NamedTuple):
+    """Group 1 of `pattern` is the secret. A whole match that contains `unless` is discarded."""
+
+    name: str
+    pattern: str
+    unless: str | None
+
+
+ALNUM = "[A-Za-z0-9]"
+URL64 = "[A-Za-z0-9_-]"
+QUOTE = r"""["'`]"""
+# No word boundary lies between a token and the `\n` of unparsed JSON, or a terminal's colour code.
+START = r"(?:\b|_|\\[nrt]|\[[0-9;]+[mJK])"
+
+# Long enough never to turn up by chance in a random token.
+FILLER = r"x{8}|X{8}|(?i:your[_-](?:\w+[_-])?(?:api|key|token|secret)|placeholder|redacted)"
+HYPHENATED_WORDS = r"sk-(?:[a-z]+[0-9]?[-_])+[a-z]*[0-9]{0,4}$"
+
+# What may stand between a value and the next word.
+_CLOSERS = r"""["'`.,;)\]}]*"""
+END = rf"{_CLOSERS}(?:\s|$)"
+VALUE_END = any_of(END, r"[;&][A-Za-z_][\w ]*=", r"""["'][,}\]]""", r"\\n", "</")
+# An exception must reach the end of the match, or it could take an earlier word for the value.
+MATCH_END = VALUE_END + "$"
+
+PLACEHOLDER = any_of(
+    r"\[secret:(?:\s|$)",
+    r"<[\w .:/-]*(?:>|$)|\$\{|\$\(|\{\{|%\(|%\w+%|\$env:",
+    any_of(
+        r"\$[A-Z_]+[A-Z0-9_]*|\$[a-z_]+|\$[0-9]|%s|\{[\w.]*\}?|\[[A-Za-z _-]*\]?",
+        r"[*•._#?-]{3,}|[\w-]*(?:\.\.\.|…|\*\*\*+|xxxx|XXXX)",
+        r"(?i:(?:your|insert|enter|replace)[a-z_ -]*|[a-z_-]+[_-]here)",
+        r"(?i:redacted|placeholder|example|none|null|nil|undefined|true|false|todo|tbd|n/a)",
+        r"(?i:(?:(?:my|the|new|old|user|db|hashed)[_-]?)?(?:password|passwd|pass|pwd|token))",
+    )
+    + MATCH_END,
+)
+CODE = any_of(
+    r"\(?(?:os|process|import\.meta|self|this|args|settings|config|req|request|env|var|secrets)\.\w",
+    r"[A-Za-z_][A-Za-z_.]*(?:[(\[](?:[\"')]|[a-z_.]+[,)\]])|\($)",
+    r"(?:Optional|Annotated|Mapped)\[|(?:z|models|forms|Yup|Joi)\.[A-Za-z]",
+    r"(?i:varchar)\(|https?://|arn:|op://|~/|\./|/(?:run|etc|var|home|path)/",
+    any_of(
+        r"(?:[A-Z]+_)+(?:PASSWORD|PASS|PWD|KEY|TOKEN|SECRET)",
+        r"[A-Za-z_.]*(?:[_.]password|[a-z]Password)",
+        r"[a-z_.]+\[[0-9:-]+\]|[a-z_]+\.[A-Z_]+",
+        r"(?i:str|string|text|bytes|secretstr|any|await|new|function)",
+    )
+    + MATCH_END,
+)
+REMARK = (
+    any_of(
+        r"(?i:[a-z-]+(?:ed|ing|ble|ly|ive|ory|ous|ful|less))",
+        r"(?i:weak|strong|wrong|(?:in)?correct|(?:in)?valid|(?:in)?secure|safe|empty|blank|set)",
+        r"(?i:optional|unknown|hidden|private|secret|long|short|simple|complex|unique|same|fine)",
+        r"(?i:good|bad|okay|old|lost|gone|stolen|forgotten|reset|default|different|easy|hard|what)",
+        r"(?i:(?:aes|sha|md|argon|pbkdf|base|utf|oauth|fido|wpa)-?[0-9]+[a-z-]*|[bs]crypt)",
+        r"(?i:1password|lastpass|keepass(?:xc)?|bitwarden|2fa|[0-9]{1,3}[+-][0-9a-z-]*|[0-9]{1,3})",
+    )
+    + "[!?:*]*"
+    + MATCH_END
+)
+# Names, paths and phrases: a generated token has a digit or changes case at random.
+WORDS = (
+    any_of(r"[a-z_./-]+", r"[A-Z_]+", r"[A-Za-z][a-z]+(?:[_./-]?[A-Z]?[a-z]{2,})*") + QUOTE + "?$"
+)
+
+
+def token(name: str, value: str, before: str = "") -> SecretFormat:
+    """A credential that its own prefix gives away."""
+    return SecretFormat(name, f"{before}({value})", FILLER)
+
+
+def after(name: str, before: str, value: str, end: str = "", *harmless: str) -> SecretFormat:
+    """A credential known by what precedes it, unless the value starts like something harmless."""
+    unless = f"^{before}{any_of(PLACEHOLDER, *harmless)}"
+    return SecretFormat(name, f"{before}({value}){end}", unless)
