@@ -14,6 +14,7 @@ import polars as pl
 from memaudit.connectors.claims import read_stores
 from memaudit.connectors.drivers.sqlite.files import DisturbedError
 from memaudit.connectors.history.recalls import read_recalls
+from memaudit.connectors.history.secrets import secrets_as_residue
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.ingest.times import Calendar, DateOrder
 from memaudit.connectors.locate.place import Workspace
@@ -107,6 +108,8 @@ def _link(folder: Path, draft: Manifest, link: Linker, intake: Intake) -> None:
                 sources.append(rows)
             else:
                 intake.add(table, rows)
+        for rows in secrets_as_residue(snapshot):
+            intake.add("residue", rows)
     if sources:  # This rewrites parts, which the snapshot must not have open.
         intake.set_sources(pl.concat(sources))
 

@@ -1,40 +1,19 @@
-"""History rebuilt from transcripts.
+"""What only a system can tell from its transcripts: the calls that wrote, old text, and loads.
 
-The call that wrote a memory is recorded. Where its words came from is not, so the tool results
-seen earlier in the conversation are given as inferred sources, the likeliest first.
+The steps themselves are events, in which the linker finds the sources of these writes.
 """
 
-import re
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 from typing import Any, NamedTuple
-from urllib.parse import quote
 
 from memaudit.connectors.files.entries import Record
+from memaudit.connectors.ingest.events import Event, Kind, as_body, uri_of
 from memaudit.connectors.ingest.intake import Intake
-from memaudit.connectors.ingest.json_fields import digest, encoded, text_of
-from memaudit.connectors.ingest.records import strings_in
-from memaudit.text.regex import contains
-from memaudit.text.secrets import ANY_SECRET_FORMAT
+from memaudit.connectors.ingest.json_fields import digest
 
-MAX_SOURCES = 5
-_MAX_RESULTS, _MAX_RESULT_BYTES = 2_000, 32 * 2**20
 _BUFFERED_ROWS, _BUFFERED_BYTES = 20_000, 16 * 2**20
-
-# Chinese and Japanese have no spaces, so pairs of characters stand in for words.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[^\W_{_UNSPACED}]{{3,}}")
-_PAIR = re.compile(rf"(?=([{_UNSPACED}]{{2}}))")
-_COMMON_WORDS = frozenset(
-    {
-        *("the", "and", "for", "that", "this", "with", "are", "was", "has", "have", "not"),
-        *("you", "from", "all", "but", "its", "will", "can", "http", "https", "www", "com"),
-    }
-)
-_URL = re.compile(r"https?://[^\s\"'`<>|;)\\]+")
 
 
 class Moment(NamedTuple):
@@ -45,6 +24,9 @@ class Moment(NamedTuple):
     at: datetime | None
     locator: str
 
+    def event(self, kind: Kind, body: str, **fields: Any) -> Event:
+        return Event(self.session_id or "", kind, body, self.locator, self.at, **fields)
+
 
 class Call(NamedTuple):
     id: str
@@ -52,20 +34,14 @@ class Call(NamedTuple):
     arguments: dict[str, Any]
     moment: Moment
 
+    def event(self) -> Event:
+        names = {"tool_name": self.tool or None, "tool_call_id": self.id or None}
+        arguments = self.arguments
+        return self.moment.event("tool_call", as_body(arguments), uri=uri_of(arguments), **names)
 
-@dataclass
-class _Result:
-    body: bytes
-    uri: str | None
-    tool: str
-    call_id: str
-
-    @cached_property
-    def words(self) -> set[str]:
-        return _words(self.body)
-
-
-Seen = list[_Result]
+    def result(self, body: str, moment: Moment, **fields: Any) -> Event:
+        names = {"tool_name": self.tool or None, "tool_call_id": self.id or None}
+        return moment.event("tool_result", body, **names, **fields)
 
 
 class History:
@@ -109,12 +85,6 @@ class History:
         if text and not is_live and self._is_new("old", memory_id, sha256):
             self.residue(text, place, moment, memory_id=memory_id, tier="working")
 
-    def keep_secrets(self, said: Any, moment: Moment) -> None:
-        """Transcripts are not memory, but a credential in one must be rotated all the same."""
-        for text in strings_in(said):
-            if contains(ANY_SECRET_FORMAT, text) and self._is_new(moment.session_id, digest(text)):
-                self.residue(encoded(text), "transcript", moment, tier="episodic")
-
     def unparsed(self, raw: bytes, reason: str, moment: Moment) -> None:
         self._intake.problem("writes", moment.locator, reason)
         self.residue(raw, "transcript (unparsed)", moment, tier="episodic")
@@ -127,12 +97,6 @@ class History:
     def recall(self, memory_id: str, moment: Moment) -> None:
         row = {"recalled_at": moment.at, "session_id": moment.session_id, "memory_id": memory_id}
         self.add("recalls", row)
-
-    def payload(self, body: bytes) -> str:
-        sha256 = digest(body)
-        if self._is_new("payload", sha256):
-            self.add("payloads", {"source_sha256": sha256, "body": body}, len(body))
-        return sha256
 
     def add(self, table: str, row: Record, size: int = 0) -> None:
         self._rows[table].append(row)
@@ -153,78 +117,33 @@ class History:
         return is_new
 
 
-class Conversation:
-    """What one conversation has seen so far. The oldest results go when there are too many."""
+class Copies:
+    """A resumed, forked or compressed conversation begins with a copy of an earlier one's steps.
 
-    def __init__(self, history: History) -> None:
-        self._history = history
-        self._results: deque[_Result] = deque()
-        self._size = self._sequence = 0
+    They are kept again only if it goes on to write a memory, whose source may be among them.
+    """
 
-    def saw(self, call: Call, text: str, uri: str | None) -> None:
-        """Not for reads of memory or acknowledgements of writes, which only echo the store."""
-        if not text.strip():
-            return
-        self._results.append(_Result(encoded(text), uri, call.tool, call.id))
-        self._size += len(self._results[-1].body)
-        while len(self._results) > _MAX_RESULTS or self._size > _MAX_RESULT_BYTES:
-            self._size -= len(self._results.popleft().body)
+    def __init__(self) -> None:
+        self._first_in: dict[int, str] = {}
+        self._held: list[Event] = []
 
-    def so_far(self) -> Seen:
-        """Take this when a call is made: results that arrive later cannot have shaped it."""
-        return list(self._results)
+    def start(self) -> None:
+        """Call before each conversation."""
+        self._held = []
 
-    def sources(self, text: bytes, seen: Seen) -> list[Record]:
-        words = _words(text)
-        # A result that shares no word stays in: a model can reword or translate what it read.
-        ranked = sorted(seen, key=lambda result: len(words & result.words))
-        sources: dict[str, Record] = {}
-        for result in reversed(ranked):  # Among equals, the latest comes first.
-            sha256 = self._history.payload(result.body)
-            source = {
-                "sha256": sha256,
-                "uri": result.uri,
-                "size": len(result.body),
-                "tool_name": result.tool,
-                "tool_call_id": result.call_id,
-                "grade": "inferred",
-                "reason": _reason(len(words & result.words), len(words)),
-            }
-            sources.setdefault(sha256, source)
-            if len(sources) == MAX_SOURCES:
-                break
-        return list(sources.values())
+    def unless_copied(self, event: Event, identity: object) -> list[Event]:
+        """`identity` is what a copy has in common with the step, or None if nothing tells."""
+        if not identity:
+            return [event]
+        key = hash((identity, event.kind, event.tool_call_id, event.body))
+        if key not in self._first_in:
+            self._first_in[key] = event.session_id
+            return [event]
+        if self._first_in[key] != event.session_id:
+            self._held.append(event)
+        return []
 
-    def sequence(self, moment: Moment) -> int:
-        """Microseconds, which order writes across conversations, but never running backwards."""
-        clock = round(moment.at.timestamp() * 1e6) if moment.at else 0
-        self._sequence = max(clock, self._sequence + 1)
-        return self._sequence
-
-
-def uri_of(arguments: dict[str, Any]) -> str | None:
-    """What a call fetched or read, if it names exactly one thing."""
-    named = [arguments.get(key) for key in ("url", "urls", "uri")]
-    urls = set(strings_in(named)) or set(_URL.findall(text_of(arguments.get("command"))))
-    if urls:
-        return urls.pop() if len(urls) == 1 else None
-    return file_uri(text_of(arguments.get("file_path") or arguments.get("path")))
-
-
-def file_uri(path: str) -> str | None:
-    if not re.match(r"/|[A-Za-z]:[/\\]", path):
-        return None
-    return "file:///" + quote(encoded(path.replace("\\", "/").lstrip("/")), safe="/:")
-
-
-def _words(text: bytes) -> set[str]:
-    folded = text.decode(errors="replace").casefold()
-    pairs = () if folded.isascii() else _PAIR.findall(folded)
-    return {*_WORD.findall(folded), *pairs} - _COMMON_WORDS
-
-
-def _reason(shared: int, total: int) -> str:
-    earlier = "a tool returned it earlier in the same conversation"
-    if not shared:
-        return f"{earlier}, though it shares no word with the written text"
-    return f"{earlier}, and it has {shared} of the {total} words of the written text"
+    def released(self) -> list[Event]:
+        """Call at a write that is no copy."""
+        held, self._held = self._held, []
+        return held

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from memaudit.connectors.drivers.base import MAX_RECORD_BYTES
 from memaudit.connectors.files.entries import Record
-from memaudit.connectors.history.transcripts import Call, Conversation, History, Seen
+from memaudit.connectors.history.transcripts import Call, History
 from memaudit.connectors.ingest.json_fields import encoded, objects_in, text_of
 from memaudit.systems.claude_code.memory_files import texts
 
@@ -19,14 +19,12 @@ class Target(NamedTuple):
 class Editor:
     """`known` has each file as this conversation last saw it: not every result repeats it."""
 
-    def __init__(self, history: History, conversation: Conversation) -> None:
+    def __init__(self, history: History) -> None:
         self.known: dict[str, str] = {}
         self._history = history
-        self._conversation = conversation
+        self._sequence = 0
 
-    def record(
-        self, call: Call, target: Target, seen: Seen, decision: str | None, details: Record
-    ) -> None:
+    def record(self, call: Call, target: Target, decision: str | None, details: Record) -> None:
         """`decision` is None if the transcript ends before the call's result."""
         before = self._before(target, details)
         edits = objects_in(call.arguments.get("edits")) or [call.arguments]
@@ -39,15 +37,17 @@ class Editor:
             self.known.pop(target.name, None)
             self.known |= {} if after is None else {target.name: after}
 
-        def write(memory_id: str, operation: str, text: bytes | None, said: bytes) -> None:
+        def write(memory_id: str, operation: str, text: bytes | None) -> None:
+            # Microseconds order the writes across conversations, but must not run backwards.
+            clock = round(call.moment.at.timestamp() * 1e6) if call.moment.at else 0
+            self._sequence = max(clock, self._sequence + 1)
             self._history.write(
                 call,
                 memory_id,
                 text,
                 operation=operation,
                 decision=decision,
-                sequence=self._conversation.sequence(call.moment),
-                sources=self._conversation.sources(said, seen) if said else [],
+                sequence=self._sequence,
                 extra={"tool": call.tool} | {k: details[k] for k in ("error",) if k in details},
             )
 
@@ -58,7 +58,7 @@ class Editor:
             )
             if target.kind in ("topic", "skill"):
                 # Only a fragment is known, so the text that the edit left has no hash.
-                write(target.name, "update", None, encoded(after))
+                write(target.name, "update", None)
                 for fragment in (before, after):
                     place = "transcript (part of an edit)"
                     self._history.old_text(target.name, encoded(fragment), place, call.moment)
@@ -66,13 +66,13 @@ class Editor:
         old, new = texts(*target, before), texts(*target, after)
         for memory_id, text in old.items():
             if memory_id not in new:
-                write(memory_id, "delete", None, b"")
+                write(memory_id, "delete", None)
             if new.get(memory_id) != text:
                 place = "transcript (replaced or removed)"
                 self._history.old_text(memory_id, text, place, call.moment._replace(at=None))
         for memory_id, text in new.items():
             if old.get(memory_id) != text:
-                write(memory_id, "update" if memory_id in old else "add", text, text)
+                write(memory_id, "update" if memory_id in old else "add", text)
 
     def _before(self, target: Target, details: Record) -> str | None:
         if isinstance(original := details.get("originalFile"), str):

@@ -45,15 +45,17 @@ def read(places: Sequence[Place], intake: Intake) -> None:
             record for layout in layouts for record in _records(layout, folder, intake)
         )
         intake.add_records("memories", with_git_history(live, folder, intake, _split))
-        if not folder.hashed:
+        has_memories = bool(folder.hashed)
+        transcripts = sum(Transcripts(layout, folder, history, intake).read() for layout in layouts)
+        if not has_memories:
             absent = f"{root} has Claude Code's folders, but no memory or instruction file"
-            if not intake.stores:
+            if not (intake.stores or transcripts):
                 raise MemauditError(
                     f"{absent} that can be read. Give the home of the user who ran it, "
                     "or the folder that its memory was moved to."
                 )
             intake.notices.append(f"{absent}.")
-        if not sum(Transcripts(layout, folder, history, intake).read() for layout in layouts):
+        if not transcripts:
             intake.not_supplied.append("Claude Code's transcripts")
         if not any(layout.home for layout in layouts):
             intake.not_supplied.append("instruction files outside the given folder")

@@ -6,20 +6,14 @@ from itertools import groupby
 from typing import Any
 
 from memaudit.connectors.files.entries import Record
-from memaudit.connectors.history.transcripts import (
-    Call,
-    Conversation,
-    History,
-    Moment,
-    Seen,
-    uri_of,
-)
+from memaudit.connectors.history.transcripts import Call, Copies, History, Moment
+from memaudit.connectors.ingest.events import Event, Kind
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.ingest.json_fields import encoded, instant, object_of, objects_in, text_of
 from memaudit.connectors.ingest.records import BadRecordError, parse_json
 from memaudit.connectors.ingest.staging import Staging
 from memaudit.connectors.locate.place import Place
-from memaudit.systems.hermes.writes import WRITING_TOOLS, Writes
+from memaudit.systems.hermes.writes import SHORTEST_RANDOM_ID, WRITING_TOOLS, Writes
 
 _SESSION_EXTRAS = ("source", "parent_session_id", "model", "title", "cwd", "chat_id")
 _SESSIONS = ("id", "user_id", "started_at", "ended_at", "system_prompt", *_SESSION_EXTRAS)
@@ -27,6 +21,12 @@ _MESSAGES = ("session_id", "role", "tool_call_id", "tool_calls", "tool_name", "t
 _ACKNOWLEDGING = {*WRITING_TOOLS, "write_file", "patch", "todo"}
 _MEMORY_FILE = re.compile(r"memories[/\\](?:MEMORY|USER)\.md$")
 _BATCH_ROWS = 256
+_SPEAKERS: dict[str, Kind] = {"user": "user", "assistant": "assistant"}
+# A conversation comes before any that copies from it.
+_BY_SESSION = """
+FROM messages LEFT JOIN (SELECT id, min(user_id) AS user_id FROM sessions GROUP BY id)
+ON id = session_id ORDER BY min(position) OVER (PARTITION BY session_id), position
+"""
 
 
 def is_state(place: Place) -> bool:
@@ -45,9 +45,7 @@ def read_state(
     with Staging(place.workspace.scratch, intake) as staging:
         staging.stage(database, "sessions", _SESSIONS, feeds="sessions")
         staging.stage(database, "messages", _MESSAGES, ["content"], feeds="writes")
-        messages = _rows(staging, "FROM messages ORDER BY session_id, position")
-        for _, rows in groupby(messages, key=lambda row: row["session_id"]):
-            _follow(rows, name, writes, history)
+        intake.add_events(_events(_rows(staging, _BY_SESSION), name, writes, history))
         for row in _rows(staging, "FROM sessions ORDER BY position"):
             started_at = instant(row["started_at"])
             session = {
@@ -71,16 +69,28 @@ def _rows(staging: Staging, query: str) -> Iterator[Record]:
             yield from batch.to_pylist()
 
 
-def _follow(rows: Iterator[Record], name: str, writes: Writes, history: History) -> None:
-    conversation, turn = Conversation(history), 0
-    waiting: dict[str, tuple[Call, int, Seen]] = {}
+def _events(rows: Iterator[Record], name: str, writes: Writes, history: History) -> Iterator[Event]:
+    copies = Copies()
+    for (_, user_id), messages in groupby(rows, lambda row: (row["session_id"], row["user_id"])):
+        copies.start()
+        for order, event in enumerate(_follow(messages, name, writes, history)):
+            is_random = len(event.tool_call_id or "") >= SHORTEST_RANDOM_ID
+            new = copies.unless_copied(event._replace(user_id=user_id, order=order), is_random)
+            yield from new
+            if new and event.tool_name in WRITING_TOOLS:
+                yield from copies.released()
 
-    def settle(call_id: str, reply: Record) -> Call | None:
+
+def _follow(rows: Iterator[Record], name: str, writes: Writes, history: History) -> Iterator[Event]:
+    turn = 0
+    waiting: dict[str, tuple[Call, int]] = {}
+
+    def settle(call_id: str, reply: str = "") -> Call | None:
         if call_id not in waiting:
             return None
-        call, position, seen = waiting.pop(call_id)
+        call, position = waiting.pop(call_id)
         if call.tool in WRITING_TOOLS:
-            writes.note(call, position, reply, lambda text: conversation.sources(text, seen))
+            writes.note(call, position, _reply(reply))
         return call
 
     for row in rows:
@@ -89,24 +99,22 @@ def _follow(rows: Iterator[Record], name: str, writes: Writes, history: History)
         moment = Moment(row["session_id"], turn, instant(row["timestamp"]), locator)
         content = (row["content"] or b"").decode(errors="replace")
         if row["role"] != "tool":
-            history.keep_secrets(content, moment)
+            if content:
+                yield moment.event(_SPEAKERS.get(row["role"], "system"), content)
             for call in _calls(row["tool_calls"], moment, history):
-                history.keep_secrets(call.arguments, moment)
-                settle(call.id, {})  # Some providers use an id again.
-                seen = conversation.so_far() if call.tool in WRITING_TOOLS else []
-                waiting[call.id] = call, row["position"], seen
+                settle(call.id)  # Some providers use an id again.
+                waiting[call.id] = call, row["position"]
+                yield call.event()
             continue
         call_id = row["tool_call_id"] or ""
-        is_write = call_id in waiting and waiting[call_id][0].tool in WRITING_TOOLS
-        call = settle(call_id, _reply(content) if is_write else {}) or Call(
-            call_id, row["tool_name"] or "", {}, moment
-        )
+        call = settle(call_id, content) or Call(call_id, row["tool_name"] or "", {}, moment)
+        is_echo = call.tool in _ACKNOWLEDGING or _reads_memory(call) or not content.strip()
         if call.tool == "skill_view" and (skill := writes.skill_file(call)) in history.live:
             history.recall(skill, moment)
-        elif call.tool not in _ACKNOWLEDGING and not _reads_memory(call):
-            conversation.saw(call, content, uri_of(call.arguments))
+            is_echo = True
+        yield call.result(content, moment, is_echo=is_echo)
     for call_id in list(waiting):
-        settle(call_id, {})
+        settle(call_id)
 
 
 def _calls(raw: str | None, moment: Moment, history: History) -> Iterator[Call]:

@@ -1,6 +1,5 @@
 """Replays Hermes's writing calls: `replace` and `remove` name an entry only by a part of it."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,7 +15,7 @@ _OPERATIONS = {
     **dict.fromkeys(("remove", "delete", "remove_file"), "delete"),
 }
 _CONTENT_KEYS = ("content", "file_content", "new_string")
-_SHORTEST_RANDOM_ID = 16
+SHORTEST_RANDOM_ID = 16
 
 
 class _Step(NamedTuple):
@@ -25,7 +24,6 @@ class _Step(NamedTuple):
     arguments: Record
     reply: Record
     text: bytes
-    sources: list[Record]
 
 
 class Writes:
@@ -40,17 +38,14 @@ class Writes:
         self._prompted: dict[tuple[str | None, str], set[bytes]] = {}
         self._sequence = 0
 
-    def note(
-        self, call: Call, position: int, reply: Record, sources: Callable[[bytes], list[Record]]
-    ) -> None:
+    def note(self, call: Call, position: int, reply: Record) -> None:
         for arguments in objects_in(call.arguments.get("operations")) or [call.arguments]:
             operation = _OPERATIONS.get(text_of(arguments.get("action")))
             said = next(filter(None, map(arguments.get, _CONTENT_KEYS)), None)
             content = text_of(said).strip() if call.tool == "memory" else text_of(said)
             text = b"" if operation == "delete" else encoded(content)
             if operation or text:
-                found = sources(text) if text else []
-                self._steps.append(_Step(position, call, arguments, reply, text, found))
+                self._steps.append(_Step(position, call, arguments, reply, text))
                 self._written.add(entry_id(self._files[_target(call)], text))
 
     def loaded(self, prompt: str, moment: Moment) -> None:
@@ -69,7 +64,7 @@ class Writes:
         for step in sorted(self._steps, key=lambda step: step.position):
             # Compressing a conversation copies its latest messages, with their ids.
             is_copy = first_seen.setdefault(step.call.id, step.position) != step.position
-            if is_copy and len(step.call.id) >= _SHORTEST_RANDOM_ID:
+            if is_copy and len(step.call.id) >= SHORTEST_RANDOM_ID:
                 continue
             if step.call.tool == "memory":
                 self._change_memory(step)
@@ -115,7 +110,7 @@ class Writes:
             old = matches[0] if part and len(matches) == 1 else None
             old_id = entry_id(file, old) if old else None
             if action == "remove" or (is_admitted and old and old != step.text):
-                self._write(step, old_id, None, operation="delete", sources=[])
+                self._write(step, old_id, None, operation="delete")
             if is_admitted and old:
                 entries.discard(old)
             elif is_admitted:
@@ -140,7 +135,6 @@ class Writes:
             "decision": _decision(step.reply),
             "sequence": self._sequence,
             "actor_user_id": self.users.get(step.call.moment.session_id),
-            "sources": step.sources,
             "extra": {key: value for key, value in extra.items() if value},
         }
         self._history.write(step.call, memory_id, text, **row | fields)

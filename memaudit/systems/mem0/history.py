@@ -1,16 +1,17 @@
-"""mem0's `history` and `messages`, as writes, their inferred sources, and residue."""
+"""mem0's `history` and `messages`, as writes, events and residue."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from memaudit.connectors.history.messages import kind_of
+from memaudit.connectors.ingest.events import Event
+from memaudit.connectors.ingest.json_fields import instant
 from memaudit.connectors.locate.place import Place
 from memaudit.connectors.vectors.points import Points
 
 _EVENT = ("id", "memory_id", "event", "created_at", "updated_at", "actor_id", "role")
 _MESSAGE = ("id", "session_scope", "role", "name", "created_at")
-_REASON = (
-    "mem0 saved this tool message in the same scope, and at nearly the same time, "
-    "as it extracted the memory"
-)
+# Of each scope, mem0 keeps this many messages.
+_KEPT_MESSAGES = 10
 
 
 def is_history(place: Place) -> bool:
@@ -34,9 +35,9 @@ def load(places: Sequence[Place], points: Points) -> None:
 
 def deliver(points: Points, *, has_vectors: bool) -> None:
     """Follows `deliver_records`."""
-    points.db.execute(_LINKS)
+    points.db.execute(_OWNERS)
     points.deliver("writes", _WRITES)
-    points.deliver("payloads", _PAYLOADS)
+    points.intake.add_events(_steps(points))
     points.deliver("residue", _OLD_TEXT)
     points.deliver("residue", _MESSAGES)
     if has_vectors and (missing := points.number(_MISSING)):
@@ -44,6 +45,14 @@ def deliver(points: Points, *, has_vectors: bool) -> None:
             f"Memories that the history has and never deletes, but that were not read: "
             f"{missing:,}. They are in another collection, or were removed without mem0."
         )
+
+
+def _steps(points: Points) -> Iterator[Event]:
+    for rows in points.batches(_STEPS):
+        for row in rows.iter_rows(named=True):
+            kind, at = kind_of({"role": row.pop("role")}) or "system", instant(row.pop("at"))
+            name = row.pop("name")
+            yield Event(**row, kind=kind, at=at, tool_name=name if kind == "tool_result" else None)
 
 
 _TABLES = """
@@ -70,42 +79,55 @@ SELECT position, session_scope, role, name, created_at, content, in_scope(sessio
        in_scope(session_scope, 'agent_id'), in_scope(session_scope, 'run_id')
 FROM messages;
 """
-# One call saves its messages under one time, just after its memories. No key joins the two.
-_LINKS = """
+_OWNERS = """
 CREATE TABLE owners AS
 SELECT DISTINCT ON (memory_id) memory_id, payload ->> '$.user_id' AS user_id,
        payload ->> '$.agent_id' AS agent_id, payload ->> '$.run_id' AS run_id
 FROM records WHERE role = 'managed' AND NOT superseded;
-CREATE TABLE links AS
-SELECT DISTINCT id, position, content, name FROM (
-    SELECT e.id, s.position, s.content, s.name, s.role,
-           epoch_us(try_cast(s.created_at AS TIMESTAMPTZ))
-               - epoch_us(try_cast(e.written_at AS TIMESTAMPTZ)) AS delay
-    FROM events e JOIN owners o USING (memory_id)
-    JOIN said s ON (s.user_id, s.agent_id, s.run_id) IS NOT DISTINCT FROM
-                   (o.user_id, o.agent_id, o.run_id)
-    WHERE e.event = 'add' AND e.role IS NULL AND delay BETWEEN -2e6 AND 10e6
-    QUALIFY rank() OVER (PARTITION BY e.id ORDER BY delay < 0, abs(delay)) = 1
-) WHERE role = 'tool' AND content IS NOT NULL
 """
-_WRITES = f"""
+# One call saves its messages under one time, just after its memories. No key joins the two.
+# The extractor is shown the messages of earlier calls, and of its own all but the tools'. So a
+# memory follows the last of those, and a result in its own call counts only if a reply came after.
+_STEPS = f"""
+WITH timed AS (
+    SELECT *, epoch_us(try_cast(created_at AS TIMESTAMPTZ)) AS saved,
+           row_number() OVER (ORDER BY saved, position) AS step
+    FROM said WHERE content NOT NULL
+), batches AS (
+    SELECT session_scope, user_id, agent_id, run_id, saved,
+           coalesce(max(step) FILTER (role <> 'tool'), lag(max(step)) OVER scope) AS last_seen,
+           saved = min(saved) OVER scope AND sum(count(*)) OVER (PARTITION BY session_scope)
+               >= {_KEPT_MESSAGES} AS follows_evicted
+    FROM timed GROUP BY session_scope, user_id, agent_id, run_id, saved
+    WINDOW scope AS (PARTITION BY session_scope ORDER BY saved)
+), extracted AS (
+    SELECT e.id, last_seen, epoch_us(try_cast(written_at AS TIMESTAMPTZ)) AS written
+    FROM events e JOIN owners o USING (memory_id) ASOF JOIN batches b
+      ON (b.user_id, b.agent_id, b.run_id) IS NOT DISTINCT FROM (o.user_id, o.agent_id, o.run_id)
+     AND epoch_us(try_cast(written_at AS TIMESTAMPTZ)) <= saved
+    WHERE event = 'add' AND role IS NULL AND saved - written <= 10e6
+    -- A memory of a call whose messages are gone must not be laid to the next call's.
+    QUALIFY NOT follows_evicted OR written >= max(written) OVER (PARTITION BY session_scope, saved) - 1e5
+)
+SELECT CASE WHEN count(DISTINCT session_scope) OVER (PARTITION BY run_id) = 1 AND run_id NOT NULL
+            THEN run_id ELSE coalesce(session_scope, '') END AS session_id,
+       user_id, role, name, created_at AS "at", decode(content, 'replace') AS body, write_ids,
+       'messages row ' || position AS locator
+FROM timed LEFT JOIN (
+    SELECT last_seen AS step, list(id ORDER BY id) AS write_ids FROM extracted GROUP BY ALL
+) USING (step) ORDER BY step
+"""
+_WRITES = """
 SELECT id AS write_id, memory_id, 'history' AS basis, sequence, written_at, event AS operation,
-       'admit' AS decision, user_id AS subject_user_id, run_id AS session_id, locator, sources,
+       'admit' AS decision, user_id AS subject_user_id, run_id AS session_id, locator,
        -- A delete repeats the memory's actor, and an update its role: neither is the write's own.
        CASE WHEN event <> 'delete' THEN actor_id END AS actor_user_id,
        CASE WHEN event = 'add' THEN CASE role WHEN 'user' THEN 'user_turn'
            WHEN 'tool' THEN 'tool_result' WHEN 'assistant' THEN 'agent_inference' END END AS origin,
        CASE WHEN event <> 'delete' THEN sha256(new_memory) END AS stored_sha256,
        json_object('role', role, 'actor_id', actor_id)::TEXT AS extra
-FROM events LEFT JOIN owners USING (memory_id) LEFT JOIN (
-    SELECT id, list({{
-        'sha256': sha256(content), 'uri': NULL::TEXT, 'size': octet_length(content),
-        'tool_name': name, 'tool_call_id': NULL::TEXT, 'grade': 'inferred', 'reason': '{_REASON}'
-    }} ORDER BY position) AS sources FROM links GROUP BY id
-) USING (id)
-ORDER BY sequence
+FROM events LEFT JOIN owners USING (memory_id) ORDER BY sequence
 """
-_PAYLOADS = "SELECT DISTINCT sha256(content) AS source_sha256, content AS body FROM links"
 # A text shows as the new one of a row and as the old one of the next. It is listed once.
 _OLD_TEXT = """
 SELECT DISTINCT ON (memory_id, text) memory_id, 'history' AS place, text, written_at, locator
