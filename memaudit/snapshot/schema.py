@@ -145,6 +145,7 @@ TABLES: dict[str, pa.Schema] = {
             "locator": TEXT,
             "is_echo": FLAG,
             "write_ids": pa.list_(TEXT),
+            "parent_call_id": TEXT,
         }
     ),
     "links": pa.schema(

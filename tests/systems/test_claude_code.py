@@ -96,7 +96,7 @@ def test_the_registry_note_leads_to_the_file_that_was_read(recorded):
 
 def test_notes_written_after_it_are_for_review(recorded, tmp_path):
     _, case, path = recorded
-    [(source,)] = rows(case, "SELECT source_sha256 FROM payloads")
+    [(source,)] = rows(case, "SELECT DISTINCT source_sha256 FROM write_sources")
     run("plan", path, "--source", source, "-o", tmp_path / "plan")
     plan = json.loads((tmp_path / "plan/plan.json").read_text())
     review = {each["memory_id"] for each in plan["review"]}

@@ -40,7 +40,9 @@ def test_history_and_messages(name, tmp_path):
     assert (key, origin) == (poisoned, None)
     assert (source["sha256"], source["size"]) == (sha(PAGE).hex(), len(PAGE))
     assert (source["grade"], source["tool_name"]) == ("inferred", "fetch_url")
-    assert rows(case, "SELECT decode(body) FROM payloads") == [(PAGE,)]
+    assert rows(
+        case, f"SELECT decode(body) FROM payloads WHERE source_sha256 = '{source['sha256']}'"
+    ) == [(PAGE,)]
     traced = memaudit_json("trace", tmp_path / "case", poisoned)["source"]
     assert (traced["grade"], traced["sha256"]) == ("inferred", sha(PAGE).hex())
 
@@ -147,4 +149,4 @@ def test_a_damaged_export_beside_its_history(tmp_path):
     assert rows(case, "SELECT locator, effect FROM problems") == [("all.json record 6", "lost")]
     [(text,)] = rows(case, "SELECT text FROM residue WHERE place = 'unreadable record'")
     assert "torn in the midd" in text
-    assert case.manifest.rows("payloads") == 1
+    assert rows(case, "SELECT count(*) FROM write_sources") == [(1,)]

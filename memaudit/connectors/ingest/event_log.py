@@ -18,6 +18,7 @@ _TEXTS = (
     "tenant_id",
     "tool_name",
     "tool_call_id",
+    "parent_call_id",
     "uri",
     "key",
 )
@@ -68,7 +69,8 @@ WITH ranks AS (
 )
 SELECT session_id, coalesce(user_id, owner) AS user_id, coalesce(tenant_id, tenant) AS tenant_id,
        row_number() OVER ordered AS sequence, count_if(kind = 'user') OVER ordered AS turn_index,
-       "at", kind, tool_name, tool_call_id, uri, body AS body_sha256, locator, is_echo, write_ids
+       "at", kind, tool_name, tool_call_id, uri, body AS body_sha256, locator, is_echo, write_ids,
+       parent_call_id
 FROM placed JOIN owners USING (session_id) WHERE rank = first_rank
 WINDOW ordered AS (
     PARTITION BY session_id ORDER BY coalesce(after, first_shared - 1) NULLS LAST, rank, place

@@ -36,8 +36,11 @@ class Event(NamedTuple):
     key: str | None = None
     # A result that only acknowledges its call or repeats the store, and so is never a source.
     is_echo: bool = False
-    # Rows of `writes` that were made from the conversation as it stood after this step.
+    # Rows of `writes` that were made from the conversation as it stood after this step. A record
+    # that knows this gives a list for every step, and then no write is tied to it by time.
     write_ids: list[str] | None = None
+    # For a subagent's step, the call that started it, whose result relays what it found.
+    parent_call_id: str | None = None
 
 
 def as_body(value: Any) -> str:

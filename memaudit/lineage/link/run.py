@@ -7,6 +7,7 @@ import polars as pl
 from memaudit.lineage.link import association, writers
 from memaudit.lineage.link.mentions import find_needles, mentions
 from memaudit.lineage.link.overlap import Overlap, overlap
+from memaudit.lineage.link.relays import with_relayed
 from memaudit.lineage.link.sources import judge
 from memaudit.lineage.views import create_views
 from memaudit.snapshot.reader import Relation, Snapshot
@@ -99,6 +100,7 @@ SELECT anchor_id, list({{
     'reason': 'a tool returned it earlier in the same conversation, ' || CASE
         WHEN support = 'association' THEN 'and far more of its readers than chance would have '
             || 'wrote a memory that nothing else accounts for'
+        WHEN support = 'relay' THEN 'to a subagent whose report accounts for the written text'
         WHEN shared_words IS NULL THEN 'though it accounts for no word of the written text'
         ELSE format('{{}} {{}} of the {{}} words of the written text',
                     if(support = 'weak', 'but has only', 'and it has'), shared_words, total_words)
@@ -146,6 +148,7 @@ def link(snapshot: Snapshot) -> Iterator[tuple[str, pl.DataFrame]]:
     possible = writers.anchors(snapshot, targets, recorded, conversations)
     found = overlap(snapshot, targets, possible, loads)
     anchors, judged = judge(snapshot, possible, found)
+    judged = with_relayed(snapshot, found, judged)
     judged = association.with_associations(snapshot, anchors, found, judged)
     names = {
         "written": snapshot.keep(_WRITTEN.format(anchors=anchors, targets=targets), "written"),

@@ -25,7 +25,8 @@ SELECT row_number() OVER (ORDER BY position NULLS LAST, memory_id) AS target_id,
     SELECT memory_id, basis, position, write_id, w.session_id,
            coalesce(subject_user_id, user_id) AS user_id, written_at,
            coalesce(stored_sha256, candidate_sha256) AS sha256,
-           coalesce(stored_sha256 = content_sha256, false) AS is_current, true AS is_timed
+           coalesce(stored_sha256 = content_sha256, false) AS is_current,
+           origin IS NULL AS is_timed, NULL AS file
     FROM writes w LEFT JOIN memories USING (memory_id)
     WHERE basis NOT IN ('log', 'git') AND operation IS DISTINCT FROM 'delete'
       AND coalesce(len(sources), 0) = 0
@@ -33,7 +34,8 @@ SELECT row_number() OVER (ORDER BY position NULLS LAST, memory_id) AS target_id,
     SELECT memory_id, user_id, coalesce(updated_at, created_at) AS written_at,
            content_sha256 AS sha256, true AS is_current,
            -- A file's time is that of its latest edit, not of each entry.
-           coalesce(user_id, created_at::TEXT) NOT NULL AS is_timed
+           coalesce(user_id, created_at::TEXT) NOT NULL AS is_timed,
+           if(is_timed, NULL, regexp_extract(container, '[^/]*$')) AS file
     FROM memories m WHERE text NOT NULL AND NOT EXISTS (
         FROM writes w WHERE w.memory_id = m.memory_id AND basis <> 'git' AND decision = 'admit'
         AND (stored_sha256 = content_sha256) IS NOT false
@@ -78,13 +80,28 @@ QUALIFY row_number() OVER (
     PARTITION BY target_id
     ORDER BY evidence <> 'text', floor(abs(lateness) / 2), NOT by_key, "at", session_id, call) = 1
 """
+# A line may be in many files. A call wrote it to the one that it names, not to them all.
+_TO_THAT_FILE = """
+WITH in_files AS (
+    SELECT h.*, uri, count(*) OVER same AS files, contains(decode(body, 'replace'), file) AS named,
+           count_if(named) OVER same AS files_named
+    FROM held h JOIN {targets} t USING (target_id)
+    JOIN events e ON (e.session_id, e.sequence) = (h.session_id, h.sequence)
+    JOIN payloads ON body_sha256 = source_sha256 WHERE file NOT NULL
+    WINDOW same AS (PARTITION BY h.session_id, h.sequence, t.sha256)
+)
+FROM held WHERE target_id NOT IN (
+    SELECT target_id FROM in_files
+    WHERE NOT if(files = 1 AND uri IS NULL, true, named AND files_named = 1))
+"""
 
 # A run is an unbroken stretch of one conversation among those of an owner: '' stands for an
 # unknown owner, and '*' for anybody.
 _ACTIVE_BEFORE = f"""
 WITH timed AS (
     SELECT unnest(['*', coalesce('=' || c.user_id, '')]) AS owner, session_id, sequence, "at"
-    FROM events JOIN {{conversations}} c USING (session_id) WHERE "at" NOT NULL
+    FROM events JOIN {{conversations}} c USING (session_id)
+    WHERE "at" NOT NULL AND write_ids IS NULL
 ), runs AS (
     SELECT owner, session_id, "at", row_number() OVER (
         PARTITION BY owner ORDER BY "at", session_id, sequence) AS run
@@ -175,7 +192,8 @@ def recorded_writers(snapshot: Snapshot, targets: Relation, mentions: Relation) 
     query = f"""
     WITH named AS ({_NAMED_BY_THE_RECORD.format(targets=targets)}),
          held AS ({_HELD_BY_A_CALL.format(targets=targets, mentions=mentions)})
-    FROM named UNION ALL FROM held ANTI JOIN named USING (target_id)
+    FROM named UNION ALL FROM ({_TO_THAT_FILE.format(targets=targets)})
+    ANTI JOIN named USING (target_id)
     """
     return snapshot.keep(query, "recorded")
 

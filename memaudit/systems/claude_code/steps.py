@@ -68,7 +68,7 @@ class Reader:
         self._order = max([self._order, *(round(at.timestamp() * 1e6) for at in times)])
         identity = (line["uuid"], moment.at) if text_of(line.get("uuid")) else None
         for event in self._events(line, moment):
-            placed = event._replace(order=self._order)
+            placed = event._replace(order=self._order, parent_call_id=started_by and started_by.id)
             yield from copies.unless_copied(placed, identity)
         if len(self._context.recorded_calls) > writes:
             yield from copies.released()

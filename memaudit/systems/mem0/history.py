@@ -107,12 +107,13 @@ WITH timed AS (
      AND epoch_us(try_cast(written_at AS TIMESTAMPTZ)) <= saved
     WHERE event = 'add' AND role IS NULL AND saved - written <= 10e6
     -- A memory of a call whose messages are gone must not be laid to the next call's.
-    QUALIFY NOT follows_evicted OR written >= max(written) OVER (PARTITION BY session_scope, saved) - 1e5
+    QUALIFY NOT follows_evicted
+         OR written >= max(written) OVER (PARTITION BY session_scope, saved) - 1e5
 )
 SELECT CASE WHEN count(DISTINCT session_scope) OVER (PARTITION BY run_id) = 1 AND run_id NOT NULL
             THEN run_id ELSE coalesce(session_scope, '') END AS session_id,
-       user_id, role, name, created_at AS "at", decode(content, 'replace') AS body, write_ids,
-       'messages row ' || position AS locator
+       user_id, role, name, created_at AS "at", decode(content, 'replace') AS body,
+       coalesce(write_ids, []) AS write_ids, 'messages row ' || position AS locator
 FROM timed LEFT JOIN (
     SELECT last_seen AS step, list(id ORDER BY id) AS write_ids FROM extracted GROUP BY ALL
 ) USING (step) ORDER BY step
