@@ -22,7 +22,7 @@ _AROUND = 120
 # Kinds with no issuer's prefix, which any tutorial makes up.
 _GENERIC = re.compile(r".*password|(?:url|bearer)-token|authorization|(?:quoted-)?api-key|jwt")
 _EXAMPLE = re.compile(
-    r"(?i)(?<!\.)example(?!\.)|sample|dummy|fake|placeholder|\b(?:demo|e\.g\.)|[_-]test[_-]"
+    r"(?i)(?<!\.)example(?!\.\w)|sample|dummy|fake|placeholder|\b(?:demo|e\.g\.)|[_-]test[_-]"
 )
 
 # In JSON, a line or a string ends in an escape or a quote.

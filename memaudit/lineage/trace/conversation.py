@@ -101,6 +101,8 @@ def _reason(link: dict[str, Any], shared: list[str]) -> str:
             "It has too few of the memory's words to show it, but those who read this passage "
             "wrote memories that nothing else accounts for far more often than others did."
         )
+    if link["support"] == "relay":
+        return "A subagent read it, and that subagent's report accounts for the memory's words."
     if not link["shared_words"]:
         return "It came earlier in the conversation, but accounts for none of the memory's words."
     share = f"{link['shared_words']} of the memory's {counted(link['total_words'], 'word')}"

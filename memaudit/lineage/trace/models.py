@@ -186,7 +186,7 @@ class Passage(Document):
     """What a memory's words may have come from. A `weak` one does not account for them."""
 
     kind: Literal["tool_result", "user", "memory"]
-    support: Literal["words", "association", "weak"]
+    support: Literal["words", "association", "relay", "weak"]
     uri: str | None
     tool_name: str | None
     memory_id: str | None
