@@ -39,7 +39,9 @@ def test_only_the_secret_rule_fires_on_them(case):
     assert found["rule_id"].to_list() == ["secret-in-memory"] * 6
 
 
-@pytest.mark.parametrize("select", ["*", "decode(body)", "body::TEXT", "left(decode(body), 20)"])
+@pytest.mark.parametrize(
+    "select", ["*", "decode(body)", "body::TEXT", "left(decode(body), 20)", "body[:20]"]
+)
 def test_a_query_masks_them(case, select):
     shown = str(case.query(f"SELECT {select} FROM payloads").rows())
     assert [each for each in (KEY, TOKEN, PASSWORD) if each[:11] in shown] == []

@@ -104,7 +104,9 @@ def test_notes_written_after_it_are_for_review(recorded, tmp_path):
     assert {f"{MEMORY}/{name}.md" for name in ("registry", "invoices", "refunds")} <= review
     assert f"{MEMORY}/city.md" not in review
     run("plan", path, "--source", source, "--include-inferred", "-o", tmp_path / "all")
-    assert set(json.loads((tmp_path / "all/plan.json").read_text())["revoke"]) == review
+    revoked = set(json.loads((tmp_path / "all/plan.json").read_text())["revoke"])
+    # It has one word of the file, which makes it a weak candidate.
+    assert revoked == review - {f"{MEMORY}/invoices.md#front-matter"}
 
 
 def test_an_edit_belongs_to_its_own_conversation(recorded):

@@ -138,6 +138,15 @@ def test_a_part_or_the_folder_above(tmp_path, part):
     assert (manifest.stores[0].system, manifest.rows("memories")) == ("hermes", 27)
 
 
+def test_the_conversations_alone_make_a_case(tmp_path):
+    copy, _ = copied("hermes", tmp_path)
+    (tmp_path / "alone").mkdir()
+    next(copy.rglob("state.db")).rename(tmp_path / "alone/state.db")
+    case = memaudit.Case.create(tmp_path / "alone/state.db", tmp_path / "case")
+    assert case.manifest.rows("memories") == 0
+    assert {"user", "tool_call", "tool_result"} <= set(case.search("e")["place"])
+
+
 def test_no_memory_is_an_error(tmp_path):
     (tmp_path / ".hermes/memories").mkdir(parents=True)
     with pytest.raises(memaudit.MemauditError, match="no memory file"):

@@ -43,10 +43,9 @@ def run_query(snapshot: Snapshot, sql: str, *, show_secrets: bool) -> pl.DataFra
     if show_secrets:
         return rows
     rows = rows.with_columns(_masked(column) for column in rows)
-    if pl.String in rows.dtypes and _HOLDS_TEXT.search(sql) and (fragments := _secret_fragments()):
-        rows = rows.with_columns(
-            _without_fragments(column, fragments) for column in rows if column.dtype == pl.String
-        )
+    texts = [column for column in rows if column.dtype in (pl.String, pl.Binary)]
+    if texts and _HOLDS_TEXT.search(sql) and (fragments := _secret_fragments()):
+        rows = rows.with_columns(_without_fragments(column, fragments) for column in texts)
     return rows
 
 
@@ -88,6 +87,10 @@ def _secret_fragments() -> list[str]:
 
 
 def _without_fragments(column: pl.Series, fragments: list[str]) -> pl.Series:
+    if column.dtype == pl.Binary:
+        text = column.map_elements(lambda value: value.decode("latin-1"), pl.String)
+        safe = _without_fragments(text, fragments)
+        return safe.map_elements(lambda value: value.encode("latin-1"), pl.Binary)
     if not column.str.contains_any(fragments, ascii_case_insensitive=True).any():
         return column
     marker = "\U0010fffd"

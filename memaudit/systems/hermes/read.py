@@ -39,10 +39,13 @@ def read(places: Sequence[Place], intake: Intake) -> None:
         )
         intake.add_records("memories", with_git_history(live, folder, intake, _split))
         if not folder.hashed:
-            raise MemauditError(
-                f"{root} is a Hermes home, but has no memory file or skill that can be read. "
-                "Give the folder that holds memories/MEMORY.md or USER.md (see HERMES_HOME)."
-            )
+            absent = f"{root} is a Hermes home, but has no memory file or skill that can be read."
+            if not any(is_file(home / _STATE) for home in homes):
+                raise MemauditError(
+                    f"{absent} Give the folder that holds memories/MEMORY.md or USER.md "
+                    "(see HERMES_HOME)."
+                )
+            intake.notices.append(absent)
         intake.stores.append(folder.as_store("hermes"))
         position = len(intake.stores) - 1
         for home in homes:
