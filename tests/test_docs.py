@@ -53,10 +53,11 @@ def type_in(line):
     return result.stdout
 
 
-def test_the_responders_guide_word_for_word(tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", ["guide.md", "conversations.md"])
+def test_the_responders_guides_word_for_word(page, tmp_path, monkeypatch):
     require_program("sqlite3")
     monkeypatch.chdir(tmp_path)
-    guide = read("responder/guide.md")
+    guide = read(f"responder/{page}")
     for language, block in re.findall(r"```(\w+)\n(.*?)```", guide, re.DOTALL):
         if language == "sh":
             printed = "".join(map(type_in, block.splitlines())).splitlines()

@@ -74,6 +74,8 @@ def public_members(kind):
 def parameters(path, function):
     if not callable(function) or (inspect.isclass(function) and issubclass(function, Exception)):
         return
+    if inspect.isclass(function) and issubclass(function, BaseModel):
+        function.model_rebuild()  # Until its first use, a model takes anything.
     for position, each in enumerate(inspect.signature(function).parameters.values()):
         if each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) or each.name == "self":
             continue

@@ -18,7 +18,7 @@ from memaudit.cli.outcome import note_case
 )
 @options.as_json
 def demo(output: str | None, as_json: bool) -> None:
-    """Audit, trace and plan on a sample incident."""
+    """Audit, trace and plan on two sample incidents."""
     from pathlib import Path
 
     from memaudit.case.demo import run_demo
@@ -31,6 +31,7 @@ def demo(output: str | None, as_json: bool) -> None:
     note_case(path)
     if as_json:
         pages = {name: str(page) for name, page in result.pages.items()}
-        terminal.print_json({"case": str(path), "verdict": result.report.verdict, "pages": pages})
+        verdict = result.logged.report.verdict
+        terminal.print_json({"case": str(path), "verdict": verdict, "pages": pages})
     else:
         print_demo(result)

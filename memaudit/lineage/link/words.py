@@ -8,7 +8,7 @@ import polars as pl
 
 from memaudit.text.columns import fold_column, overwrite
 
-# Each end of a sentence, line, JSON string or run of tags has one character turned into a mark,
+# Each end of a sentence, line or JSON string has one character turned into a mark,
 # so that the sentences keep their offsets.
 _MARK = "\x1e"
 _ENDS = {
@@ -18,7 +18,7 @@ _ENDS = {
     '", "': f'",{_MARK}"',
     '","': f'"{_MARK}"',
     "', '": f"',{_MARK}'",
-    ".<": f"{_MARK}<",
+    ".</": f".{_MARK}/",
 }
 # Chinese and Japanese have no spaces, so pairs of characters stand in for words.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
