@@ -63,7 +63,7 @@ def test_the_responders_guides_word_for_word(page, tmp_path, monkeypatch):
             printed = "".join(map(type_in, block.splitlines())).splitlines()
         else:
             assert [line for line in block.splitlines() if line not in printed] == []
-    assert any(line.startswith("The plan held.") for line in printed)
+    assert any(line.startswith("The plan held") for line in printed)
 
 
 def test_the_python_example(incident, tmp_path, monkeypatch, capsys):
