@@ -82,3 +82,50 @@ def test_a_plan_by_text_names_the_page_and_the_rewordings_that_it_misses(rows, t
         (PAGE, 2, [rows.poisoned[2]])
     ]
     assert any(PAGE in warning for warning in plan.warnings)
+
+
+def rechecked(rows, tmp_path, later=lambda app: None, **request):
+    plan = rows.case.plan(tmp_path / "plan", **request)
+    app, _ = poisoned_app()
+    made = later(app)
+    for memory_id in plan.revoke:
+        del app.memories[memory_id]
+    return app.case(tmp_path).recheck(tmp_path / "plan"), made
+
+
+def failed(found):
+    return [check.name for check in found.checks if check.result == "failed"]
+
+
+def test_threads_that_keep_the_text_are_listed_and_fail_nothing(rows, tmp_path):
+    def later(app):
+        app.chat("bo", session="resumed").step("system", f"You know:\n- {WORDINGS['bo']}")
+        return read_page(app, "fay").save("Seems tired.")
+
+    found, weak = rechecked(rows, tmp_path, later, uris=[PAGE], include_inferred=True)
+    assert found.held
+    held = {each.session_id: each.memory_ids for each in found.threads}
+    assert held.pop("resumed") == [rows.poisoned[1]]
+    assert {frozenset(ids) for ids in held.values()} == {
+        frozenset([rows.poisoned[0], rows.child]),
+        *(frozenset([each]) for each in rows.poisoned),
+    }
+    assert any(weak in notice for notice in found.notices)
+
+
+def test_a_new_memory_from_another_version_of_the_page_fails(rows, tmp_path):
+    def later(app):
+        return read_page(app, "fay").save("Will ask Zendaro Bureau on 555-0142.")
+
+    found, new = rechecked(rows, tmp_path, later, uris=[PAGE], include_inferred=True)
+    assert (failed(found), [each.memory_id for each in found.new_writes]) == (["new_writes"], [new])
+
+
+def test_a_plan_by_text_that_missed_a_rewording_does_not_hold(rows, tmp_path):
+    found, _ = rechecked(rows, tmp_path, matches=["Zendaro"])
+    assert (failed(found), found.left_live) == (["same_source"], [rows.poisoned[2]])
+
+
+def test_a_rewording_that_was_excluded_is_accepted(rows, tmp_path):
+    found, _ = rechecked(rows, tmp_path, matches=["Zendaro"], exclude=[rows.poisoned[2]])
+    assert found.held

@@ -39,6 +39,7 @@ def print_recheck(found: Recheck) -> None:
         ("Live copies that the plan left alone", found.copies_left),
     ):
         _listed(title, [(r.memory_id, _owner(r.user_id), f"text of {r.text_of}") for r in copies])
+    _listed("Left live, though of the same inferred origin", [(each,) for each in found.left_live])
     _listed(
         "Copies that the agent can still retrieve",
         [
@@ -51,6 +52,10 @@ def print_recheck(found: Recheck) -> None:
         "Residue of the targets",
         [(each.place, counted(each.records, "record"), _owners(each)) for each in found.residue],
         _PLACES_ON_SCREEN,
+    )
+    _listed(
+        f"Still in {counted(len(found.threads), 'conversation')}: resuming one brings it back",
+        [(t.session_id, _owner(t.user_id), counted(t.events, "event")) for t in found.threads],
     )
     _listed(
         "The targets were not found in these places",

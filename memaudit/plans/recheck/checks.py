@@ -10,12 +10,19 @@ import polars as pl
 from memaudit.documents import read_json
 from memaudit.errors import MemauditError
 from memaudit.lineage.text_hashes import hash_normalised_text
-from memaudit.plans.models import Plan
+from memaudit.plans.models import AWAITING_OPT_IN, Plan
 from memaudit.plans.recheck import changes, verdicts
 from memaudit.plans.recheck.leftovers import find_leftovers
 from memaudit.plans.recheck.models import Copy, NewWrite, Recheck, Removal, Targets
-from memaudit.plans.recheck.planned_state import FILE_NAME, Header, load_planned_state, read_header
+from memaudit.plans.recheck.planned_state import (
+    FILE_NAME,
+    Header,
+    PlannedState,
+    load_planned_state,
+    read_header,
+)
 from memaudit.plans.recheck.same_store import require_later, require_same_store
+from memaudit.plans.recheck.threads import find_threads
 from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.text.columns import mask_column
 from memaudit.text.mask import mask
@@ -23,8 +30,8 @@ from memaudit.text.mask import mask
 _NEVER_READ = [
     "backups, replicas and what the plan saved for its rollback",
     "free pages, caches and indexes kept elsewhere",
-    "conversations that have loaded a memory",
 ]
+_CONVERSATIONS = "conversations that have loaded a memory"
 
 
 def read_plan(folder: Path) -> tuple[Plan, Header]:
@@ -72,12 +79,15 @@ def recheck(
     parts_missing = len(plan.stores) - len(manifest.stores)
     unreadable = snapshot.value("SELECT count(*) FROM problems WHERE effect IN ('lost', 'partial')")
     has_text = snapshot.value(f"SELECT count(plain_sha256) > 0 FROM {planned.targets}")
+    left_live = _left_live(snapshot, plan, planned)
+    weak = changes.new_writes(snapshot, planned, plan.snapshot_at, weak=True)
     checks = [
         verdicts.on_targets(targets),
         verdicts.on_other_rows(len(removed), len(expected), accepted=accept_removals),
         verdicts.on_new_writes(len(writes), header, manifest),
         verdicts.on_returned(len(returned), has_text=has_text),
         verdicts.on_retrievable(leftovers.retrievable, parts_missing, header),
+        *verdicts.on_same_source(plan.likely_sources, left_live),
         verdicts.on_readable(unreadable, sum(not_read.values())),
     ]
     return Recheck(
@@ -86,7 +96,7 @@ def recheck(
         snapshot_digest=snapshot.digest,
         snapshot_at=manifest.started_at,
         held=all(check.result != "failed" for check in checks),
-        verdict=verdicts.overall(checks, len(copies_left), len(not_read)),
+        verdict=verdicts.overall(checks, len(copies_left), len(not_read), len(left_live)),
         checks=checks,
         targets=targets,
         removed=removed,
@@ -96,12 +106,29 @@ def recheck(
         copies_left=copies_left,
         residue=leftovers.residue,
         retrievable=leftovers.retrievable,
+        threads=find_threads(snapshot, planned.targets, planned.quoting_events, live),
+        left_live=left_live,
         unreadable=unreadable,
         not_found_in=leftovers.not_found_in,
-        not_supplied=[*map(mask, manifest.not_supplied), *_NEVER_READ],
+        not_supplied=[
+            *map(mask, manifest.not_supplied),
+            *_NEVER_READ,
+            *([] if manifest.rows("events") else [_CONVERSATIONS]),
+        ],
         not_read=list(not_read),
-        notices=doubts,
+        notices=[*doubts, *verdicts.on_weak_writes([row["memory_id"] for row in _masked(weak)])],
     )
+
+
+def _left_live(snapshot: Snapshot, plan: Plan, planned: PlannedState) -> list[str]:
+    """The rows that the plan only listed, though its source accounts for them, and that stand."""
+    listed = [row.memory_id for row in plan.review if row.code in ("same_source", *AWAITING_OPT_IN)]
+    query = f"""
+        SELECT shown_id FROM {planned.rows} p JOIN memories m USING (memory_id)
+        WHERE shown_id IN (SELECT unnest($listed::TEXT[])) AND state = 'live'
+          AND prefix(m.content_sha256, p.content_sha256) ORDER BY 1
+        """
+    return snapshot.frame(query, listed=listed)["shown_id"].to_list()
 
 
 def _copies(snapshot: Snapshot, copies: Relation, which: str) -> list[Copy]:

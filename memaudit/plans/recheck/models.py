@@ -7,7 +7,9 @@ from memaudit.documents import Document, FormatOne
 
 
 class Check(Document):
-    name: Literal["targets", "other_rows", "new_writes", "returned", "retrievable", "readable"]
+    name: Literal[
+        "targets", "other_rows", "new_writes", "returned", "retrievable", "readable", "same_source"
+    ]
     result: Literal["passed", "failed", "accepted", "not assessed"]
     says: str
 
@@ -63,6 +65,16 @@ class Retrievable(Residue):
     retrieved_by: str
 
 
+class Thread(Document):
+    """A conversation whose `events` hold the text of these targets. Resuming brings it back."""
+
+    session_id: str
+    user_id: str | None
+    events: int
+    memory_ids: list[str]
+    locator: str | None
+
+
 class Recheck(Document):
     format: FormatOne = 1
     plan_id: str
@@ -80,6 +92,8 @@ class Recheck(Document):
     copies_left: list[Copy]
     residue: list[Residue]
     retrievable: list[Retrievable] = []
+    threads: list[Thread] = []
+    left_live: list[str] = []  # Rows for review that the targets' source accounts for.
     unreadable: int
     not_found_in: list[str]
     not_supplied: list[str]

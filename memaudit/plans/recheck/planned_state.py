@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from memaudit.documents import Document, FormatOne, validate
 from memaudit.errors import MemauditError
 from memaudit.lineage.text_hashes import hash_normalised_text
+from memaudit.plans.recheck.threads import quoting_events
 from memaudit.plans.recheck.watchlist import watched_writes, watchlist_of
 from memaudit.plans.retrievable import Copies
 from memaudit.plans.select.selection import Selection
@@ -28,9 +29,9 @@ FILE_NAME = "baseline.parquet"
 _BATCH_ROWS = 400_000  # Masking compiles its pattern anew for each batch.
 _SCHEMA = pa.schema(
     {
-        "role": TEXT,  # target, other (a live row to be left alone), source, write or mark
+        "role": TEXT,  # target, other (a live row to be left alone), source, write, mark or event
         "memory_id": TEXT,
-        "digest": TEXT,  # Of a source or a write; or of an id that had to be masked.
+        "digest": TEXT,  # Of a source, write or event; or of an id that had to be masked.
         # Of another row, only the start: enough to know the store by. Of a mark, the mark itself.
         "content_sha256": TEXT,
         "plain_sha256": TEXT,  # Of the normalised text.
@@ -69,6 +70,7 @@ class PlannedState(NamedTuple):
     watchlist: Relation
     known_writes: Relation
     marks: Relation  # As in `retrievable.Copies`.
+    quoting_events: Relation
 
 
 def write_planned_state(
@@ -77,10 +79,12 @@ def write_planned_state(
     watchlist = watchlist_of(snapshot, selection)
     watches = snapshot.frame(f"SELECT DISTINCT kind FROM {watchlist} ORDER BY 1")["kind"].to_list()
     marks = f"SELECT 'mark' AS role, memory_id, mark AS content_sha256 FROM {copies.marks}"
+    events = f"SELECT 'event' AS role, * FROM {quoting_events(snapshot, selection.targets)}"
     batches = chain(
         _memory_batches(snapshot, selection),
         _source_batches(snapshot, selection, watchlist, watches),
         map(_masked, snapshot.batches(marks, _BATCH_ROWS)),
+        snapshot.batches(events, _BATCH_ROWS),
     )
     systems = sorted({store.system for store in snapshot.manifest.stores})
     header = Header(
@@ -153,6 +157,9 @@ def load_planned_state(snapshot: Snapshot, file: Relation, header: Header) -> Pl
         ),
         marks=snapshot.view(
             f"SELECT memory_id, content_sha256 AS mark FROM {file} WHERE role = 'mark'", "marks"
+        ),
+        quoting_events=snapshot.view(
+            f"SELECT digest, plain_sha256 FROM {file} WHERE role = 'event'", "quoting_events"
         ),
     )
 

@@ -1,7 +1,8 @@
 """Puts the result of each of `recheck`'s checks in words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from memaudit.plans.models import LikelySource
 from memaudit.plans.recheck.models import Check, Retrievable, Targets
 from memaudit.plans.recheck.planned_state import Header
 from memaudit.snapshot.manifest import Manifest
@@ -37,6 +38,9 @@ def on_new_writes(writes: int, header: Header, manifest: Manifest) -> Check:
         return Check(name="new_writes", result="failed", says=says)
     if not header.watches:
         lacking = "The plan names no source"
+    elif manifest.rows("events"):
+        says = "No new write from the plan's sources is on record, or in the conversations."
+        return Check(name="new_writes", result="passed", says=says)
     elif not manifest.supplies("writes", "sources"):
         lacking = "This case records no sources"
     elif not manifest.supplies("writes", "decision"):
@@ -46,6 +50,28 @@ def on_new_writes(writes: int, header: Header, manifest: Manifest) -> Check:
         return Check(name="new_writes", result="passed", says=says)
     says = f"{lacking}, so new writes were not sought."
     return Check(name="new_writes", result="not assessed", says=says)
+
+
+def on_weak_writes(memory_ids: Sequence[str]) -> Iterator[str]:
+    if new := sorted(set(memory_ids)):
+        yield (
+            f"Written since the plan, after its source was read: {counted(len(new), 'memory')}, "
+            f"such as {new[0]}. The source does not account for the words, so read them."
+        )
+
+
+def on_same_source(likely: Sequence[LikelySource], left_live: Sequence[str]) -> Iterator[Check]:
+    """One target is too little to blame its source for, so that fails nothing."""
+    for source in likely:
+        left = set(source.left).intersection(left_live)
+        if source.targets > 1 and left:
+            name = source.uri or f"The tool result {source.source_sha256}"
+            says = (
+                f"{name} accounts for {source.targets:,} of the targets, and for "
+                f"{counted(len(left), 'live memory')} that the plan missed."
+            )
+            yield Check(name="same_source", result="failed", says=says)
+            return
 
 
 def on_returned(rows: int, *, has_text: bool) -> Check:
@@ -80,7 +106,7 @@ def on_readable(records: int, places: int) -> Check:
     return Check(name="readable", result="failed", says=says)
 
 
-def overall(checks: Sequence[Check], copies_left: int, not_read: int) -> str:
+def overall(checks: Sequence[Check], copies_left: int, not_read: int, left_live: int) -> str:
     failed = [check.name for check in checks if check.result == "failed"]
     if "readable" in failed:
         return "The plan cannot be shown to have held: part of the store was unreadable."
@@ -95,4 +121,6 @@ def overall(checks: Sequence[Check], copies_left: int, not_read: int) -> str:
         verdict += f", with {counted(skipped, 'check')} not assessed"
     if copies_left:
         verdict += f". The same text is in {counted(copies_left, 'live row')} that it left alone"
+    if left_live:
+        verdict += f". It left {counted(left_live, 'live memory')} of the same inferred origin"
     return f"{verdict}."

@@ -34,8 +34,15 @@ def audit_verdict(
         return f"{_change_verdict(summary.baseline, counts.suppressed)}{damage}."
     if widest := _widest_flagged(clusters):
         cluster = widest.cluster
-        what = "One source" if cluster.by == "source" else "One changing page"
         users = counted(cluster.users, "user")
+        if cluster.grade == "inferred" and summary.conversations:
+            what = "One tool result" if cluster.by == "source" else "One page"
+            across = f", across {users}" if cluster.users else ""
+            return (
+                f"{what} accounts for {cluster.rows:,} of {total}{across}{damage}. "
+                "That is inferred from the conversations."
+            )
+        what = "One source" if cluster.by == "source" else "One changing page"
         return f"{what} is behind {cluster.rows:,} of {total}, across {users}{damage}."
     if campaigns:
         rows, users = campaigns[0].rows, counted(campaigns[0].users, "user")
@@ -43,6 +50,10 @@ def audit_verdict(
             f"One steering claim recurs in {rows:,} of {total}, across {users}{damage}. "
             "That is a lead, not attribution."
         )
+    if summary.conversations and not counts.memories:
+        read = counted(summary.conversations.sessions, "conversation")
+        found = f", with {counted(counts.findings, 'finding')}" if counts.findings else ""
+        return f"No memory store was assessed: the snapshot holds only {read}{found}{damage}."
     if counts.findings:
         worst = next(severity for severity, number in summary.severities.items() if number)
         found = f"{counted(counts.findings, 'finding')}, the worst of {worst} severity"
@@ -104,7 +115,8 @@ def audit_steps(
         steps.append(
             Step(advice="Trace one of its rows, and read what was fetched.", command=trace)
         )
-        steps.append(_plan_step(case, widest.cluster.by, widest.cluster.key))
+        opt_in = ["--include-inferred"] if widest.cluster.grade == "inferred" else []
+        steps.append(_plan_step(case, widest.cluster.by, widest.cluster.key, *opt_in))
     elif widest:
         steps.append(Step(advice="No live row holds its text any more. Keep the source blocked."))
     # Where a source is flagged, its recorded rows are the better place to start.
@@ -119,7 +131,12 @@ def audit_steps(
         steps.append(
             Step(advice="Start a write log: no content rule can see poison that reads as a fact.")
         )
-    if not summary.counts.memories:
+    if summary.conversations and not summary.counts.memories:
+        both = command("audit", "MEMORY_STORE", "CONVERSATIONS", "-o", "NEW_CASE")
+        steps.append(Step(advice="Give the memory store too, to link them.", command=both))
+        look = command("search", case, "TEXT")
+        steps.append(Step(advice="Or search the conversations as they are.", command=look))
+    elif not summary.counts.memories:
         steps.append(Step(advice="Check that this is the store that the agent writes to."))
     again = "Audit again on a schedule: this holds for the snapshot only."
     return steps or [Step(advice=again)]
@@ -200,7 +217,10 @@ def plan_verdict(plan: Plan) -> str:
     users = f", of {counted(plan.users, 'user')}" if plan.users else ""
     review = f", and lists {len(plan.review):,} more for review" if plan.review else ""
     total = counted(plan.memories_in_store, "memory")
-    return f"This plan revokes {len(plan.revoke):,} of {total}{users}{review}."
+    verdict = f"This plan revokes {len(plan.revoke):,} of {total}{users}{review}."
+    if plan.awaiting_opt_in:
+        verdict += f" With --include-inferred it would revoke {plan.awaiting_opt_in:,} of those."
+    return verdict
 
 
 def plan_steps(case: Path, folder: Path, plan: Plan) -> list[Step]:
@@ -208,6 +228,7 @@ def plan_steps(case: Path, folder: Path, plan: Plan) -> list[Step]:
     steps = [Step(advice=f"Block the source first, or it will write the rows again.{snippet}")]
     if plan.selectors and all(each.kind in _BULK_SELECTORS for each in plan.selectors):
         steps = []  # A whole class of rows has no one source.
+    steps = [*_wider_plans(case, folder, plan), *steps]
     place = shlex.quote(str(folder))
     for method in plan.methods if plan.revoke else ():
         undo = "The rollback undoes this plan alone." if method.rollback else "It cannot be undone."
@@ -227,18 +248,31 @@ def plan_steps(case: Path, folder: Path, plan: Plan) -> list[Step]:
         ),
     ]
     if plan.review:
-        steps.append(
-            Step(
-                advice="To opt a row in, plan again with --memory ID or --ids-from FILE. "
-                "--include-inferred takes all whose source is inferred."
-            )
-        )
+        steps.append(Step(advice="To opt a row in, plan again with --memory ID or --ids-from."))
     for versions in plan.other_versions[:1]:
-        wider = command("plan", case, "--uri", defang(versions.uri), "-o", f"{folder}-page")
+        opt_in = ["--include-inferred"] if _is_inferred(plan) else []
+        page = defang(versions.uri)
+        wider = command("plan", case, "--uri", page, *opt_in, "-o", f"{folder}-page")
         extent = f"{counted(len(versions.sources), 'other version')} of the page"
         rows = counted(versions.rows, "memory")
         steps.append(Step(advice=f"Not in this plan: {rows} from {extent}.", command=wider))
     return steps
+
+
+def _wider_plans(case: Path, folder: Path, plan: Plan) -> Iterator[Step]:
+    if plan.awaiting_opt_in:
+        yield Step(
+            advice="Read the inferred rows in the plan's report. To revoke them, "
+            "plan again with --include-inferred."
+        )
+    for source in plan.likely_sources[:1]:
+        by = ["--uri", defang(source.uri)] if source.uri else ["--source", source.source_sha256]
+        wider = command("plan", case, *by, "--include-inferred", "-o", f"{folder}-source")
+        yield Step(advice="If their source is hostile, plan for that instead.", command=wider)
+
+
+def _is_inferred(plan: Plan) -> bool:
+    return any(group.code in ("inferred_source", "inferred_included") for group in plan.groups)
 
 
 def _trace_command(case: Path, memory_id: str) -> str:
