@@ -111,6 +111,7 @@ def _prefetch(subset: Subset, edges: Relation, roots: Sequence[Relation], later:
 
 def _matches_of_targets(snapshot: Snapshot, subset: Subset, reasons: Relation) -> Relation:
     revoked = f"SELECT memory_id FROM {reasons} WHERE {is_for('revoke')}"
+    subset.extend(revoked)
     texts = f"SELECT text FROM {subset.memories} WHERE memory_id IN ({revoked})"
     return possible_text_matches(snapshot, texts)
 
