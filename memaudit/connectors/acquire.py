@@ -25,7 +25,7 @@ from memaudit.snapshot.declarations import Registry
 from memaudit.snapshot.manifest import Manifest
 from memaudit.snapshot.reader import Snapshot
 from memaudit.snapshot.writer import SnapshotWriter
-from memaudit.store.mapping import load_mapping
+from memaudit.store.mapping import load_mapping_file
 from memaudit.store.system import System
 from memaudit.text.urls import without_credentials
 from memaudit.version import __version__
@@ -80,7 +80,7 @@ def _acquire(
     in_place: bool,
 ) -> None:
     started_at = datetime.now(UTC)
-    mapping = load_mapping(options.mapping) if options.mapping else None
+    mapping = load_mapping_file(options.mapping) if options.mapping else None
     timezone = options.timezone or (mapping and mapping.timezone) or "UTC"
     calendar = Calendar(timezone, options.date_order)
     with ExitStack() as cleanup:

@@ -10,17 +10,22 @@ from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.locate.discovery import databases_in
 from memaudit.connectors.locate.place import Place
 from memaudit.connectors.registry import Connector, declared_tables
+from memaudit.connectors.tables.message_tables import MessageTables
 from memaudit.connectors.tables.own_tables import OwnTables
-from memaudit.store.mapping import Mapping
+from memaudit.store.mapping import Mapping, MappingFile
 
 
-def read_stores(given: Sequence[Place], mapping: Mapping | None, intake: Intake) -> None:
+def read_stores(given: Sequence[Place], file: MappingFile | None, intake: Intake) -> None:
     """Read each store with the connectors that claim it, and list what none of them did."""
     systems = given[0].workspace.systems
+    mapping = file if isinstance(file, Mapping) else None
     claims, own_tables = _Claims(given, intake), OwnTables(given, mapping, intake)
     for reader in registry.conversation_readers(systems):
         claims.offer_conversations(reader)
+    # It comes after the known systems where it can, since several have a table of messages.
+    messages = MessageTables(file, own_tables)
     if mapping:
+        claims.offer_conversations(messages)
         claims.offer_own(own_tables)
         claims.require_all_given(own_tables)
         claims.read_memories()
@@ -32,6 +37,7 @@ def read_stores(given: Sequence[Place], mapping: Mapping | None, intake: Intake)
             *registry.memory_readers(systems, "tables", "files"),
         ):
             claims.offer(connector)
+        claims.offer_conversations(messages)
         claims.offer_own(own_tables)
     unread = claims.unclaimed_databases()  # A fallback claims a folder without its databases.
     homes = set(given[0].workspace.claimed)

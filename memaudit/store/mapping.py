@@ -45,6 +45,14 @@ FIELDS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "declared": (("lineage_from",), ()),
 }
 
+EVENT_FIELDS = (
+    ("session_id",),
+    (
+        *("role", "content", "message", "user_id", "tenant_id", "at", "sequence"),
+        *("tool_name", "tool_call_id", "arguments", "tool_calls", "uri"),
+    ),
+)
+
 # A path names one value, so it has no wildcards.
 _JSON_PATH = re.compile(r'\$(?:\.[^.\[\]"*]+|\."[^"]+"|\[-?\d{1,9}\])*')
 
@@ -111,19 +119,24 @@ class Section(Document):
         return self.model_copy(update={"columns": trusted})
 
 
-class Mapping(Document):
-    """With `required`, any other table or field may be absent. Without it, none may."""
+def _check_fields(
+    name: str, section: Section, needed: tuple[str, ...], optional: tuple[str, ...]
+) -> None:
+    for field in section.columns.keys() - {*needed, *optional}:
+        hint = did_you_mean(field, needed + optional)
+        raise ValueError(f"{name}.columns.{field}: unknown field{hint}")
+    for field in set(needed) - section.columns.keys():
+        raise ValueError(f"{name}.columns.{field}: this field is required")
+
+
+class MappingFile(Document):
+    """What every mapping may have. With no more than this, the memories are left to be found."""
 
     format: FormatOne = 1
     name: str = "mapping"
     timezone: str | None = None
     required: list[str] | None = None
-    memories: Section
-    writes: Section | None = None
-    derivations: Section | None = None
-    sessions: Section | None = None
-    payloads: Section | None = None
-    declared: Section | None = None
+    events: Section | None = None
     _file: Path | None = PrivateAttr(None)
 
     def fault(self, key: str, cause: str) -> str:
@@ -131,6 +144,26 @@ class Mapping(Document):
         if self._file:
             return f"{self._file}: {key}: {cause}."
         return f"{cause[0].upper()}{cause[1:]} for {key}. Name the right one in a --mapping file."
+
+    @model_validator(mode="after")
+    def _has_messages(self) -> Self:
+        if self.events:
+            _check_fields("events", self.events, *EVENT_FIELDS)
+            given = self.events.columns.keys()
+            if "message" not in given and not {"role", "content"} <= given:
+                raise ValueError("events.columns: give `role` and `content`, or `message`")
+        return self
+
+
+class Mapping(MappingFile):
+    """With `required`, any other table or field may be absent. Without it, none may."""
+
+    memories: Section
+    writes: Section | None = None
+    derivations: Section | None = None
+    sessions: Section | None = None
+    payloads: Section | None = None
+    declared: Section | None = None
 
     def sections(self) -> Iterator[tuple[str, Section]]:
         for name in FIELDS:
@@ -142,18 +175,23 @@ class Mapping(Document):
 
     @model_validator(mode="after")
     def _names_known_fields(self) -> Self:
-        for name in set(self.required or ()) - dict(self.sections()).keys():
+        for name in set(self.required or ()) - {"events", *dict(self.sections())}:
             raise ValueError(f"required: there is no section {name}{did_you_mean(name, FIELDS)}")
         for name, section in self.sections():
-            needed, optional = FIELDS[name]
-            for field in section.columns.keys() - {*needed, *optional}:
-                hint = did_you_mean(field, needed + optional)
-                raise ValueError(f"{name}.columns.{field}: unknown field{hint}")
-            for field in set(needed) - section.columns.keys():
-                raise ValueError(f"{name}.columns.{field}: this field is required")
+            _check_fields(name, section, *FIELDS[name])
             if name == "writes" and not section.key:
                 raise ValueError("writes.key: name the columns that hold the memory's key")
         return self
+
+
+def load_mapping_file(path: Path) -> MappingFile:
+    """A `Mapping`, unless `events` is its only section."""
+    content = read_yaml(path)
+    if not (isinstance(content, dict) and content.get("events")) or content.keys() & FIELDS.keys():
+        return load_mapping(path)
+    mapping = validate(MappingFile, content, path)
+    mapping._file = path
+    return mapping
 
 
 def load_mapping(path: Path, *, built_in: bool = False) -> Mapping:

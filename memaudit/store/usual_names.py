@@ -18,6 +18,7 @@ WRAPPERS = "metadata meta cmetadata metadatajson payload data value doc attribut
 LOG_GROUPS = "policy extractor source tool"
 
 MEMORY_TABLE = re.compile(r"memor|^mems?$|note|facts?$|knowledge|observation|preference")
+MESSAGE_TABLE = re.compile(r"message|msgs?$|chat|conversation|transcript|turns$|^history$")
 SEARCH_INDEX = re.compile(r"(?i)_fts\d?(?:_|$)")
 LOG_SIGNS = ("origin", "source_sha256", "candidate_sha256", "stored_sha256", "rule_hits")
 
@@ -60,6 +61,23 @@ FIELDS = {
     "sessions": {"user_id": _USER, "started_at": "startedat starttime", "ended_at": "endedat"},
     "payloads": {"source_sha256": "sourcesha256 sha256", "body": "body payload"},
     "declared": {},
+}
+
+# A table of messages has a session, and either a role and content or a whole message as JSON.
+MESSAGE_ROLE = "role messagerole sender sendertype author speaker messagetype type kind"
+WHOLE_MESSAGE = "message messages messagejson history data payload content"
+MESSAGE_FIELDS = {
+    "session_id": f"{_SESSION} chatid conversation thread",
+    "user_id": _USER,
+    "tenant_id": _TENANT,
+    "content": "content text message body messagetext messagecontent",
+    "at": f"{_CREATED} sentat at timestamp ts time datetime date",
+    "sequence": "sequence seq position ordinal messageindex id messageid",
+    "tool_name": "toolname functionname tool name",
+    "tool_call_id": "toolcallid tooluseid callid",
+    "arguments": "arguments args toolarguments toolargs toolinput",
+    "tool_calls": "toolcalls",
+    "uri": "sourceuri sourceurl",
 }
 
 

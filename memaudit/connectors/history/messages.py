@@ -52,6 +52,17 @@ def message_in(value: Any) -> dict[str, Any] | None:
     return value if kind and not value.keys().isdisjoint(says) else None
 
 
+def messages_in(value: Any) -> list[dict[str, Any]]:
+    """One message, or a list of them. An item that is no message is kept with no role."""
+    if message := message_in(value):
+        return [message]
+    items = value.get("messages") if isinstance(value, dict) else value
+    found = [(message_in(item), item) for item in items] if isinstance(items, list) else []
+    if not any(message for message, _ in found):
+        return []
+    return [message or {"content": as_body(item)} for message, item in found]
+
+
 def events_of(message: dict[str, Any], where: Event) -> Iterator[Event]:
     """`where` gives the session, owner, time and locator, and the kind if the role is unknown."""
     where = where._replace(kind=kind_of(message) or where.kind)

@@ -64,14 +64,17 @@ class Normaliser:
         problems = pl.concat(unreadable).sort("locator", "reason") if unreadable else None
         return typed.select(schema.names).to_arrow(), problems
 
+    def instants(self, values: pl.Series) -> pl.Series:
+        instants, assumed_zone = self.calendar.instants(values)
+        if assumed_zone:
+            self.assumed_zone_for.add(values.name)
+        return instants
+
     def _convert(self, values: pl.Series, target: pa.DataType) -> tuple[pl.Series, str | None]:
         """The converted values and, if conversion can fail, what each should have been."""
         name = values.name
         if target == INSTANT:
-            instants, assumed_zone = self.calendar.instants(values)
-            if assumed_zone:
-                self.assumed_zone_for.add(name)
-            return instants, "a time"
+            return self.instants(values), "a time"
         if target == INTEGER:
             return columns.as_integer(values), "a whole number"
         if name.endswith("_sha256"):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from memaudit.connectors.drivers.base import Database, Table
 from memaudit.documents import did_you_mean
 from memaudit.errors import MemauditError
-from memaudit.store.mapping import FIELDS, Mapping, Origin, Section
+from memaudit.store.mapping import EVENT_FIELDS, FIELDS, Mapping, MappingFile, Origin, Section
 from memaudit.text.wording import some_of
 
 
@@ -50,18 +50,31 @@ def bind(mapping: Mapping, database: Database) -> tuple[dict[str, Binding], list
                 raise _no_table(mapping, f"{name}.table", section.table, database)
             continue
         try:
-            more = []
-            for other in section.more_tables:
-                if not (found := _find_table(other, database)):
-                    raise _no_table(mapping, f"{name}.more_tables", other, database)
-                more.append(_bind_section(mapping, name, section, found))
-            bound[name] = replace(_bind_section(mapping, name, section, table), more=tuple(more))
+            bound[name] = _bind_tables(mapping, name, section, table, database)
         except MisfitError as misfit:
             # Read without its log, a store would pass for one that never had any.
             if is_vital:
                 raise
             notices.append(str(misfit))
     return bound, notices
+
+
+def bind_events(mapping: MappingFile, database: Database) -> Binding:
+    assert mapping.events is not None
+    if not (table := locate(mapping.events.table, database, None, anywhere=True)):
+        raise _no_table(mapping, "events.table", mapping.events.table, database)
+    return _bind_tables(mapping, "events", mapping.events, table, database)
+
+
+def _bind_tables(
+    mapping: MappingFile, name: str, section: Section, table: Table, database: Database
+) -> Binding:
+    more = []
+    for other in section.more_tables:
+        if not (found := _find_table(other, database)):
+            raise _no_table(mapping, f"{name}.more_tables", other, database)
+        more.append(_bind_section(mapping, name, section, found))
+    return replace(_bind_section(mapping, name, section, table), more=tuple(more))
 
 
 def has_memory_table(mapping: Mapping, database: Database) -> bool:
@@ -72,7 +85,7 @@ def has_memory_table(mapping: Mapping, database: Database) -> bool:
     )
 
 
-def _no_table(mapping: Mapping, key: str, name: str | None, database: Database) -> MisfitError:
+def _no_table(mapping: MappingFile, key: str, name: str | None, database: Database) -> MisfitError:
     tables = some_of(database.tables)
     if name is None:
         return MisfitError(mapping.fault(key, f"say which table to read (tables: {tables})"))
@@ -80,8 +93,9 @@ def _no_table(mapping: Mapping, key: str, name: str | None, database: Database) 
     return MisfitError(mapping.fault(key, f"the store has no table {name}{hint}"))
 
 
-def _bind_section(mapping: Mapping, name: str, section: Section, table: Table) -> Binding:
-    needed, _ = FIELDS[name]
+def _bind_section(mapping: MappingFile, name: str, section: Section, table: Table) -> Binding:
+    needed, _ = FIELDS.get(name, EVENT_FIELDS)
+    needed += ("role", "content", "message") if name == "events" else ()
     fields = {}
     for field, origins in {"key": section.key, **section.columns}.items():
         found = _existing(origins, table)

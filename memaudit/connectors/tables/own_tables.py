@@ -103,6 +103,9 @@ class OwnTables:
         for path, reason in self._unread:
             intake.problem("memories", str(path), reason)
 
+    def export(self, place: Place) -> Database | None:
+        return self._open(place) if self._is_table_file(place) else None
+
     def not_recognised(self, place: Place) -> MemauditError:
         if place.folder:
             files = listed(path.name for path in table_files(place.folder, alone=False))
@@ -123,9 +126,10 @@ class OwnTables:
     def _holds_only_conversations(self, place: Place) -> bool:
         if self._mapping and len(self._given) == 1:
             return False
-        if place.database and place.database.use.conversations:
-            rest = Combined([place.database], unclaimed=True)
-            return not (self._mapping or Guesser(rest, self._standard).recognises_anything())
+        if (database := place.database or self._exports.get(place)) and database.use.conversations:
+            rest = Combined([database], unclaimed=True)
+            is_mapped = self._mapping and rest.tables
+            return not (is_mapped or Guesser(rest, self._standard).recognises_anything())
         return place.path is not None and place.path.resolve() in place.workspace.conversations
 
     def _in_folder(self, place: Place, folder: Path) -> list[Place]:
@@ -177,7 +181,12 @@ class OwnTables:
         self, mapping: Mapping, database: Combined, guesser: Guesser, intake: Intake
     ) -> Mapping:
         """A mapping may leave out the only table, a retrofitted log, and one given as a file."""
-        rest = [name for name, role in guesser.roles.items() if role is None]
+        free = (database.source(database.tables[name]) for name in guesser.roles)
+        rest = [
+            name
+            for (name, role), (part, own) in zip(guesser.roles.items(), free, strict=True)
+            if role is None and own.name not in part.use.conversations
+        ]
         if mapping.memories.table is None and len(rest) == 1:
             memories = mapping.memories.model_copy(update={"table": rest[0]})
             mapping = mapping.model_copy(update={"memories": memories})

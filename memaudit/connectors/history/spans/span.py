@@ -45,8 +45,9 @@ def first_id(fields: Mapping[str, Any], keys: Iterable[str]) -> str | None:
 def microseconds(value: Any) -> int | None:
     """From ISO 8601, or from an epoch time in any unit down to nanoseconds."""
     if type(value) is int or (isinstance(value, str) and value.isdecimal() and len(value) < 20):
-        number = int(value)
-        for limit, nanoseconds in ((10**11, 10**9), (10**14, 10**6), (10**17, 1000), (10**19, 1)):
+        if 10**17 <= (number := int(value)) < 10**19:
+            return number // 1000
+        for limit, nanoseconds in ((10**11, 10**9), (10**14, 10**6), (10**17, 1000)):
             if 0 < number < limit:
                 return number * nanoseconds // 1000
         return None

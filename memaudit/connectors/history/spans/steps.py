@@ -6,6 +6,7 @@ Bodies wait on disk until it is known which of them are events.
 
 import marshal
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import IO, Any, NamedTuple
 
 from memaudit.connectors.history.messages import (
@@ -58,6 +59,7 @@ class StepFinder:
     def __init__(self, bodies: IO[bytes]) -> None:
         self._bodies, self._size = bodies, 0
         self._known: dict[int, Steps] = {}
+        self._messages: dict[int, Steps] = {}
 
     def body(self, step: Step) -> str:
         """Only once every span has been seen."""
@@ -82,6 +84,8 @@ class StepFinder:
         if kind == "retriever":
             return self._kept(_documents(value)) if is_output else ()
         steps = self._within(value, None, _MAX_WRAPPERS)
+        if steps and kind == "chain" and not is_root:
+            return steps
         has_messages = any(step.kind != "state" for step in steps)
         if kind == "model" and has_messages:
             # The rest is the call's settings, and the definitions of its tools.
@@ -101,24 +105,33 @@ class StepFinder:
 
     def _within(self, value: Any, name: str | None, depth: int) -> Steps:
         """Its messages. Each named value that holds none is one piece of state."""
-        if not value or not isinstance(value, str | list | dict):
+        if not value or not isinstance(value, (str, list, dict)):
             return ()
         if isinstance(value, str):
             # A lone word is a route or a flag.
             return self._state(value, name) if " " in value or len(value) > 15 else ()
-        if (steps := self._known.get(key := hash((marshal.dumps(value, 2), name)))) is not None:
-            return steps
+        if isinstance(value, list):
+            # Most lists are a history, all of whose messages have been seen.
+            seen = [self._messages.get(hash(marshal.dumps(each, 2))) for each in value]
+            if depth > 0 and any(seen):
+                pairs = zip(seen, value, strict=True)
+                return _joined(s or self._within(each, name, depth - 1) for s, each in pairs)
         if message := message_in(value):
-            events = () if _is_tool_definition(message) else events_of(message, _BLANK)
-            steps = self._kept(events, first_id(message, ("id",)))
-        elif _is_document(value):
-            steps = self._kept(_documents(value))
-        elif depth and ((depth == _MAX_WRAPPERS and isinstance(value, dict)) or _has_steps(value)):
-            pairs = value.items() if isinstance(value, dict) else ((name, each) for each in value)
-            steps = tuple(s for inner, each in pairs for s in self._within(each, inner, depth - 1))
-        else:
-            steps = self._state(value, name)
-        self._known[key] = steps
+            if (steps := self._messages.get(key := hash(marshal.dumps(value, 2)))) is None:
+                events = () if _is_tool_definition(message) else events_of(message, _BLANK)
+                steps = self._messages[key] = self._kept(events, first_id(message, ("id",)))
+            return steps
+        if _is_document(value):
+            return self._kept(_documents(value))
+        if depth == _MAX_WRAPPERS and isinstance(value, dict):
+            return _joined(self._within(each, inner, depth - 1) for inner, each in value.items())
+        if (steps := self._known.get(key := hash((marshal.dumps(value, 2), name)))) is None:
+            if _has_steps(value, depth):
+                named = value.items() if isinstance(value, dict) else ((name, v) for v in value)
+                steps = _joined(self._within(each, inner, depth - 1) for inner, each in named)
+            else:
+                steps = self._state(value, name)
+            self._known[key] = steps
         return steps
 
     def _state(self, value: Any, name: str | None) -> Steps:
@@ -158,8 +171,12 @@ class StepFinder:
         return tuple(steps)
 
 
+def _joined(parts: Iterable[Steps]) -> Steps:
+    return tuple(chain.from_iterable(parts))
+
+
 def _has_steps(value: Any, depth: int = _MAX_WRAPPERS) -> bool:
-    if not (depth and isinstance(value, list | dict)):
+    if depth <= 0 or not isinstance(value, (list, dict)):
         return False
     if message_in(value) or _is_document(value):
         return True
