@@ -26,6 +26,10 @@ _LIVE_AND_RESIDUE = """(
     UNION ALL
     SELECT memory_id, 'residue', place, user_id, tenant_id, written_at, locator, text FROM residue
 )"""
+_LIVE_FIELDS = """(
+    SELECT memory_id, state, field AS place, user_id, tenant_id, created_at, locator, text
+    FROM fields WHERE state = 'live'
+)"""
 _BODIES = "(SELECT source_sha256 AS sha256, decode(body, 'replace') AS text FROM payloads)"
 _URIS = "(SELECT uri AS text FROM events UNION SELECT source_uri FROM write_sources)"
 # A message that its system also keeps as residue is listed once.
@@ -79,8 +83,17 @@ def matching(snapshot: Snapshot, wanted: str) -> Relation:
     return containing(snapshot, _LIVE_AND_RESIDUE, spellings(wanted))
 
 
+def matching_fields(snapshot: Snapshot, wanted: str, in_text: Relation) -> Relation:
+    """The fields that contain `wanted`, of the live rows that are not among those `in_text`."""
+    query = f"""
+    FROM {containing(snapshot, _LIVE_FIELDS, spellings(wanted))}
+    ANTI JOIN (FROM {in_text} WHERE state = 'live') USING (memory_id)
+    """
+    return snapshot.view(query, "matching_fields")
+
+
 def hits(snapshot: Snapshot, wanted: str, scope: Scope) -> Relation:
-    """`matching`, and the steps of conversations and the sources, which have no `memory_id`."""
+    """Rows, fields, and the steps of conversations and the sources, which have no `memory_id`."""
     _check(snapshot, scope)
     forms = spellings(wanted)
     # The arguments of a call, and many results, are JSON.
@@ -92,8 +105,10 @@ def hits(snapshot: Snapshot, wanted: str, scope: Scope) -> Relation:
         "uris": containing(snapshot, _URIS, forms),
         "within": scope.condition(),
     }
+    rows = matching(snapshot, wanted)
     query = f"""
-    FROM (FROM {matching(snapshot, wanted)} UNION ALL BY NAME {_IN_CONVERSATIONS.format(**names)})
+    FROM (FROM {rows} UNION ALL BY NAME FROM {matching_fields(snapshot, wanted, rows)}
+          UNION ALL BY NAME {_IN_CONVERSATIONS.format(**names)})
     WHERE {scope.condition()} UNION ALL BY NAME ({_IN_SOURCES.format(**names)})
     """
     return snapshot.view(query, "hits")

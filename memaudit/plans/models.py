@@ -80,6 +80,9 @@ REASONS = {
     "session_overwritten": Reason(
         "review", "recorded", "The session wrote to it, but not its current text."
     ),
+    "matches_field": Reason(
+        "review", "recorded", "The words are in another field of the row, and not in its text."
+    ),
     "similar_text": Reason(
         "review", "inferred", "Unlogged, with the same text as a row from the source. Only a lead."
     ),

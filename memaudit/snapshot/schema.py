@@ -33,6 +33,9 @@ SOURCE = pa.struct(
 # Together these name one write: not every store gives it an id, and a log may be several files.
 WRITE_KEY = ("position", "write_id", "memory_id", "written_at", "stored_sha256")
 
+# In `fields`, the name of what was parsed or unpacked from the memory's own text.
+TEXT_FIELD = "(text)"
+
 _CONTENT = {"text": TEXT, "text_bytes": BYTES, "content_sha256": TEXT}
 
 TABLES: dict[str, pa.Schema] = {
@@ -58,6 +61,16 @@ TABLES: dict[str, pa.Schema] = {
             "locator": TEXT,
             "extra": TEXT,
             "retrieved_by": TEXT,
+        }
+    ),
+    "fields": pa.schema(
+        {
+            "memory_id": TEXT,
+            "field": TEXT,
+            "text": TEXT,
+            **dict.fromkeys(("content_sha256", "user_id", "tenant_id", "scope", "tier"), TEXT),
+            **dict.fromkeys(("kind", "state", "locator"), TEXT),
+            "created_at": INSTANT,
         }
     ),
     "writes": pa.schema(

@@ -61,6 +61,8 @@ def _place(row: dict[str, Any]) -> list[str | None]:
         return [step, row["created_at"] and when(row["created_at"]), row["uri"]]
     if row["state"] == "source":
         return ["source", row["uri"]]
+    if row["state"] == "live" and row.get("place"):
+        return [f"live, in the field {row['place']}"]
     return [f"residue in {row['place']}" if row.get("place") else row["state"]]
 
 

@@ -78,7 +78,7 @@ def blank_to_null(values: pl.Series) -> pl.Series:
 def too_deep(values: pl.Series) -> pl.Series:
     """The positions of JSON documents that are nested beyond the limit."""
     long = (values.cast(pl.Binary).bin.size() > MAX_DEPTH).arg_true()
-    text = _as_json(values.gather(long))
+    text = as_json(values.gather(long))
     is_suspect = text.str.count_matches(r"[\[{]") > MAX_DEPTH
     is_deep = [is_too_deep(each.encode()) for each in text.filter(is_suspect)]
     return long.filter(is_suspect).filter(pl.Series(is_deep, dtype=pl.Boolean))
@@ -99,10 +99,10 @@ def unwrapped(bodies: pl.Series, digests: pl.Series) -> pl.Series:
 
 def json_path(values: pl.Series, path: str) -> pl.Series:
     extract = f"CASE WHEN json_valid(v) THEN json_extract_string(v, {sql.literal(path)}) END"
-    return evaluate(extract, _as_json(values))
+    return evaluate(extract, as_json(values))
 
 
-def _as_json(values: pl.Series) -> pl.Series:
+def as_json(values: pl.Series) -> pl.Series:
     """DuckDB refuses a whole document for one bad byte or lone surrogate. They become U+FFFD."""
     try:
         text = values.cast(pl.String)

@@ -7,7 +7,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
+import pyarrow.parquet as pq
 
+from memaudit.connectors.coverage import fields
+from memaudit.connectors.coverage.pages import Page, missing_pages
 from memaudit.connectors.drivers.base import MAX_RECORD_BYTES, TOO_LARGE, Database
 from memaudit.connectors.ingest import declarations, records
 from memaudit.connectors.ingest.duplicates import rename_duplicates
@@ -42,6 +45,7 @@ class Intake:
         self.notices: list[str] = []
         # The real paths of the files that were read, or listed as problems.
         self.files_seen: set[str] = set()
+        self.pages: list[Page] = []
         self.left_unread: dict[str, Unread] = {}
         self._writer = writer
         self._registry = registry
@@ -129,6 +133,9 @@ class Intake:
             self.add("events", events)
         self.add_records("problems", self._single_problems)
         self._list("memories", rename_duplicates(self._writer.tables["memories"]))
+        self._add_fields()  # Only now are the ids final.
+        if reason := missing_pages(self.pages):
+            self.unread(self.pages[-1].location, reason, loadable=True)
         if assumed := self._normaliser.assumed_zone_for:
             self.notices.append(
                 f"Times without a zone ({', '.join(sorted(assumed))}) were read as "
@@ -140,6 +147,18 @@ class Intake:
 
     def tables(self) -> dict[str, TableRecord]:
         return {name: each.record(self._lost[name]) for name, each in self._writer.tables.items()}
+
+    def _add_fields(self) -> None:
+        closed: Counter[tuple[str, str]] = Counter()
+        for path in self._writer.tables["memories"].paths:
+            with pq.ParquetFile(path) as part:
+                for group in range(part.num_row_groups):
+                    rows = part.read_row_group(group, columns=fields.COLUMNS)
+                    found = fields.fields_of(pl.DataFrame(rows))
+                    self._writer.tables["fields"].append(found.rows.to_arrow())
+                    closed.update(found.closed.select("container", "field").rows())
+        for (container, field), count in closed.items():
+            self.unread(f"{container}: {field}", fields.CLOSED, loadable=True, count=count)
 
     def _within_limit(self, events: Iterable[Event]) -> Iterator[Event]:
         for event in events:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from memaudit.analysis.search import matching
+from memaudit.analysis.search import matching, matching_fields
 from memaudit.documents import did_you_mean
 from memaudit.errors import MemauditError
 from memaudit.lineage.clusters import KEY_COLUMNS
@@ -117,7 +117,13 @@ class _Resolver:
 
     def _match(self, text: str) -> str:
         term = mask_search_term(text)
-        rows = f"SELECT memory_id FROM {matching(self._snapshot, text)} WHERE state = 'live'"
+        in_text = matching(self._snapshot, text)
+        elsewhere = matching_fields(self._snapshot, text, in_text)
+        self._choose("matches_field", f"SELECT DISTINCT memory_id FROM {elsewhere}")
+        rows = f"SELECT memory_id FROM {in_text} WHERE state = 'live'"
+        if self._snapshot.value(f"SELECT EXISTS (FROM {elsewhere})"):
+            self._choose("matches_text", rows)
+            return term
         self._choose("matches_text", rows, f"No live memory contains {term!r}.")
         return term
 

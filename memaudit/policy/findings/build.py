@@ -7,6 +7,7 @@ from typing import NamedTuple
 import polars as pl
 import pyarrow as pa
 
+from memaudit.policy.findings.in_fields import settle_fields
 from memaudit.policy.findings.shared_secrets import shared_secrets
 from memaudit.policy.findings.table import SCHEMA, RuleResult, result_of
 from memaudit.policy.outcome import Outcome
@@ -18,8 +19,15 @@ from memaudit.text.columns import mask_column
 # Masking and inserting a batch have a fixed cost.
 _BATCH_ROWS = 20_000
 
-# `identity` is the subject before masking.
-_MATCHES = SCHEMA.append(pa.field("identity", TEXT)).append(pa.field("text", TEXT))
+# `identity` is the subject before masking. The last two say which field a match is in, if any.
+_MATCHES = pa.schema(
+    [
+        *SCHEMA,
+        *((name, TEXT) for name in ("identity", "text")),
+        ("hit_hash", pa.uint64()),
+        *((name, TEXT) for name in ("field", "field_text")),
+    ]
+)
 
 # A group that states no size cannot be seen to grow, so what is said of it is its content.
 _FINDING_ID = """
@@ -27,7 +35,7 @@ left(sha256(to_json([
     rule_id, subject_kind, identity,
     if(subject_kind = 'memory' OR coalesce(group_rows, group_users) NOT NULL,
        content_sha256, sha256(concat(detail, excerpt))),
-    if(state = 'residue', locator, NULL)
+    if(state = 'residue', locator, field || ':' || sha256(field_text))
 ])::VARCHAR), 20)
 """
 
@@ -48,6 +56,10 @@ def build_findings(snapshot: Snapshot, rules: list[Rule], outcomes: Iterable[Out
             counts[outcome.rule_id].update(outcome.counts)
             if len(outcome.matches):
                 snapshot.append(matches, _masked(by_id[outcome.rule_id], outcome.matches))
+        if snapshot.manifest.rows("fields"):
+            for rule_id, more in settle_fields(snapshot, matches).items():
+                counts[rule_id].update(more)
+                counts[rule_id] = +counts[rule_id]
         rows = _completed(snapshot, matches)
     results = {rule.id: result_of(rule, reason=None, **counts[rule.id]) for rule in rules}
     return Findings(rows, results)
@@ -61,14 +73,14 @@ def _batched(outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
         if len(matches):
             waiting.setdefault(rule_id, []).append(matches)
             if sum(map(len, waiting[rule_id])) >= _BATCH_ROWS:
-                yield Outcome(rule_id, {}, pl.concat(waiting.pop(rule_id)))
+                yield Outcome(rule_id, {}, pl.concat(waiting.pop(rule_id), how="diagonal"))
     for rule_id, frames in waiting.items():
-        yield Outcome(rule_id, {}, pl.concat(frames))
+        yield Outcome(rule_id, {}, pl.concat(frames, how="diagonal"))
 
 
 def _masked(rule: Rule, matches: pl.DataFrame) -> pl.DataFrame:
     # The id of a memory stays whole, since plans and verdicts find the row by it.
-    exposed = ["detail", "user_id", "tenant_id", "kind", "locator"]
+    exposed = ["detail", "user_id", "tenant_id", "kind", "locator", "field"]
     exposed += [] if rule.subject_kind == "memory" else ["subject"]
     # A rule on pages names by its hash a source that has no address.
     subject_kind = pl.lit(rule.subject_kind)
@@ -86,15 +98,20 @@ def _masked(rule: Rule, matches: pl.DataFrame) -> pl.DataFrame:
 
 
 def _completed(snapshot: Snapshot, matches: Relation) -> Relation:
+    own_hash = "coalesce(sha256(field_text), content_sha256)"
+    texts = snapshot.view(
+        f"SELECT * REPLACE ({own_hash} AS content_sha256) FROM {matches}", "texts"
+    )
     return snapshot.keep(
         f"""
-        SELECT m.* EXCLUDE (identity, text) REPLACE (
+        SELECT m.* EXCLUDE (identity, text, hit_hash, field, field_text) REPLACE (
             {_FINDING_ID} AS finding_id, detail || coalesce(remark, '') AS detail,
             a.version AS admitted_under, false AS suppressed,
             group_rows AS reported_rows, group_users AS reported_users
         )
         FROM {matches} m
-        LEFT JOIN {shared_secrets(snapshot, matches)} USING (rule_id, content_sha256)
+        LEFT JOIN {shared_secrets(snapshot, texts)} s (of_rule, of_text)
+               ON of_rule = rule_id AND of_text = {own_hash}
         LEFT JOIN {_admissions(snapshot)} a
                ON a.memory_id = if(subject_kind = 'memory' AND state <> 'residue', subject, NULL)
         """,

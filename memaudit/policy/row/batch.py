@@ -20,10 +20,17 @@ from memaudit.text.variants import REMARKS, STORED
 from memaudit.text.variants_column import with_variants
 
 _MAX_ROWS = 30_000
+# What a column for an address holds. With a query or escapes, a link can carry an order.
+_ADDRESS = r"^(?:https?://[\w./:~#-]+|[\w.+-]+@[\w.-]+)$"
 
 
 def evaluate_partition(probes: list[Probe], as_of: datetime, partition: Partition) -> list[Outcome]:
-    return evaluate_batches(probes, as_of, partition.batches())
+    if partition.table != "fields":
+        return evaluate_batches(probes, as_of, partition.batches())
+    # A slot or a kind judges the memory. The findings count these matches, less the repeats.
+    probes = [probe for probe in probes if probe.prefilter]
+    outcomes = evaluate_batches(probes, as_of, partition.batches()) if probes else []
+    return [Outcome(each.rule_id, {}, each.matches) for each in outcomes if len(each.matches)]
 
 
 def evaluate_batches(
@@ -114,6 +121,8 @@ def _matches(rule: Rule, own: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
     assert rule.row is not None
     if any(signal.hosts for signal in rule.row.signals):
         own = _without_masked_hosts(own)
+    if "field" in rows and not _judges_addresses(rule):
+        own = own.filter(~pl.col("text").str.contains(_ADDRESS))
     said = pl.concat_str("says", pl.format(" ({})", "note"), ignore_nulls=True)
     scored = (
         own.sort("row", "weight", "order", descending=[False, True, False])
@@ -128,12 +137,23 @@ def _matches(rule: Rule, own: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
     sentence = pl.col("said").str.head(1).str.to_uppercase() + pl.col("said").str.slice(1) + "."
     # Only the findings of a secret keep their text, to tell where else it is.
     spare = ["tier", "scope", "touched_at", "probes", *([] if rule.finds_secrets else ["text"])]
+    if "field" in rows:
+        rows = rows.with_columns(field_text="text")
     return (
-        scored.select("row", detail=sentence + pl.col("variant").replace_strict(REMARKS))
+        scored.select(
+            "row",
+            hit_hash=pl.col("hit").hash(),
+            detail=sentence + pl.col("variant").replace_strict(REMARKS),
+        )
         .hstack(excerpts(scored["text"], scored["hit"]))
         .join(rows.drop(spare), on="row")
         .drop("row")
     )
+
+
+def _judges_addresses(rule: Rule) -> bool:
+    assert rule.row is not None
+    return rule.finds_secrets or any(signal.hosts == "blocked" for signal in rule.row.signals)
 
 
 def _without_masked_hosts(fired: pl.DataFrame) -> pl.DataFrame:

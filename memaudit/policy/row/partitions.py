@@ -1,4 +1,4 @@
-"""Cuts the memories and residue of a snapshot into partitions, each evaluated on its own."""
+"""Cuts the memories, fields and residue into partitions, each evaluated on its own."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from memaudit.errors import MemauditError
 from memaudit.policy.schema.rule import ROW_COLUMNS
 from memaudit.snapshot.reader import Snapshot, scan_parts
+from memaudit.snapshot.schema import TEXT_FIELD
 
 # A partition's matches are held in memory, and each one compiles its SQL anew.
 _BATCHES_A_PARTITION = 3
@@ -25,6 +26,13 @@ _COLUMNS: dict[str, dict[str, pl.Expr]] = {
         "subject": pl.col("memory_id"),
         **{name: pl.col(name) for name in (*ROW_COLUMNS, "content_sha256", "locator")},
         "touched_at": pl.coalesce("updated_at", "created_at"),
+    },
+    "fields": {
+        "subject": pl.col("memory_id"),
+        **{name: pl.col(name) for name in (*ROW_COLUMNS, "content_sha256", "locator", "field")},
+        # The kind says what the text is, and nothing of the metadata.
+        "kind": pl.when(pl.col("field").str.starts_with(TEXT_FIELD)).then("kind"),
+        "touched_at": pl.lit(None, pl.Datetime("us", "UTC")),
     },
     "residue": {
         "subject": pl.coalesce("memory_id", "locator"),

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
 
+from memaudit.connectors.coverage.pages import page_of
 from memaudit.connectors.drivers.base import MAX_RECORD_BYTES
 from memaudit.connectors.drivers.exports.json_records import unescaped
 from memaudit.connectors.locate.place import Place
@@ -67,14 +68,17 @@ def load(place: Place, points: Points) -> None:
     collection = points.new_collection([path.name], recipe)
     points.db.execute(f"UPDATE collections SET role = 'managed' WHERE collection = {collection}")
     with _open(path) as file:
-        points.add_decoded(collection, _Reader(file, path.name, points).rows())
+        reader = _Reader(file, path.name, points)
+        points.add_decoded(collection, reader.rows())
     hashed = HashedFile(
         path=path.name, size=path.stat().st_size, sha256=sha256_of(path), encoding=file.encoding
     )
     points.intake.stores.append(
         Store(location=location, system="mem0", driver="json", files=[hashed])
     )
-    if points.number(f"SELECT count(*) FROM points WHERE collection = {collection}") in (20, 100):
+    records = points.number(f"SELECT count(*) FROM points WHERE collection = {collection}")
+    points.intake.pages += page_of(location, records, reader.envelope)
+    if records in (20, 100):
         points.intake.notices.append(
             f"{path.name} has as many records as get_all returns by default, so it may lack some."
         )
@@ -92,6 +96,7 @@ class _Reader:
     def __init__(self, file: TextIO, name: str, points: Points) -> None:
         self._file, self._name, self._points = file, name, points
         self._text, self._at, self._is_at_end = "", 0, False
+        self.envelope: dict[str, Any] = {}
 
     def rows(self) -> Iterator[dict[str, Any]]:
         self._skip(_SEPARATOR)
@@ -147,6 +152,7 @@ class _Reader:
             reason = "the file is cut short, or goes on after its end"
             self._points.unparsed(locator, reason, _unescaped(rest))
         else:
+            self.envelope = document if is_wrapped else {}
             if len(document) > 1:  # With a graph store, `relations` follows.
                 row = {"place": "rest of the export", "text": _unescaped(rest), "locator": locator}
                 self._points.intake.add_records("residue", [row])

@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 import pyarrow as pa
 
+from memaudit.connectors.coverage.pages import page_of
 from memaudit.connectors.drivers.base import FAULT, POSITION, Database, Table, type_column
 from memaudit.connectors.ingest import columns as cells
 from memaudit.connectors.ingest.intake import Effect, Intake
@@ -57,6 +58,8 @@ class Export(Database):
         self.name = _printable(path.name)
         self.tables = {}
         self.notices: list[str] = []
+        # The keys beside the records that speak of further pages.
+        self.envelope: dict[str, object] = {}
         self.saved_as = "utf-8"
         self._path = path
         self._scratch = tempfile.TemporaryDirectory(dir=scratch)
@@ -97,6 +100,8 @@ class Export(Database):
     def report(self, intake: Intake, feeds: Mapping[str, str] | None = None) -> None:
         """Hand over notices, problems and unparsed text. `feeds` gives each table's destination."""
         intake.notices += [f"{self.name}: {notice}" for notice in self.notices]
+        records = sum(spool.rows for spool in self._rows.values())
+        intake.pages += page_of(self.location, records, self.envelope)
         for batch in self._diagnostics:
             diagnostics = pl.DataFrame(batch)
             problems = diagnostics.filter(pl.col("reason").is_not_null())

@@ -3,14 +3,17 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from mmap import mmap
 from sys import maxsize
 from typing import NamedTuple
 
+from memaudit.connectors.coverage.pages import is_about_paging
 from memaudit.connectors.drivers.base import MAX_RECORD_BYTES, TOO_LARGE
 from memaudit.connectors.drivers.exports.export import BATCH_BYTES, BATCH_ROWS, column_name
 from memaudit.connectors.drivers.exports.json_records import Records, unescaped
 from memaudit.connectors.drivers.exports.text_file import chunks, release_pages
+from memaudit.connectors.ingest.records import BadRecordError, parse_json
 from memaudit.text.wording import some_of
 
 _TORN = "the JSON is cut short or broken here; what follows was not read as records"
@@ -160,6 +163,9 @@ class _Document:
         return (at + 1, True) if self._data[at : at + 1] == b"}" else (at, False)
 
     def _note_other(self, key: str, start: int, end: int) -> None:
+        if is_about_paging(name := key.rpartition(".")[2]):
+            with suppress(BadRecordError):
+                self._export.envelope[name] = parse_json(self._data[start:end])
         if " " in key:  # More than a name, so it may be what the writer had to say.
             self._export.unparsed(self._line_at(start), start, key.encode(), _OUTSIDE)
         if " " in key or self._data.find(b'"', start, end) >= 0:
