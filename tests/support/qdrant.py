@@ -47,6 +47,7 @@ class StandIn(HTTPServer):
         self.overcount = 0
         self.largest_limit = 10_000
         self.loops = False
+        self.allows_exact = True
 
     def answer(self, path, body, key):
         self.requests.append((path, body))
@@ -63,6 +64,8 @@ class StandIn(HTTPServer):
             return 404, None
         points = self.collections[unquote(parts[2])]
         if parts[4] == "count":
+            if body["exact"] and not self.allows_exact:
+                return 400, None
             return 200, {"count": len(points) + self.overcount}
         if body["limit"] > self.largest_limit:
             return 400, None

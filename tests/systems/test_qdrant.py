@@ -147,6 +147,13 @@ def test_a_server_is_paged_to_the_end_through_failures(tmp_path, monkeypatch):
     assert not any(body.get("with_vector") for _, body in server.requests)
 
 
+def test_strict_mode_without_exact_counts_is_read_whole(tmp_path):
+    with serving({"notes": {n: {"text": f"note {n}"} for n in range(30)}}) as server:
+        server.allows_exact, server.largest_limit, server.overcount = False, 10, 7
+        case = memaudit.Case.create(server.url, tmp_path / "case")
+    assert (case.manifest.rows("memories"), case.manifest.rows("problems")) == (30, 0)
+
+
 def test_a_shortfall_and_records_over_the_limits_are_problems(tmp_path, monkeypatch):
     monkeypatch.setattr(rest, "_MAX_REPLY_BYTES", 2000)
     points = {1: {"text": "x" * 3000}, 2: {"text": "kept"}, 3: {"text": "deep", "v": nested(250)}}

@@ -37,7 +37,7 @@ class Point(NamedTuple):
 
 
 class _PageError(Exception):
-    """A smaller page may succeed."""
+    """A smaller request may succeed."""
 
 
 class QdrantServer:
@@ -70,15 +70,22 @@ class QdrantServer:
         return sorted(self._field(each, "name", str) for each in listed)
 
     def count(self, collection: str) -> int:
-        result = self._result(f"{_points(collection)}/count", {"exact": True})
-        return int(self._field(result, "count", int))
+        """Exact. Where strict mode forbids that, the ids are listed and counted."""
+        path = f"{_points(collection)}/count"
+        try:
+            return int(self._field(self._ask(path, {"exact": True}), "count", int))
+        except _PageError:
+            estimate = self._field(self._result(path, {"exact": False}), "count", int)
+        return sum(1 for _ in self.points(collection, estimate, with_payload=False))
 
-    def points(self, collection: str, expected: int) -> Iterator[Point]:
+    def points(
+        self, collection: str, expected: int, *, with_payload: bool = True
+    ) -> Iterator[Point]:
         offset, limit, offsets, progress = None, PAGE_POINTS, set(), 0
         while True:
             fault = None
             try:
-                page = self._ask(*_scroll(collection, offset, limit, with_payload=True))
+                page = self._ask(*_scroll(collection, offset, limit, with_payload=with_payload))
             except _PageError as error:
                 if limit > 1:
                     limit //= 2
@@ -109,8 +116,8 @@ class QdrantServer:
             raise self._error(f"access was refused (HTTP {status})", _KEY_REMEDY)
         if 300 <= status < 400:
             raise self._error("it redirects, which is never followed", "Give the final URL.")
-        if status == 400 and body and body.get("limit", 1) > 1:
-            raise _PageError  # Strict mode caps the size of a page.
+        if status == 400 and body and (body.get("limit", 1) > 1 or body.get("exact")):
+            raise _PageError  # Strict mode caps the size of a page, and may forbid exact counts.
         if status != 200:
             raise self._error(f"{path} answered HTTP {status}")
         if len(reply) > _MAX_REPLY_BYTES:
