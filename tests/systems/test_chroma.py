@@ -1,4 +1,5 @@
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
@@ -7,7 +8,7 @@ import pytest
 
 import memaudit
 from tests.support.stores import sha
-from tests.systems import copied
+from tests.systems import STORES, copied
 
 ADD, UPDATE, UPSERT, DELETE = range(4)
 
@@ -114,3 +115,18 @@ def test_a_missing_table_is_an_error(tmp_path):
     change(store, "DROP TABLE embedding_metadata")
     with pytest.raises(memaudit.MemauditError, match="without its table embedding_metadata"):
         memaudit.Case.create(store, tmp_path / "case")
+
+
+@pytest.mark.parametrize("version", ["0.5.23", "0.6.3"])
+def test_a_dropped_collection_is_residue_and_no_damage(version, tmp_path):
+    case = memaudit.Case.create(STORES / "chroma_dropped" / version, tmp_path / "case")
+    assert rows(case, "SELECT memory_id FROM memories ORDER BY 1") == [("notes/m0",), ("notes/m1",)]
+    assert rows(case, "FROM problems") == []
+    assert ("embedding_metadata", "dropped text") in rows(case, "SELECT place, text FROM residue")
+
+
+def test_records_whose_segment_is_lost_are_damage(tmp_path):
+    shutil.copytree(STORES / "chroma_dropped" / "0.6.3", tmp_path / "chroma")
+    change(tmp_path, "DELETE FROM segments")
+    case = memaudit.Case.create(tmp_path / "chroma", tmp_path / "case")
+    assert rows(case, "SELECT count(*) FROM problems WHERE effect = 'lost'") == [(3,)]

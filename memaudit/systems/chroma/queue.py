@@ -14,7 +14,6 @@ def load(database: Database, points: Points) -> None:
     """Follows `segments.load` of the same database."""
     columns = ["seq_id", "created_at", "operation", "topic", "id"]
     points.stage(database, "embeddings_queue", columns, ["metadata"], feeds="writes")
-    points.stage(database, "max_seq_id", ["segment_id", "seq_id"], feeds="writes")
     for rows in points.batches(_UNREADABLE):
         points.intake.flag("writes", rows, "the queued metadata is not a JSON object", "partial")
         points.intake.add("residue", rows)

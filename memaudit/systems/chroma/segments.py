@@ -43,7 +43,13 @@ def load(database: Database, points: Points) -> None:
         points.intake.flag("memories", rows, TOO_LARGE, "lost")
     for (run,) in points.db.execute("SELECT DISTINCT run FROM live ORDER BY 1").fetchall():
         points.db.execute(_POINTS, {"run": run})
-    for rows in points.batches(_ORPHANED):
+    points.stage(database, "max_seq_id", ["segment_id", "seq_id"], feeds="writes")
+    if dropped := points.number(f"SELECT count(*) FROM ({_ORPHANED}) WHERE was_dropped"):
+        points.intake.notices.append(
+            f"Records of dropped collections, which Chroma never returns: {dropped:,}. "
+            "Their text is in residue."
+        )
+    for rows in points.batches(f"FROM ({_ORPHANED}) WHERE NOT was_dropped"):
         points.intake.flag("memories", rows, "the record belongs to no collection", "lost")
     points.deliver("residue", _LEFT_BEHIND)
 
@@ -107,17 +113,26 @@ FROM run LEFT JOIN payloads USING (row_id)
 LEFT JOIN (FROM typed WHERE key = 'chroma:document' AND NOT in_list) d USING (row_id)
 ORDER BY run.position
 """
+# Dropping a collection in 0.5 or 0.6 removes it and its segments, and nothing else. In a damaged
+# file, by contrast, a collection has lost its segment, or a segment its collection.
 _ORPHANED = """
-SELECT 'embeddings row ' || position AS locator FROM embeddings ANTI JOIN live USING (position)
+SELECT 'embeddings row ' || position AS locator, coalesce(
+    segment_id IN (SELECT segment_id FROM max_seq_id EXCEPT SELECT id FROM segments)
+    AND NOT EXISTS (SELECT uuid FROM numbered
+                    EXCEPT SELECT collection FROM segments WHERE scope = 'METADATA'), false
+) AS was_dropped
+FROM embeddings ANTI JOIN live USING (position)
 """
 # Deleting by SQL, or dropping a collection in an early version, leaves these rows.
 _LEFT_BEHIND = """
 WITH documents AS (FROM embedding_metadata WHERE key IN ('chroma:document', 'data'))
 SELECT 'embedding_metadata' AS place, string_value AS text,
-       'embedding_metadata row ' || position AS locator
-FROM documents d ANTI JOIN live ON live.row_id = d.id WHERE string_value IS NOT NULL
+       'embedding_metadata row ' || position AS locator, user_id
+FROM documents d ANTI JOIN live ON live.row_id = d.id LEFT JOIN (
+    SELECT id, string_value AS user_id FROM embedding_metadata WHERE key = 'user_id'
+) USING (id) WHERE string_value IS NOT NULL
 UNION ALL
-SELECT 'embedding_fulltext_search', c0, 'embedding_fulltext_search row ' || position
+SELECT 'embedding_fulltext_search', c0, 'embedding_fulltext_search row ' || position, NULL
 FROM fts ANTI JOIN documents d ON d.id = fts.id AND d.string_value = fts.c0
 WHERE octet_length(c0) > 0
 """
