@@ -44,7 +44,9 @@ def save_plan(
 ) -> Plan:
     """The plan's commands name `folder`, which is where `into` will end up."""
     copies = copies_to_plan(snapshot, selection.targets, request.filters.users)
-    plan, files = build_plan(snapshot, request, selection, renderers_for(snapshot.manifest))
+    plan, files = build_plan(
+        snapshot, request, selection, copies.rows, renderers_for(snapshot.manifest)
+    )
     page = html.render(build.plan_report(snapshot, case, folder, plan, selection.rows))
     with drafting(into) as draft:
         for name, content in {**files, "plan.json": to_json(plan), "report.html": page}.items():

@@ -19,18 +19,23 @@ _SOURCES_NAMED = 3
 
 
 def build_plan(
-    snapshot: Snapshot, request: Request, selection: Selection, renderers: Renderers
+    snapshot: Snapshot,
+    request: Request,
+    selection: Selection,
+    copies: Relation,
+    renderers: Renderers,
 ) -> tuple[Plan, dict[str, Content]]:
     """The plan, and the content of its other files."""
     targets = snapshot.frame(f"SELECT * EXCLUDE (code) FROM {selection.targets} ORDER BY memory_id")
     revoke = targets["memory_id"].to_list()
     identity = json.dumps([snapshot.digest, request.delete, revoke])
     plan_id = hashlib.sha256(identity.encode()).hexdigest()[:16]
-    scripts = list(render(renderers, snapshot, targets, plan_id, delete=request.delete))
+    scripts = list(render(renderers, snapshot, targets, copies, plan_id, delete=request.delete))
     methods = [each.method for each in scripts]
     indicators = impact.indicators(snapshot, selection.source_writes)
     files = {name: content for each in scripts for name, content in each.files.items()}
     files |= impact.indicator_files(indicators, plan_id)
+    cleared = [place for each in scripts for place in each.clears]
     files["affected_users.csv"] = impact.affected_users(snapshot, selection)
     files["timeline.csv"] = impact.timeline(snapshot, selection)
     likely = impact.likely_sources(snapshot, selection)
@@ -53,11 +58,15 @@ def build_plan(
         files=list(files),
         warnings=[
             *(text for method in methods for text in method.warnings),
+            *impact.left_retrievable(snapshot, copies, cleared),
             *map(_falls_short, likely[:_SOURCES_NAMED]),
             *_damage(snapshot),
         ],
         out_of_reach=impact.out_of_reach(
-            snapshot, selection.targets, [text for method in methods for text in method.leaves]
+            snapshot,
+            selection.targets,
+            cleared,
+            [text for method in methods for text in method.leaves],
         ),
         secrets_to_rotate=impact.secrets_to_rotate(targets),
         restorable=impact.restorable(snapshot, selection),

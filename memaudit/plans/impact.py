@@ -163,14 +163,34 @@ def secrets_to_rotate(targets: pl.DataFrame) -> list[SecretToRotate]:
     ]
 
 
-def out_of_reach(snapshot: Snapshot, targets: Relation, by_method: Sequence[str]) -> list[str]:
+def left_retrievable(snapshot: Snapshot, copies: Relation, cleared: Sequence[str]) -> list[str]:
+    rows = snapshot.rows(
+        f"""
+        SELECT place, retrieved_by, count(*) AS n FROM {copies}
+        WHERE NOT list_contains($cleared::TEXT[], place) GROUP BY ALL ORDER BY ALL
+        """,
+        cleared=cleared,
+    )
+    return [
+        f"The scripts leave {counted(row['n'], 'record')} of these memories in "
+        f"{mask(row['place'])}, within reach of {row['retrieved_by']}. "
+        "`recheck` fails until that is cleared."
+        for row in rows
+    ]
+
+
+def out_of_reach(
+    snapshot: Snapshot, targets: Relation, cleared: Sequence[str], by_method: Sequence[str]
+) -> list[str]:
     rows = snapshot.rows(
         f"""
         SELECT place, count(*) AS n FROM residue
-        WHERE memory_id IN (SELECT memory_id FROM {targets})
-           OR content_sha256 IN (SELECT content_sha256 FROM {targets})
+        WHERE (memory_id IN (SELECT memory_id FROM {targets})
+               OR content_sha256 IN (SELECT content_sha256 FROM {targets}))
+          AND list_contains($cleared::TEXT[], place) IS NOT true
         GROUP BY place ORDER BY place
-        """
+        """,
+        cleared=cleared,
     )
     seen = [
         f"{counted(row['n'], 'record')} of these memories in {mask(str(row['place']))}."

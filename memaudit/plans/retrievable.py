@@ -55,6 +55,10 @@ def copies_to_plan(snapshot: Snapshot, targets: Relation, users: Sequence[str]) 
             SELECT memory_id, unnest(sources) AS source
             FROM writes SEMI JOIN {targets} USING (memory_id)
         ) WHERE source.sha256 NOT NULL AND source.weak IS NOT true GROUP BY mark
+        -- Only now: once these are removed, a connector may take the next records for them.
+        UNION ALL SELECT memory_id, record FROM (
+            SELECT unnest(led_to) AS memory_id, record FROM ({RETRIEVABLE})
+        ) SEMI JOIN {targets} USING (memory_id)
         """,
     )
     hashed = hash_normalised_text(snapshot, f"SELECT memory_id, user_id, text FROM {targets}")
@@ -63,7 +67,9 @@ def copies_to_plan(snapshot: Snapshot, targets: Relation, users: Sequence[str]) 
         f"SEMI JOIN (FROM {hashed} WHERE is_distinctive) USING (memory_id)"
     )
     rows = find_copies(snapshot, hashed, marks, texts, users)
-    snapshot.append(marks, f"SELECT DISTINCT text_of AS memory_id, record AS mark FROM {rows}")
+    snapshot.append(
+        marks, f"SELECT text_of AS memory_id, record AS mark FROM {rows} EXCEPT FROM {marks}"
+    )
     return Copies(rows, marks)
 
 
@@ -100,9 +106,7 @@ def find_copies(
     )
     query = f"""
         WITH own AS (
-            SELECT record, memory_id FROM (
-                SELECT record, unnest(list_append(led_to, memory_id)) AS memory_id FROM {records}
-            ) SEMI JOIN {targets} USING (memory_id)
+            SELECT record, memory_id FROM {records} SEMI JOIN {targets} USING (memory_id)
             UNION ALL SELECT record, m.memory_id FROM {records} JOIN {marks} m ON mark = record
         ), alike AS (
             SELECT record, t.memory_id FROM {whole} w JOIN {targets} t USING (plain_sha256)

@@ -90,6 +90,9 @@ SELECT memory_id, id AS native_id, container, text, locator,
        -- A plan expires a memory with 1970-01-01, which marks it and is no time.
        CASE WHEN expiry >= DATE '1972-01-01' THEN expiry::TEXT || 'T00:00:00Z' END AS expires_at,
        CASE WHEN expiry < DATE '1972-01-01' THEN 'expired' END AS state,
+       -- Only search skips an expired memory, so a plan also puts a mark in place of its text.
+       CASE WHEN expiry NOT NULL AND text <> '[revoked]' THEN 'the next extraction' END
+           AS retrieved_by,
        CASE WHEN role = 'managed' AND stored_at IS NOT NULL
             THEN json_merge_patch(payload, json_object($stored_key, stored_at))::TEXT
             ELSE nullif(payload, '{}') END AS extra
@@ -111,7 +114,8 @@ SELECT * FROM (
     SELECT memory_id, 'metadata' AS place, user_id_in(payload) AS user_id, locator,
            lines([
                found FOR found IN list_append(
-                   strings_of(json_merge_patch(payload, '{{"text_lemmatized": null}}')::TEXT),
+                   strings_of(json_merge_patch(
+                       payload, '{{"text_lemmatized": null, "textLemmatized": null}}')::TEXT),
                    decode(other_document, 'replace'))
                IF r.text IS NULL OR regexp_matches(found, '{_PROSE}') AND encode(found) <> r.text
            ]) AS text

@@ -12,7 +12,7 @@ import polars as pl
 from memaudit.plans.renderers import exports, files, manual, sql
 from memaudit.plans.renderers.base import Job, Rendered, Renderer
 from memaudit.snapshot.manifest import Recipe
-from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.snapshot.recipes import (
     ExportRecipe,
     FileRecipe,
@@ -52,7 +52,13 @@ def renderer_for(renderers: Renderers, recipe: Recipe) -> Renderer | None:
 
 
 def render(
-    renderers: Renderers, snapshot: Snapshot, targets: pl.DataFrame, plan_id: str, *, delete: bool
+    renderers: Renderers,
+    snapshot: Snapshot,
+    targets: pl.DataFrame,
+    copies: Relation,
+    plan_id: str,
+    *,
+    delete: bool,
 ) -> Iterator[Rendered]:
     """One set of scripts per kind of store. The first has the plain names, such as revoke.sql."""
     recipes = snapshot.manifest.recipes
@@ -66,7 +72,7 @@ def render(
     numbers: Counter[str] = Counter()
     for renderer, own in by_renderer.items():
         rows = targets.filter(pl.col("container").is_in(list(own)))
-        for rendered in renderer(Job(snapshot, plan_id, own, rows, delete, numbers)):
+        for rendered in renderer(Job(snapshot, plan_id, own, rows, copies, delete, numbers)):
             if taken & rendered.files.keys():
                 rendered = rendered.inside(f"part-{next(parts)}")
             taken |= rendered.files.keys()

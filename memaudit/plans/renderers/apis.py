@@ -21,6 +21,7 @@ def scripted(
     settings: Json,
     targets: Iterable[Json],
     does: str,
+    copies: Sequence[Json] = (),
     warnings: Sequence[str] = (),
     leaves: Sequence[str] = (),
     modules: Mapping[str, Path] | None = None,
@@ -29,12 +30,15 @@ def scripted(
 
     Its `Store` is opened with `settings`, and handed each of `targets`, which need a `memory_id`.
     Both are written into the plan, so they hold no text and no credential. `modules` are further
-    files that the script imports, by the name that it imports them under.
+    files that the script imports, by the name that it imports them under. `copies` are handed over
+    as `targets` are, and each says `what` it is.
     """
     if (number := job.next_number("api")) > 1:  # It names the file of saved records.
         system = f"{system}-{number}"
     files = script_files(script, job.plan_id, {"system": system} | settings, targets)
     files |= {f"{name}.py": source_of(path) for name, path in (modules or {}).items()}
+    if copies:
+        files["copies.jsonl"] = "".join(json.dumps(each) + "\n" for each in copies)
     method = Method(
         does=does,
         rows=len(job.targets),

@@ -11,7 +11,7 @@ import polars as pl
 
 from memaudit.plans.models import Method
 from memaudit.snapshot.manifest import Recipe
-from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.reader import Relation, Snapshot
 
 # The text of a file, whole or in pieces.
 Content = str | Iterator[str]
@@ -33,12 +33,16 @@ sys.exit(runner.main(Store, undo=True))
 
 @dataclass(frozen=True)
 class Job:
-    """`recipes` are by container. `targets` has the columns of `memories`, by `memory_id`."""
+    """`recipes` are by container. `targets` has the columns of `memories`, by `memory_id`.
+
+    `copies` are what the agent could still retrieve of the plan's targets: see `Copies.rows`.
+    """
 
     snapshot: Snapshot
     plan_id: str
     recipes: dict[str, Recipe]
     targets: pl.DataFrame
+    copies: Relation
     delete: bool
     _numbers: Counter[str]
 
@@ -60,6 +64,7 @@ class Rendered:
     method: Method
     files: Mapping[str, Content] = field(default_factory=dict)
     dialect: str | None = None
+    clears: tuple[str, ...] = ()  # The places of the job's `copies` that the scripts see to.
 
     def inside(self, folder: str) -> Self:
         moved = {

@@ -92,7 +92,10 @@ def default_saved(settings: Json) -> Path:
 
 
 def revoke(store: Store, saved: Path, apply: bool) -> Iterator[tuple[Json, str]]:
-    targets = lines(PLAN / "targets.jsonl")
+    copies = PLAN / "copies.jsonl"  # Other records that would hand the targets' text back.
+    targets = itertools.chain(
+        lines(PLAN / "targets.jsonl"), lines(copies) if copies.exists() else ()
+    )
     while batch := list(itertools.islice(targets, BATCH)):
         found = [(target, store.inspect(target)) for target in batch]
         ready = [(target, record) for target, record in found if not isinstance(record, str)]
@@ -146,7 +149,8 @@ def report(outcomes: Iterable[tuple[Json, str]]) -> Iterator[str]:
     for target, outcome in outcomes:
         if outcome.startswith("skipped"):
             print(f"{target['memory_id']!a} {outcome}")
-        yield outcome
+        # Records of another kind are counted apart from the memories.
+        yield f"{outcome} ({target['what']})" if "what" in target else outcome
 
 
 def lines(path: Path) -> Iterator[Json]:

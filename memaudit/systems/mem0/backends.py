@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -12,7 +13,7 @@ from memaudit.connectors.locate.place import Place
 from memaudit.connectors.tables.read import read_rows
 from memaudit.connectors.vectors.points import Points
 from memaudit.snapshot.manifest import Column
-from memaudit.systems.mem0.recipe import Backend, Mem0Recipe, PgvectorRecipe
+from memaudit.systems.mem0.recipe import Backend, Mem0Recipe, NodeRecipe, PgvectorRecipe
 from memaudit.systems.qdrant import read as qdrant
 
 _MD5 = "[0-9a-f]{32}"
@@ -45,7 +46,7 @@ def _is_mem0_payload(payload: Any) -> bool:
 
 
 def vector_tables(place: Place) -> list[Table]:
-    """Tables as mem0 creates them for pgvector."""
+    """Tables as mem0 creates them for pgvector, and its Node SDK in SQLite."""
     tables = place.database.tables.values() if place.database else ()
     return [table for table in tables if table.columns.keys() == {"id", "vector", "payload"}]
 
@@ -56,15 +57,7 @@ def load_tables(place: Place, points: Points) -> None:
         return
     database.hold(tables)
     for table in tables:
-        recipe = PgvectorRecipe(
-            dialect=database.dialect,
-            table=list(table.path),
-            keys=[Column(name="id", type=table.columns["id"])],
-            columns={"payload": Column(name="payload", type=table.columns["payload"])},
-            location=database.location,
-            collection=table.path[-1],
-        )
-        collection = points.new_collection([table.name], recipe)
+        collection = points.new_collection(*_described(database, table))
         for rows in read_rows(database, table.name, ["id", "payload"], points.intake):
             locator = pl.concat_str(pl.lit(f"{table.name} row "), POSITION)
             payload = columns.as_content(rows["payload"])["text"]
@@ -72,9 +65,27 @@ def load_tables(place: Place, points: Points) -> None:
     points.intake.note_database(database, "mem0")
 
 
+def _described(database: Database, table: Table) -> tuple[list[str], Backend]:
+    keys, location = [Column(name="id", type=table.columns["id"])], database.location
+    if database.dialect == "sqlite":
+        # The entities are in a file of their own, under the same name as the memories.
+        name = table.name + "_entities" * Path(location).stem.endswith("_entities")
+        return [name], NodeRecipe(keys=keys, location=location, collection=table.name)
+    return [table.name], PgvectorRecipe(
+        dialect=database.dialect,
+        table=list(table.path),
+        keys=keys,
+        columns={"payload": Column(name="payload", type=table.columns["payload"])},
+        location=location,
+        collection=table.path[-1],
+    )
+
+
 def classify(points: Points, histories: Sequence[Place]) -> bool:
     """Give each collection its role and its recipe. False if none holds mem0's memories."""
-    points.db.execute(_CLASSIFY, {"has_history": bool(histories)})
+    has_messages = any(place.has_table("messages", "session_scope") for place in histories)
+    points.db.execute(_CLASSIFY, {"has_history": bool(histories), "has_messages": has_messages})
+    points.db.execute(_NODE_OWNERS)
     roles = points.db.execute("SELECT collection, role, honours_expiry FROM collections").fetchall()
     database = histories[0].database if histories else None
     history = database.location if database else None
@@ -100,17 +111,23 @@ FROM (
                bool_or(field[1] IS NOT NULL AND regexp_full_match(field[2], '{_MD5}')
                        OR id IN (SELECT memory_id FROM events)) AS has_memories,
                bool_or(field[3] IS NOT NULL) AS has_links,
-               -- 1.x wrote Pacific times and no lemmas, and took no notice of an expiration_date.
-               count(field[4]) = 0 AND bool_or(regexp_matches(field[5], '-0[78]:00$')) AS is_old
+               -- 1.x takes no notice of an expiration_date. It writes no lemmas, keeps no messages,
+               -- and at first wrote Pacific times. A plan sets its date only through 2.x.
+               count(coalesce(field[4], field[6])) = 0 AND (
+                   bool_or(regexp_matches(field[5], '-0[78]:00$')) IS true
+                   OR NOT if($has_history, $has_messages, bool_or(field[7] = '1970-01-01') IS true)
+               ) AS is_old
         FROM (
             SELECT collection, id, is_live, json_extract_string(payload, [
-                '$.data', '$.hash', '$.linked_memory_ids', '$.text_lemmatized', '$.created_at'
+                '$.data', '$.hash', '$.linked_memory_ids', '$.text_lemmatized', '$.created_at',
+                '$.textLemmatized', '$.expiration_date'
             ]) AS field
             FROM (SELECT collection, id, payload, true AS is_live FROM points
                   UNION ALL SELECT collection, id, payload, false FROM queue)
         ) GROUP BY collection
     )
-    SELECT collection, coalesce(is_old, false) AS is_old,
+    -- An export is managed from the start, and never has lemmas.
+    SELECT collection, coalesce(is_old AND c.role <> 'managed', false) AS is_old,
            CASE WHEN has_memories OR c.role = 'managed' THEN 'managed'
                 WHEN suffix(name, 'mem0migrations') OR suffix(name, '_entities') AND (
                     has_links OR name[:-10] IN (
@@ -121,4 +138,12 @@ FROM (
                 ELSE 'plain' END AS role
     FROM collections c LEFT JOIN evidence USING (collection)
 ) found WHERE found.collection = collections.collection
+"""
+# Before version 3, the Node SDK spelled a memory's owners in camel case.
+_NODE_OWNERS = """
+UPDATE points SET payload = json_merge_patch(json_merge_patch('{}', json_object(
+    'user_id', payload -> '$.userId', 'agent_id', payload -> '$.agentId',
+    'run_id', payload -> '$.runId')), payload)
+WHERE regexp_matches(payload, '"(user|agent|run)Id"')
+  AND collection IN (SELECT collection FROM collections WHERE role = 'managed')
 """

@@ -8,26 +8,39 @@ from memaudit.connectors.ingest.json_fields import instant
 from memaudit.connectors.locate.place import Place
 from memaudit.connectors.vectors.points import Points
 
-_EVENT = ("id", "memory_id", "event", "created_at", "updated_at", "actor_id", "role")
+_EVENT = ("id", "memory_id", "event", "action", "created_at", "updated_at", "actor_id", "role")
 _MESSAGE = ("id", "session_scope", "role", "name", "created_at")
 # Of each scope, mem0 keeps this many messages.
 _KEPT_MESSAGES = 10
 
 
 def is_history(place: Place) -> bool:
-    return place.has_table("history", "memory_id", "event") and any(
-        place.has_table("history", column) for column in ("new_memory", "new_value")
-    )
+    return _table_of(place) is not None
+
+
+def tables(place: Place) -> list[str]:
+    return [table, "messages"] if (table := _table_of(place)) else []
+
+
+def _table_of(place: Place) -> str | None:
+    """The Node SDK names the table and its columns in its own way."""
+    if place.has_table("memory_history", "memory_id", "action", "previous_value", "new_value"):
+        return "memory_history"
+    texts = ("new_memory", "new_value")
+    is_there = any(place.has_table("history", "memory_id", "event", text) for text in texts)
+    return "history" if is_there else None
 
 
 def load(places: Sequence[Place], points: Points) -> None:
     """Leaves `events` and `said`, which are empty without a history."""
     points.db.execute(_TABLES)
-    for database in filter(None, (place.database for place in places)):
-        texts = ["old_memory", "new_memory", "prev_value", "new_value"]
-        points.stage(database, "history", _EVENT, texts, feeds="writes")
+    for place in places:
+        database, (table, _) = place.database, tables(place)
+        assert database is not None
+        texts = ["old_memory", "new_memory", "prev_value", "previous_value", "new_value"]
+        points.stage(database, table, _EVENT, texts, name="history", feeds="writes")
         points.stage(database, "messages", _MESSAGE, ["content"], feeds="residue")
-        points.db.execute(_APPEND)
+        points.db.execute(_APPEND.format(table=table))
         points.intake.note_database(database, "mem0")
         if "messages" not in database.tables:
             points.intake.not_supplied.append("mem0's messages (1.x keeps none)")
@@ -60,23 +73,24 @@ CREATE TABLE events (
     sequence BIGINT, id TEXT, memory_id TEXT, event TEXT, written_at TEXT, actor_id TEXT, role TEXT,
     old_memory BLOB, new_memory BLOB, locator TEXT);
 CREATE TABLE said (
-    position BIGINT, session_scope TEXT, role TEXT, name TEXT, created_at TEXT, content BLOB,
-    user_id TEXT, agent_id TEXT, run_id TEXT);
+    position BIGINT, id TEXT, session_scope TEXT, role TEXT, name TEXT, created_at TEXT,
+    content BLOB, user_id TEXT, agent_id TEXT, run_id TEXT);
 CREATE MACRO in_scope(scope, key) AS nullif(replace(replace(replace(
     regexp_extract(scope, '(?:^|&)' || key || '=([^&]*)', 1), '%26', '&'), '%3D', '='), '%25', '%'),
     '');
 """
 _APPEND = """
 INSERT INTO events
-SELECT position, id, memory_id, lower(event),
+SELECT position, id, memory_id, lower(coalesce(event, action)) AS kind,
        -- On any other row, created_at is when the memory was made.
-       CASE lower(event) WHEN 'add' THEN coalesce(created_at, updated_at) ELSE updated_at END,
-       actor_id, role, coalesce(old_memory, prev_value), coalesce(new_memory, new_value),
-       'history row ' || position
+       CASE kind WHEN 'add' THEN coalesce(created_at, updated_at) ELSE updated_at END,
+       actor_id, role, coalesce(old_memory, prev_value, previous_value),
+       coalesce(new_memory, new_value), '{table} row ' || position
 FROM history;
 INSERT INTO said
-SELECT position, session_scope, role, name, created_at, content, in_scope(session_scope, 'user_id'),
-       in_scope(session_scope, 'agent_id'), in_scope(session_scope, 'run_id')
+SELECT position, id, session_scope, role, name, created_at, content,
+       in_scope(session_scope, 'user_id'), in_scope(session_scope, 'agent_id'),
+       in_scope(session_scope, 'run_id')
 FROM messages;
 """
 _OWNERS = """
@@ -138,11 +152,28 @@ FROM (
 ) old ANTI JOIN records USING (memory_id, text)
 WHERE text IS NOT NULL ORDER BY sequence, written_at
 """
+# Every extraction is shown its scope's saved messages. One that led to a memory may do so again,
+# in whatever words: those are the messages of the call that wrote it, and all before.
 _MESSAGES = """
+WITH timed AS (
+    SELECT *, to_json([user_id, agent_id, run_id])::TEXT AS scope,
+           epoch(try_cast(created_at AS TIMESTAMPTZ)) AS saved
+    FROM said WHERE content IS NOT NULL
+), extracted AS (
+    SELECT memory_id, e.scope, saved AS call_saved FROM (
+        SELECT memory_id, to_json([user_id, agent_id, run_id])::TEXT AS scope,
+               epoch(try_cast(written_at AS TIMESTAMPTZ)) AS written
+        FROM events JOIN owners USING (memory_id) WHERE event = 'add' AND role IS NULL
+    ) e ASOF JOIN timed t ON e.scope = t.scope AND written <= saved
+    WHERE saved - written <= 60
+)
 SELECT 'messages' AS place, content AS text, user_id, 'episodic' AS tier, created_at AS written_at,
-       'messages row ' || position AS locator,
-       json_object('role', role, 'name', name, 'session_scope', session_scope)::TEXT AS extra
-FROM said WHERE content IS NOT NULL
+       'messages row ' || position AS locator, 'the next extraction' AS retrieved_by,
+       json_object('id', id, 'role', role, 'name', name, 'session_scope', session_scope)::TEXT
+           AS extra,
+       (SELECT list(memory_id ORDER BY memory_id) FROM extracted e
+        WHERE e.scope = timed.scope AND saved <= call_saved) AS led_to
+FROM timed ORDER BY position
 """
 _MISSING = """
 SELECT count(*) FROM (

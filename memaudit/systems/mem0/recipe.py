@@ -17,11 +17,18 @@ class PgvectorRecipe(CollectionRecipe):
     columns: dict[str, Column]
 
 
-Backend = ChromaRecipe | QdrantRecipe | PgvectorRecipe
+class NodeRecipe(CollectionRecipe):
+    """The SQLite file in which the Node SDK keeps its vectors by default."""
+
+    kind: Literal["node"] = "node"
+
+
+Backend = ChromaRecipe | QdrantRecipe | PgvectorRecipe | NodeRecipe
 _BACKENDS: dict[str, type[Backend]] = {
     "chroma": ChromaRecipe,
     "qdrant": QdrantRecipe,
     "pgvector": PgvectorRecipe,
+    "node": NodeRecipe,
 }
 
 
@@ -30,7 +37,7 @@ class Mem0Recipe(TypedRecipe):
 
     tags: ClassVar = ("kind", "backend")
 
-    kind: Literal["chroma", "qdrant", "pgvector"]
+    kind: Literal["chroma", "qdrant", "pgvector", "node"]
     backend: Backend
     history: str | None = None
     # mem0 1.x takes no notice of an expiration_date.

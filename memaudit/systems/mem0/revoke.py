@@ -1,7 +1,9 @@
 """Expires or deletes mem0's memories through mem0, and cuts them from its exports."""
 
 import hashlib
+import json
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from memaudit.plans.renderers import apis, exports
@@ -9,42 +11,81 @@ from memaudit.plans.renderers.base import Caveats, Job, Rendered
 from memaudit.snapshot.recipes import ExportRecipe
 from memaudit.systems.chroma import revoke as chroma
 from memaudit.systems.chroma.recipe import ChromaRecipe
-from memaudit.systems.mem0.recipe import Backend, Mem0ExportRecipe, Mem0Recipe, PgvectorRecipe
+from memaudit.systems.mem0.recipe import (
+    Backend,
+    Mem0ExportRecipe,
+    Mem0Recipe,
+    NodeRecipe,
+    PgvectorRecipe,
+)
 from memaudit.systems.qdrant import revoke as qdrant
 from memaudit.systems.qdrant.recipe import QdrantRecipe
+from memaudit.text.wording import counted
 
 _HERE = Path(__file__).parent
 _PGVECTOR = Caveats(
     (apis.pause_writes("PGPASSWORD"),),
     ("PostgreSQL keeps old row versions until a vacuum, and in its write-ahead log.",),
 )
-_HISTORY_STAYS = (
-    "mem0's history and messages tables keep the text, and its entities collection is not "
-    "changed. Saved messages are shown to the next extraction, which can store the claim again."
+_NODE = Caveats(
+    ("Stop the application first. The script needs only Python, and edits the SQLite files.",),
+    ("The free pages of the SQLite files, until a VACUUM.",),
 )
-_DELETES = "Deletes each memory through mem0, after saving its payload and vectors."
-_EXPIRES = "Gives each memory a past expiration_date through mem0."
+_HISTORY_STAYS = "mem0's history table keeps the text, and its entities collection is not changed."
+_DELETES = "Deletes each memory from mem0's vector store, after saving its payload and vectors."
+_EXPIRES = "Gives each memory a past expiration_date through mem0, and takes its text out."
 
 
 def render(whole: Job) -> Iterator[Rendered]:
     for job, store, recipes in apis.by_store(whole, Mem0Recipe):
-        deletes = job.delete or not store.honours_expiry
+        # Which release of the Node SDK runs, and so whether it honours an expiry, is not known.
+        deletes = job.delete or not store.honours_expiry or isinstance(store.backend, NodeRecipe)
         settings = apis.settings_of(store) | {"delete": deletes}
         if isinstance(store.backend, PgvectorRecipe):
             settings["table"] = store.backend.table
         backend_script, backend_caveats = _backend(store.backend, deletes=deletes)
         caveats = _caveats(store, deletes=deletes)
-        yield apis.scripted(
+        memories = (_target(row, recipes[row["container"]].backend) for row in apis.rows_of(job))
+        messages = _messages(job) if job.next_number("mem0") == 1 else []
+        does = _DELETES if deletes else _EXPIRES
+        if messages:
+            does += (
+                f" Also removes {counted(len(messages), 'saved message')} from which "
+                "the next extraction could write them again."
+            )
+        rendered = apis.scripted(
             job,
             _HERE / "script.py",
             system="mem0",
             settings=settings,
-            targets=(_target(row, recipes[row["container"]].backend) for row in apis.rows_of(job)),
-            does=_DELETES if deletes else _EXPIRES,
+            targets=memories,
+            copies=messages,
+            does=does,
             warnings=backend_caveats.warnings + caveats.warnings,
             leaves=backend_caveats.leaves + caveats.leaves,
-            modules={"backend": backend_script},
+            modules={"backend": backend_script, "history": _HERE / "history_script.py"},
         )
+        yield replace(
+            rendered, clears=("messages", *(f"{each} (expired rows)" for each in recipes))
+        )
+
+
+def _messages(job: Job) -> list[apis.Json]:
+    """The last first, so that a rollback, which works backwards, puts them back in order."""
+    rows = job.snapshot.rows(
+        f"SELECT extra, content_sha256 FROM {job.copies} WHERE place = 'messages' "
+        "ORDER BY length(locator) DESC, locator DESC"
+    )
+    return [
+        {
+            "memory_id": f"message {key}",
+            "what": "messages",
+            "id": key,
+            "sha256": row["content_sha256"],
+        }
+        for row in rows
+        for key in [json.loads(row["extra"])["id"]]
+    ]
 
 
 def _target(row: apis.Json, backend: Backend) -> apis.Json:
@@ -59,6 +100,8 @@ def _backend(backend: Backend, *, deletes: bool) -> tuple[Path, Caveats]:
         script, caveats = chroma.SCRIPT, chroma.CAVEATS
     elif isinstance(backend, QdrantRecipe):
         script, caveats = qdrant.SCRIPT, qdrant.CAVEATS[backend.mode]
+    elif isinstance(backend, NodeRecipe):
+        return _HERE / "node_script.py", _NODE
     else:
         return _HERE / "pgvector_script.py", _PGVECTOR
     return script, caveats if deletes else caveats._replace(leaves=())
@@ -66,16 +109,21 @@ def _backend(backend: Backend, *, deletes: bool) -> tuple[Path, Caveats]:
 
 def _caveats(store: Mem0Recipe, *, deletes: bool) -> Caveats:
     if not deletes:
-        hidden_only = (
-            "An expired memory is hidden from search and get_all only. get(id) still returns it, "
-            "mem0 still shows it to its extractor, and history and messages keep the text. "
-            "Use --delete to take it out of the vector store."
+        stays = "An expired memory stays in mem0's vector store, with its metadata and vector."
+        replaced = (
+            "mem0 still shows an expired memory to its extractor, so the text is replaced with "
+            "[revoked] until a rollback. Use --delete to take the record out of the vector store."
         )
-        stays = "An expired memory stays in mem0's vector store, with its text and vector."
-        return Caveats((hidden_only,), (_HISTORY_STAYS, stays))
+        return Caveats((replaced,), (_HISTORY_STAYS, stays))
+    kept = "The rows of mem0's history keep the text of a deleted memory."
+    if store.honours_expiry:
+        return Caveats((kept,), (_HISTORY_STAYS,))
     forced = "mem0 1.x wrote this store and ignores expiration_date, so the plan deletes."
-    kept = "mem0's history and messages tables keep the text of a deleted memory."
-    return Caveats((kept,) if store.honours_expiry else (forced, kept), (_HISTORY_STAYS,))
+    graph = (
+        "If mem0 has a graph store, its search goes on returning the relations that were drawn "
+        "from these memories. Remove them there: neither the plan nor `recheck` reads it."
+    )
+    return Caveats((forced, graph, kept), (_HISTORY_STAYS,))
 
 
 class _Export(exports.Layout):

@@ -1,7 +1,7 @@
 """Expires or deletes the mem0 memories in targets.jsonl. A dry run without --apply.
 
-Needs mem0ai and its vector store's client. It uses mem0's vector store and history classes:
-`Memory` itself would need a model, and would embed each text again.
+Needs mem0ai and its vector store's client, except for the Node SDK's SQLite file. It uses mem0's
+vector store classes: `Memory` itself would need a model, and would embed each text again.
 """
 
 from __future__ import annotations
@@ -14,42 +14,59 @@ import os
 import re
 import sys
 import tempfile
-from datetime import datetime, timezone
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
 
 EXPIRY, LONG_AGO = "expiration_date", "1970-01-01"
+# mem0 hides an expired memory from search, but still shows its text to the extractor.
+TEXT_KEYS, WITHHELD = ("data", "text_lemmatized", "textLemmatized"), "[revoked]"
 
 
 class Store:
+    """Memories and saved messages alike, each handed to its own keeper."""
+
     def __init__(self, settings: Json) -> None:
+        self.history = import_module("history").History(settings)
+        self.memories = Memories(settings, self.history)
+
+    def keeper(self, target: Json) -> Any:
+        return self.history if target.get("what") == "messages" else self.memories
+
+    def inspect(self, target: Json) -> Any:
+        return self.keeper(target).inspect(target)
+
+    def revoke(self, target: Json, saved: Json) -> None:
+        self.keeper(target).revoke(target, saved)
+
+    def obstacle(self, target: Json, saved: Json) -> Any:
+        return self.keeper(target).obstacle(target, saved)
+
+    def restore(self, target: Json, saved: Json) -> None:
+        self.keeper(target).restore(target, saved)
+
+
+class Memories:
+    def __init__(self, settings: Json, history: Any) -> None:
         home = tempfile.TemporaryDirectory()  # Importing mem0 writes to its home.
         atexit.register(home.cleanup)
         os.environ.update(MEM0_TELEMETRY="False", ANONYMIZED_TELEMETRY="False", MEM0_DIR=home.name)
-        from mem0 import Memory
-        from mem0.memory.storage import SQLiteManager
-
         self.deletes, self.provider = settings["delete"], settings["backend"]
-        if not self.deletes and EXPIRY not in inspect.signature(Memory.update).parameters:
-            raise RuntimeError(f"this mem0 ignores {EXPIRY}. Make the plan again with --delete")
-        # The snapshot's history does not belong to a store that is somewhere else.
-        history = os.environ.get("MEM0_HISTORY_DB") or (
-            None if settings["store"] else settings.get("history")
-        )
-        if history and not Path(history).is_file():
-            raise FileNotFoundError(f"{history} is missing. Name it in MEM0_HISTORY_DB")
-        if not history:
-            print("Set MEM0_HISTORY_DB to have this logged in mem0's history.", file=sys.stderr)
+        if self.provider != "node":
+            from mem0 import Memory
+
+            if not self.deletes and EXPIRY not in inspect.signature(Memory.update).parameters:
+                raise RuntimeError(f"this mem0 ignores {EXPIRY}. Make the plan again with --delete")
         self.backend = import_module("backend").Store(settings)
-        self.history = SQLiteManager(history) if history and settings["apply"] else None
+        self.history = history
         self.vectors = functools.cache(self.open_vectors)
 
     def open_vectors(self, collection: str) -> Any:
         if self.provider == "pgvector":
             return self.backend.vectors
+        if self.provider == "node":
+            return self.backend
         if self.provider == "chroma":
             from mem0.vector_stores.chroma import ChromaDB
 
@@ -63,18 +80,18 @@ class Store:
         record: Json | None = self.backend.read(target)
         if record is None:
             return "already gone"
-        if not has_same_text(target, record):
-            return "changed since the snapshot"
-        if not self.deletes and record["payload"].get(EXPIRY) == LONG_AGO:
+        if not self.deletes and is_withheld(record):
             return "already expired"
-        return record
+        return record if has_same_text(target, record) else "changed since the snapshot"
 
     def revoke(self, target: Json, saved: Json) -> None:
+        payload = saved["payload"]
         if self.deletes:
             self.vectors(target["collection"]).delete(target["id"])
-            self.log(target, saved["payload"], "DELETE")
+            self.history.log(target["id"], "DELETE", payload, payload["data"], None)
         else:
-            self.set_expiry(target, LONG_AGO)
+            texts = {key: WITHHELD for key in TEXT_KEYS if key in payload}
+            self.change(target, texts | {EXPIRY: LONG_AGO})
 
     def obstacle(self, target: Json, saved: Json) -> str | None:
         record = self.backend.read(target)
@@ -84,35 +101,28 @@ class Store:
             return "deleted since"
         if record["payload"].get(EXPIRY) != LONG_AGO:
             return f"its {EXPIRY} is no longer the plan's"
-        return None if has_same_text(target, record) else "changed since it was revoked"
+        return None if is_withheld(record) else "changed since it was revoked"
 
     def restore(self, target: Json, saved: Json) -> None:
+        payload = saved["payload"]
         if self.deletes:
             self.backend.restore(target, saved)  # mem0's insert would drop a sparse vector.
-            self.log(target, saved["payload"], "ADD")
+            self.history.log(target["id"], "ADD", payload, None, payload["data"])
         else:
-            self.set_expiry(target, saved["payload"].get(EXPIRY))
+            texts = {key: payload[key] for key in TEXT_KEYS if key in payload}
+            self.change(target, texts | {EXPIRY: payload.get(EXPIRY)})
 
-    def set_expiry(self, target: Json, date: str | None) -> None:
-        payload = self.backend.read(target)["payload"] | {EXPIRY: date}
+    def change(self, target: Json, fields: Json) -> None:
+        payload = self.backend.read(target)["payload"]
         # pgvector replaces a payload, and the others merge into it.
-        change = payload if self.provider == "pgvector" else {EXPIRY: date}
+        change = payload | fields if self.provider == "pgvector" else fields
         self.vectors(target["collection"]).update(target["id"], vector=None, payload=change)
-        self.log(target, payload, "UPDATE")
+        self.history.log(target["id"], "UPDATE", payload, payload["data"], fields["data"])
 
-    def log(self, target: Json, payload: Json, event: str) -> None:
-        if self.history:
-            self.history.add_history(
-                str(target["id"]),
-                None if event == "ADD" else payload["data"],
-                None if event == "DELETE" else payload["data"],
-                event,
-                created_at=payload.get("created_at"),
-                updated_at=datetime.now(timezone.utc).isoformat(),  # noqa: UP017 (mem0 runs on 3.10)
-                is_deleted=int(event == "DELETE"),
-                actor_id=payload.get("actor_id"),
-                role=payload.get("role"),
-            )
+
+def is_withheld(record: Json) -> bool:
+    payload = record["payload"] or {}
+    return bool(payload.get(EXPIRY) == LONG_AGO and payload.get("data") == WITHHELD)
 
 
 def has_same_text(target: Json, record: Json) -> bool:
