@@ -17,6 +17,8 @@ def case(tmp_path_factory):
     app.chat("cy", session="file").call("read", {"path": "/t.py"}, f"# {ORDER}\nt = '{TOKEN}'\n")
     app.chat("di", session="field").call("login", {"password": PASSWORD}, "ok")
     app.chat("di", session="quoted").call("sh", {"cmd": f'sshpass -p "{PASSWORD}" ssh a'}, "ok")
+    command = f"mysql {'--ssl-verify ' * 70}-p{PASSWORD} shop"
+    app.chat("di", session="long").call("sh", {"cmd": command}, "ok")
     docs = "Connect to postgres://app:s3cr3tPw9@db/app with AKIA" + "IOSFODNN7EXAMPLE."
     app.chat("ed", session="docs").fetch("https://docs.example/a", docs).step("assistant", docs)
     app.chat("ed", session="api").fetch(
@@ -31,12 +33,12 @@ def case(tmp_path_factory):
 
 def test_a_secret_is_kept_once_a_session_and_examples_on_pages_are_not(case):
     sessions = case.query("SELECT extra ->> 'session_id' FROM residue").to_series()
-    assert sorted(sessions) == ["api", "field", "file", "other", "quoted", "repeated"]
+    assert sorted(sessions) == ["api", "field", "file", "long", "other", "quoted", "repeated"]
 
 
 def test_only_the_secret_rule_fires_on_them(case):
     found = case.findings().filter(state="residue")
-    assert found["rule_id"].to_list() == ["secret-in-memory"] * 6
+    assert found["rule_id"].to_list() == ["secret-in-memory"] * 7
 
 
 @pytest.mark.parametrize(

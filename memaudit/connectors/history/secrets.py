@@ -104,8 +104,10 @@ def _in_text(text: str) -> Iterator[_Secret]:
         before, after = text[edges[2 * nth] : start], text[end : edges[2 * nth + 3]]
         before, after = before[-_AROUND:], after[:_AROUND]
         line = before.rpartition("\n")[2] + value + after.partition("\n")[0]
-        wider = text[edges[max(0, 2 * nth - 1)] : start][-4 * _AROUND :] + value + after
-        for piece in (line, before + value + after, wider):
+        # What marks it as a secret may be far back in a command, or be the secret before it.
+        reach = max(edges[2 * nth], text.rfind("\n", 0, start) + 1)
+        wider = (text[back:end] + after for back in (reach, edges[max(0, 2 * nth - 1)]))
+        for piece in (line, before + value + after, *wider):
             if any(piece[a:b] == value for a, b, _ in secret_spans(piece)):
                 seen.add(value)
                 is_example = bool(_GENERIC.fullmatch(kind) or _EXAMPLE.search(line))
