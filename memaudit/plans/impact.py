@@ -52,7 +52,7 @@ def timeline(snapshot: Snapshot, selection: Selection) -> Iterator[str]:
     SELECT e.at, e.event, memory_id, a.user_id, e.session_id, e.source_sha256, a.code AS in_plan_as
     FROM (
         SELECT written_at AS "at", coalesce(decision, 'write') AS event, memory_id, session_id,
-               sources[1].sha256 AS source_sha256
+               if(sources[1].weak, NULL, sources[1].sha256) AS source_sha256
         FROM {selection.subset.writes} WHERE memory_id IN (
             SELECT memory_id FROM affected UNION SELECT memory_id FROM {selection.source_writes}
         )

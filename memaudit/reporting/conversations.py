@@ -6,6 +6,7 @@ from memaudit.documents import Document
 from memaudit.snapshot.reader import Snapshot
 from memaudit.text.wording import counted, when
 
+_UNDATED = "They have no times, so older memories cannot be counted"
 _COUNTS = """
 WITH span AS (
     SELECT count(DISTINCT session_id) AS sessions, count(*) AS events,
@@ -43,15 +44,11 @@ class Conversations(Document):
             read += f", from {when(self.first_at)[:10]} to {when(self.last_at)[:10]}"
         if not memories:
             return f"{read}."
-        older = (
-            f"Older than the oldest conversation: {self.older:,}."
-            if self.first_at
-            else "They have no times, so older memories cannot be counted."
-        )
-        return (
-            f"{read}. Linked to one: {self.linked:,} of {counted(memories, 'memory')}, "
-            f"{self.accounted_for:,} with the origin of their words. {older}"
-        )
+        linked = f"They wrote {self.linked:,} of {counted(memories, 'memory')}"
+        origins = f"show where the words of {self.accounted_for:,} came from"
+        verb = "is" if self.older == 1 else "are"
+        older = f"{counted(self.older, 'memory')} {verb} older than the oldest conversation"
+        return f"{read}. {linked}, and {origins}. {older if self.first_at else _UNDATED}."
 
 
 def count_conversations(snapshot: Snapshot) -> Conversations | None:

@@ -26,12 +26,19 @@ from memaudit.plans.recheck.threads import find_threads
 from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.text.columns import mask_column
 from memaudit.text.mask import mask
+from memaudit.text.wording import counted
 
 _NEVER_READ = [
     "backups, replicas and what the plan saved for its rollback",
     "free pages, caches and indexes kept elsewhere",
 ]
 _CONVERSATIONS = "conversations that have loaded a memory"
+# A conversation holds no memories, so one that cannot be read fails nothing.
+_UNREADABLE = """
+SELECT count(*) - count(*) FILTER (table_name = 'events') AS records,
+       count(*) FILTER (table_name = 'events') AS events
+FROM problems WHERE effect IN ('lost', 'partial')
+"""
 
 
 def read_plan(folder: Path) -> tuple[Plan, Header]:
@@ -77,7 +84,10 @@ def recheck(
     users = [each.value for each in plan.filters if each.kind == "user"]
     leftovers = find_leftovers(snapshot, planned, copies, users)
     parts_missing = len(plan.stores) - len(manifest.stores)
-    unreadable = snapshot.value("SELECT count(*) FROM problems WHERE effect IN ('lost', 'partial')")
+    unreadable, unread_events = snapshot.row(_UNREADABLE).values()
+    if unread_events:
+        unread = counted(unread_events, "conversation record")
+        doubts.append(f"{unread} could not be read, and may hide a thread or a new write's source.")
     has_text = snapshot.value(f"SELECT count(plain_sha256) > 0 FROM {planned.targets}")
     left_live = _left_live(snapshot, plan, planned)
     weak = changes.new_writes(snapshot, planned, plan.snapshot_at, weak=True)
