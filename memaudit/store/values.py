@@ -2,12 +2,18 @@
 
 import re
 
-# Nulls, and the sentinel dates that stand for "never" or "not yet".
-_NO_TIME = (
-    r"|null|none|nan|nat|n/a|-|\\N|0(?:\.0+)?|-1|-?infinity"
-    r"|(?:0000-00-00|0001-01-01|1970-01-01|9999-12-3[01]).*"
+# Nulls, and the starts of the sentinel times that stand for "never" or "not yet".
+NULL_WORDS = ("null", "none", "nan", "nat", "n/a", "-", "\\n", "-1", "infinity", "-infinity")
+NEVER = ("0000-00-00", "0001-01-01", "1970-01-01", "9999-12-30", "9999-12-31", "10000-01-01")
+NEVER_IN_SECONDS = ("2534022144", "2534023007")
+FALSE_WORDS = ("f", "false", "n", "no")
+# Outside these years, a date is no time at which anything happened.
+FIRST_YEAR, LAST_YEAR = 1971, 8999
+
+_NO_TIME = "|".join(
+    ["", r"0(?:\.0+)?", *map(re.escape, NULL_WORDS), *(f"{s}.*" for s in NEVER + NEVER_IN_SECONDS)]
 )
-_FALSE = r"\x00|f|false|n|no"
+_FALSE = "|".join([r"\x00", *FALSE_WORDS])
 # Some applications keep the time of deletion in the flag.
 _TRUE = r"1(?:\.0)?|\x01|t|true|y|yes|1[0-9]{9,}|20\d\d-\d\d-\d\d.*"
 

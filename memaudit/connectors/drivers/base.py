@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from memaudit.snapshot.manifest import HashedFile
 from memaudit.snapshot.mapped import Details
-from memaudit.snapshot.table_shape import ForeignKey
+from memaudit.snapshot.table_shape import ForeignKey, Traits
 
 MAX_RECORD_BYTES = 16 * 2**20
 # Of a larger record only short values are read, so that the problem can name its key.
@@ -78,6 +78,9 @@ class Database(ABC):
 
     def foreign_keys(self) -> list[ForeignKey]:
         return []
+
+    def traits(self, table: Table) -> Traits:
+        return Traits()
 
     def hidden_rowid(self, table: Table) -> str | None:
         """The name of a row number that no column holds, but a search index may refer to."""

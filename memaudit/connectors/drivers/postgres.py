@@ -1,6 +1,5 @@
 """Reads PostgreSQL in one read-only, repeatable-read transaction."""
 
-import json
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -11,9 +10,10 @@ import pyarrow as pa
 
 from memaudit.connectors.drivers import adbc, base
 from memaudit.connectors.drivers.base import FAULT, POSITION, Table, type_column
+from memaudit.connectors.drivers.postgres_catalog import Catalog
 from memaudit.errors import MemauditError, first_line
 from memaudit.snapshot.mapped import Details
-from memaudit.snapshot.table_shape import ForeignKey
+from memaudit.snapshot.table_shape import ForeignKey, Traits
 from memaudit.store.dialects import quote
 from memaudit.text import urls
 
@@ -48,20 +48,6 @@ LEFT JOIN pg_constraint k ON k.conrelid = c.oid AND k.contype = 'p'
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
   AND n.nspname <> 'information_schema' AND n.nspname !~ '^pg_'
 ORDER BY 1, 2, a.attnum
-"""
-
-_FOREIGN_KEYS = """
-SELECT json_build_object(
-  'name', k.conname, 'definition', pg_get_constraintdef(k.oid),
-  'table', (pg_identify_object_as_address('pg_class'::regclass, k.conrelid, 0)).object_names,
-  'parent', (pg_identify_object_as_address('pg_class'::regclass, k.confrelid, 0)).object_names,
-  'columns', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = k.conrelid
-                   AND attnum = ANY (k.conkey) ORDER BY array_position(k.conkey, attnum)),
-  'references', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = k.confrelid
-                      AND attnum = ANY (k.confkey) ORDER BY array_position(k.confkey, attnum)),
-  'on_delete', CASE k.confdeltype WHEN 'c' THEN 'CASCADE' WHEN 'n' THEN 'SET NULL'
-                                  WHEN 'd' THEN 'SET DEFAULT' ELSE 'RESTRICT' END)::text AS key
-FROM pg_constraint k WHERE k.contype = 'f' AND k.conparentid = 0 ORDER BY k.conname, k.conrelid
 """
 
 _INTEGERS = ("smallint", "integer", "bigint")
@@ -99,7 +85,7 @@ class Postgres(base.Database):
                 [row] = self._session.rows("SELECT current_setting('client_encoding') AS name")
                 self.encoding = row["name"]
                 self._adopt(self._list_tables())
-                self._foreign_keys = [row["key"] for row in self._session.rows(_FOREIGN_KEYS)]
+                self._catalog = Catalog(self._session)
             except BaseException:
                 self._session.close()
                 raise
@@ -108,7 +94,10 @@ class Postgres(base.Database):
         self._session.close()
 
     def foreign_keys(self) -> list[ForeignKey]:
-        return [ForeignKey(**json.loads(key)) for key in self._foreign_keys]
+        return self._catalog.foreign_keys()
+
+    def traits(self, table: Table) -> Traits:
+        return self._catalog.traits(table)
 
     def hold(self, tables: Sequence[Table]) -> None:
         # TRUNCATE and ALTER TABLE ignore our snapshot, but wait for a reader's lock.

@@ -37,13 +37,12 @@ def table_shape(
     def describe(table: Table, link: list[tuple[str, str]], above: set[_Path]) -> TableShape:
         above = above | {table.path}
         inbound = [key for key in keys if tuple(key.parent) == table.path]
-        children = [
-            describe(
-                tables[tuple(key.table)], list(zip(key.columns, key.references, strict=True)), above
-            )
-            for key in inbound
-            if belongs(key, above)
-        ]
+        children = []
+        for key in inbound:
+            if belongs(key, above):
+                child = tables[tuple(key.table)]
+                pairs = list(zip(key.columns, key.references, strict=True))
+                children += [describe(each, pairs, above) for each in (child, *heirs(child))]
         return TableShape(
             table=list(table.path),
             columns=list(table.columns),
@@ -54,6 +53,16 @@ def table_shape(
             link=link,
             children=children,
             kept=[key for key in inbound if not belongs(key, above)],
+            traits=database.traits(table),
         )
 
-    return describe(memories, [], set())
+    def heirs(table: Table) -> list[Table]:
+        return [tables[path] for path in map(tuple, database.traits(table).heirs) if path in tables]
+
+    # A row of an heir has columns that its parent does not show, so it is saved from the heir too.
+    inherited = [
+        describe(heir, [], {memories.path}).model_copy(update={"is_heir": True})
+        for heir in heirs(memories)
+    ]
+    root = describe(memories, [], set())
+    return root.model_copy(update={"children": [*root.children, *inherited]})

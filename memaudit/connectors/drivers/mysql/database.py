@@ -11,9 +11,10 @@ import pyarrow as pa
 from memaudit.connectors.drivers import base
 from memaudit.connectors.drivers.base import FAULT, POSITION, Table, type_column
 from memaudit.connectors.drivers.mysql.login import login
+from memaudit.connectors.drivers.triggers import with_effects
 from memaudit.errors import MemauditError, first_line
 from memaudit.snapshot.mapped import Details
-from memaudit.snapshot.table_shape import ForeignKey
+from memaudit.snapshot.table_shape import ForeignKey, Traits, Trigger
 from memaudit.store.dialects import quote
 from memaudit.text import urls
 
@@ -42,6 +43,9 @@ WHERE table_schema = DATABASE() AND referenced_table_name IS NOT NULL
 ORDER BY CAST(table_name AS BINARY), constraint_name, ordinal_position"""
 _DELETE_RULES = """SELECT table_name, constraint_name, delete_rule
 FROM information_schema.referential_constraints WHERE constraint_schema = DATABASE()"""
+_TRIGGERS = """SELECT event_object_table, trigger_name, event_manipulation, action_timing,
+  action_statement
+FROM information_schema.triggers WHERE trigger_schema = DATABASE() ORDER BY action_order"""
 _UNTRANSACTIONAL = """SELECT t.table_name, t.engine FROM information_schema.tables t
 JOIN information_schema.engines e ON e.engine = t.engine
 WHERE t.table_schema = DATABASE() AND e.transactions <> 'YES'"""
@@ -50,6 +54,7 @@ _LONG = re.compile(r"\w*(?:text|blob)\b|json|var(?:char|binary)")
 _BYTES = re.compile(r"\w*(?:blob|binary)\b")
 _INTEGER = re.compile(r"(?:tiny|small|medium|big)?int\b|bit\b")
 _GENERATED = re.compile(r"(?:VIRTUAL|STORED) GENERATED")
+_PLAN_TRIGGER = re.compile(r"memaudit_[0-9a-f]{16}_keep")  # Left by a script that was cut short.
 _BATCH_ROWS, _BATCH_BYTES = 20_000, 16 * 2**20
 
 _REMEDIES = {
@@ -119,6 +124,21 @@ class MySQL(base.Database):
             )
             for rows in keys
         ]
+
+    def traits(self, table: Table) -> Traits:
+        with self._errors():
+            listed = self._rows(_TRIGGERS)
+        triggers = [
+            with_effects(
+                Trigger(name=name, table=list(table.path), events=[event]),
+                body,
+                table.columns,
+                before=timing == "BEFORE",
+            )
+            for owner, name, event, timing, body in listed
+            if owner == table.name and not _PLAN_TRIGGER.match(name)
+        ]
+        return Traits(triggers=triggers)
 
     def hold(self, tables: Sequence[Table]) -> None:
         with self._errors():

@@ -1,11 +1,13 @@
 """Reads foreign keys, defaults, indexes and triggers from the SQLite catalogue."""
 
+import re
 import sqlite3
 from itertools import groupby
 
 from memaudit.connectors.drivers.base import Table
+from memaudit.connectors.drivers.triggers import among, code_of, with_effects
 from memaudit.snapshot.mapped import Details
-from memaudit.snapshot.table_shape import ForeignKey
+from memaudit.snapshot.table_shape import ForeignKey, Traits, Trigger
 
 _FOREIGN_KEYS = """
 SELECT m.name, k.id, k."table", k.on_delete, k."from", k."to"
@@ -17,6 +19,35 @@ _ATTACHED = """
 SELECT name, sql FROM sqlite_master
 WHERE tbl_name = ? COLLATE NOCASE AND type IN ('index', 'trigger') AND sql IS NOT NULL
 """
+_TRIGGER = re.compile(
+    r"(?is)CREATE\s+TRIGGER\s.*?\b(AFTER\s+|INSTEAD\s+OF\s+)?(INSERT|DELETE|UPDATE)\s+"
+    r"(?:OF\s(.*?)\s)?ON\s(.*)"
+)
+_CONFLICT_CLAUSE = re.compile(r"(?i)\bON\s+CONFLICT\b")
+FULL_TEXT = re.compile(r"(?is)CREATE\s+VIRTUAL\s.*?\bUSING\s+fts[345]\b")
+
+
+def definitions(db: sqlite3.Connection) -> dict[str, str]:
+    return dict(db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'").fetchall())
+
+
+def traits(table: Table, definition: str) -> Traits:
+    triggers = []
+    for name, sql in table.details.attached.items():
+        if found := _TRIGGER.match(code_of(sql)):
+            after, event, of, body = found.groups("")
+            trigger = Trigger(
+                name=name,
+                table=[table.name],
+                events=[event.upper()],
+                of=among(table.columns, of.split(",")),
+            )
+            triggers.append(with_effects(trigger, body, table.columns, before=not after))
+    return Traits(
+        triggers=triggers,
+        has_conflict_clause=bool(_CONFLICT_CLAUSE.search(code_of(definition))),
+        is_full_text=bool(FULL_TEXT.match(definition)),
+    )
 
 
 def details(db: sqlite3.Connection, table: Table, root_page: int | None) -> Details:

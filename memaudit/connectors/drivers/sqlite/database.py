@@ -18,7 +18,7 @@ from memaudit.connectors.drivers.sqlite.files import stable
 from memaudit.errors import MemauditError, first_line
 from memaudit.snapshot.manifest import HashedFile
 from memaudit.snapshot.sql import identifier, literal
-from memaudit.snapshot.table_shape import ForeignKey
+from memaudit.snapshot.table_shape import ForeignKey, Traits
 
 MAGIC = b"SQLite format 3\0"
 
@@ -46,6 +46,7 @@ class SQLite(base.Database):
                 self.encoding = db.execute("PRAGMA encoding").fetchone()[0].lower()
                 self._adopt(_list_tables(db))
                 self._foreign_keys = catalog.foreign_keys(db, self.tables)
+                self._definitions = catalog.definitions(db)
                 self._rowids = {name: _rowid(db, table) for name, table in self.tables.items()}
                 [(size, file)] = db.execute(
                     "SELECT page_count * page_size, file "
@@ -66,6 +67,9 @@ class SQLite(base.Database):
 
     def foreign_keys(self) -> list[ForeignKey]:
         return list(self._foreign_keys)
+
+    def traits(self, table: Table) -> Traits:
+        return catalog.traits(table, self._definitions.get(table.name, ""))
 
     def hidden_rowid(self, table: Table) -> str | None:
         return None if catalog.key_is_rowid(table) else self._rowids[table.name]

@@ -31,8 +31,12 @@ def render_table(job: Job, recipe: SqlRecipe, strategy: type[Script]) -> Iterato
         return
     dialect = DIALECTS[recipe.dialect](recipe)
     script = strategy(dialect, job.targets, job.plan_id, str(number) if number > 1 else "")
+    if obstacles := sorted(set(script.obstacles())):
+        yield from manual.render(job, [f"No SQL was written: {each}." for each in obstacles])
+        return
     commands = {step: dialect.command(f"{{plan}}/{file}") for step, file in _SCRIPTS.items()}
     method = script.method().model_copy(update=commands | {"rows": len(job.targets)})
+    method.warnings.extend(script.trigger_warnings())
     if len(script.batches) > 1:
         method.warnings.append(
             f"This plan runs as {len(script.batches):,} transactions. One that is cut short "

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from memaudit.plans.models import Method
-from memaudit.plans.renderers.sql.saving import FOUND, IS_READY, READY, Saving, within
+from memaudit.plans.renderers.sql.saving import FOUND, IS_READY, READY, Saving, insert_saved, within
 from memaudit.plans.renderers.sql.script import GONE, TARGETS, report
 from memaudit.plans.renderers.sql.signed import RECALL_WARNING, STILL_THERE, Signed
 from memaudit.snapshot.manifest import Column
@@ -14,6 +14,7 @@ MARKS = ("revoked_at", "deleted")
 class Ledger(Saving):
     revoke_says = Signed.revoke_says
     rollback_says = Signed.rollback_says
+    roles = MARKS
 
     @cached_property
     def _marks(self) -> dict[str, Column]:
@@ -48,11 +49,15 @@ class Ledger(Saving):
             leaves=[STILL_THERE],
         )
 
-    def set_up(self, *, undo: bool) -> str:
+    @cached_property
+    def _copies(self) -> dict[str, str]:
         columns = {key: f"m.{name}" for key, name in zip(self.keys, self.key_names, strict=True)}
         for role, name in self._names.items():
             columns |= {f"old_{role}": f"m.{name}", f"new_{role}": f"m.{name}"}
-        created = self.dialect.create_saved(self.own_name("ledger"), self.table, columns)
+        return columns
+
+    def set_up(self, *, undo: bool) -> str:
+        created = self.dialect.create_saved(self.own_name("ledger"), self.table, self._copies)
         return self.transaction(created)
 
     def revoke(self, batch: range) -> str:
@@ -61,13 +66,14 @@ class Ledger(Saving):
             new = self.dialect.raised(column) if role == "deleted" else self.dialect.now(column)
             values += [f"m.{self._names[role]}", new]
         note = (
-            f"INSERT INTO {self._ledger}\nSELECT t.n, t.memory_id, {', '.join(values)}\n"
+            f"{insert_saved(self._ledger, self._copies)}"
+            f"SELECT t.n, t.memory_id, {', '.join(values)}\n"
             f"{self.ready_rows()};\n"
         )
         outcome = self._outcome(
             f"WHEN {self._is_ours} THEN 'revoked by this plan'", "skipped: revoked by someone else"
         )
-        return self.transaction(
+        return self.change(
             self.load(batch),
             self.find_ready(batch, f"{self._is_live}\n      AND {self.unchanged}"),
             self.forget(self._ledger) + note + self.dialect.analyze(self._ledger),
@@ -79,7 +85,7 @@ class Ledger(Saving):
 
     def rollback(self, batch: range) -> str:
         rows = f"{self.table} AS m ON {self._in_ledger} AND {self._is_ours} WHERE {within(batch)}"
-        return self.transaction(
+        return self.change(
             self.ready(
                 f"SELECT b.memaudit_n FROM {self._ledger} AS b JOIN {rows}{self.dialect.lock}"
             ),
@@ -93,6 +99,7 @@ class Ledger(Saving):
             # A second rollback must not bring back what someone else revokes later.
             f"DELETE FROM {self._ledger} WHERE {within(batch).removeprefix('b.')};\n",
             temporary=[READY],
+            undo=True,
         )
 
     def standing(self) -> str:

@@ -1,5 +1,7 @@
 """What the plans that keep a table of their own share. In a statement, `b` is a saved row."""
 
+from collections.abc import Iterable
+
 from memaudit.plans.renderers.sql.script import TARGETS, Script
 
 READY = "memaudit_ready"
@@ -8,14 +10,11 @@ IS_READY = f"b.memaudit_n IN (SELECT n FROM {READY})"
 
 
 class Saving(Script):
-    def own_name(self, role: str) -> str:
-        """A snapshot knows such a name, and does not take the table for one of memories."""
-        return f"memaudit_{self.plan_id}_{role}{self.part}"
-
     def find_ready(self, batch: range, test: str) -> str:
         """Locks the targets, and lists those that pass `test` and are alone with their key."""
-        return f"""CREATE TEMPORARY TABLE {FOUND} (n integer, passes integer);
-INSERT INTO {FOUND}
+        key = self.dialect.surrogate_key
+        return f"""CREATE TEMPORARY TABLE {FOUND} ({key}n integer, passes integer);
+INSERT INTO {FOUND} (n, passes)
 SELECT t.n, CASE WHEN {test} THEN 1 ELSE 0 END
 FROM {TARGETS} AS t JOIN {self.table} AS m ON {self.same_key}{self.dialect.lock};
 """ + self.ready(
@@ -37,6 +36,10 @@ FROM {TARGETS} AS t JOIN {self.table} AS m ON {self.same_key}{self.dialect.lock}
 
     def forget(self, saved: str) -> str:
         return f"DELETE FROM {saved} WHERE memaudit_n IN (SELECT n FROM {READY});\n"
+
+
+def insert_saved(table: str, columns: Iterable[str]) -> str:
+    return f"INSERT INTO {table} (memaudit_n, memaudit_id, {', '.join(columns)})\n"
 
 
 def within(batch: range) -> str:

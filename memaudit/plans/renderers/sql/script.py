@@ -7,7 +7,9 @@ from itertools import chain
 import polars as pl
 
 from memaudit.plans.models import Method
+from memaudit.plans.renderers.sql import side_effects
 from memaudit.plans.renderers.sql.dialects.base import Dialect
+from memaudit.snapshot.table_shape import TableShape, Trigger
 
 BATCH_ROWS = 50_000
 TARGETS = "memaudit_targets"
@@ -21,6 +23,8 @@ class Script(ABC):
 
     revoke_says: str
     rollback_says: str
+    events = ("UPDATE", "UPDATE")  # Of the revocation, and of its rollback.
+    roles: tuple[str, ...] = ()  # Of the columns that it sets.
 
     def __init__(self, dialect: Dialect, targets: pl.DataFrame, plan_id: str, part: str) -> None:
         recipe = dialect.recipe
@@ -31,6 +35,7 @@ class Script(ABC):
         self.same_key = self.has_key(f"t.{name}" for name in self.keys)
         self.is_missing = f"m.{self.key_names[0]} IS NULL"
         self.unchanged = dialect.unchanged()
+        self._changed = [recipe.columns[role].name for role in self.roles if role in recipe.columns]
         self._others = {"n": "integer DEFAULT 0 PRIMARY KEY", "memory_id": "text"}
         self._others |= dialect.guard_columns
         self._columns = ", ".join([*self.keys, *self._others])
@@ -52,6 +57,30 @@ class Script(ABC):
     @abstractmethod
     def standing(self) -> str:
         """Where target `t` stands, judged by row `m` alone."""
+
+    def tables(self) -> list[TableShape]:
+        """Those whose rows the scripts change."""
+        root = self.recipe.relations
+        return [root, *(each for each in root.children if each.is_heir)] if root else []
+
+    def triggers(self, *, undo: bool) -> list[Trigger]:
+        return side_effects.fired(self.tables(), self.events[undo], self._changed)
+
+    def obstacles(self) -> Iterator[str]:
+        """Why a rollback would not restore the tables."""
+        there, back = self.triggers(undo=False), self.triggers(undo=True)
+        yield from side_effects.obstacles(self.tables(), there, back)
+        for trigger in (*there, *back):
+            if trigger.sets:
+                yield from self.dialect.cannot_pause(trigger, self._changed)
+
+    def trigger_warnings(self) -> list[str]:
+        triggers = [*self.triggers(undo=False), *self.triggers(undo=True)]
+        return side_effects.warnings(self.tables(), triggers, self.dialect.pausing_needs)
+
+    def own_name(self, role: str) -> str:
+        """A snapshot knows such a name, and does not take the table for one of memories."""
+        return f"memaudit_{self.plan_id}_{role}{self.part}"
 
     def set_up(self, *, undo: bool) -> str:
         """Comes before the first batch, since MySQL commits at each CREATE TABLE."""
@@ -80,6 +109,14 @@ class Script(ABC):
     def transaction(self, *statements: str, temporary: Iterable[str] = ()) -> str:
         drops = "".join(f"{self.dialect.drop_temporary} {name};\n" for name in temporary)
         return "\n".join(filter(None, [f"{self.dialect.begin};", *statements, f"{drops}COMMIT;\n"]))
+
+    def change(self, *statements: str, temporary: Iterable[str], undo: bool = False) -> str:
+        """A transaction in which no trigger sets a column."""
+        setters = [trigger for trigger in self.triggers(undo=undo) if trigger.sets]
+        pause, resume = self.dialect.pause(setters, self.own_name("keep"))
+        if self.dialect.has_transactional_ddl:
+            return self.transaction(pause, *statements, resume, temporary=temporary)
+        return pause + self.transaction(*statements, temporary=temporary) + resume
 
     def load(self, batch: range) -> str:
         rows = self._rows.slice(batch.start, len(batch))

@@ -6,7 +6,7 @@ terminal can then read it as anything but data.
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import ClassVar
 
@@ -16,8 +16,9 @@ from memaudit.plans.renderers.sql import content
 from memaudit.plans.renderers.sql.content import Origin
 from memaudit.snapshot.manifest import Column
 from memaudit.snapshot.recipes import SqlRecipe
-from memaudit.snapshot.table_shape import ForeignKey
+from memaudit.snapshot.table_shape import ForeignKey, TableShape, Trigger
 from memaudit.store.dialects import DialectName, quote
+from memaudit.store.values import FALSE_WORDS, FIRST_YEAR, LAST_YEAR, NEVER_IN_SECONDS, NULL_WORDS
 
 _PLAIN = r"^[A-Za-z0-9 _.,:@/+=#'()-]*$"
 _OPPOSITES = {"0": "1", "f": "t", "F": "T", "n": "y", "N": "Y", "no": "yes", "No": "Yes"}
@@ -33,6 +34,13 @@ class Dialect(ABC):
     drop_temporary: ClassVar[str] = "DROP TABLE"
     foreign_keys_off: ClassVar[str] = ""
     has_values_lists: ClassVar[bool] = True
+    skips_conflicts: ClassVar[bool] = False  # In `insert`, instead of failing.
+    has_transactional_ddl: ClassVar[bool] = True
+    # For a table of ours that has no key of its own, where a server may insist on one.
+    surrogate_key: ClassVar[str] = ""
+    position: ClassVar[str] = "instr"
+    pausing_needs: ClassVar[str] = ""
+    aborting_insert: ClassVar[str] = "INSERT"
     # The columns of a target that describe its text, with their types.
     guard_columns: ClassVar[dict[str, str]] = {"sha256": "text", "document_sha256": "text"}
 
@@ -80,8 +88,18 @@ class Dialect(ABC):
     @abstractmethod
     def same_key(self, column: str, target: str) -> str: ...
 
-    def refers_to(self, column: str, parent: str) -> str:
-        return f"{column} = {parent}"
+    def with_children(self, parent: TableShape, saved: str, child: TableShape) -> str:
+        """Joins the rows `b` that were `saved` from `parent` to the rows `m` that refer to them."""
+        refers = " AND ".join(f"m.{self.quote(own)} = b.{self.quote(to)}" for own, to in child.link)
+        return f"{saved} AS b JOIN {self.own_rows(child)} AS m ON {refers}"
+
+    def own_rows(self, shape: TableShape) -> str:
+        """The table without those that inherit from it."""
+        return ("ONLY " if shape.heirs else "") + self.table(shape.table)
+
+    @abstractmethod
+    def same_values(self, columns: Sequence[str]) -> str:
+        """True if `m` and `b` have the very same values in these quoted columns."""
 
     def guards(self, rows: pl.DataFrame) -> pl.Series:
         """The literals for `guard_columns`, comma-separated. None gives away a secret."""
@@ -118,8 +136,27 @@ class Dialect(ABC):
     def now(self, column: Column) -> str: ...
 
     def is_unset(self, column: Column) -> str:
-        value = self.as_text(f"m.{self.quote(column.name)}")
-        return f"lower(coalesce({value}, '')) IN ('', '0', '0.0', 'f', 'false', 'n', 'no')"
+        """True where a snapshot reads the flag or time as unset, sentinel dates included."""
+        value = f"lower(trim(coalesce({self._readable(column)}, '')))"
+        words = ", ".join(map(self.literal, NULL_WORDS + FALSE_WORDS))
+        never = ", ".join(f"'{each}'" for each in ("10000-01-0", *NEVER_IN_SECONDS))
+        return (
+            f"(replace({value}, '0', '') IN ('', '.')\n"
+            f"      OR {value} IN ({words})\n"
+            f"      OR substr({value}, 1, 10) IN ({never})\n"
+            f"      OR substr({value}, 5, 1) = '-'\n"
+            f"        AND substr({value}, 1, 4) NOT BETWEEN '{FIRST_YEAR}' AND '{LAST_YEAR}')"
+        )
+
+    def _readable(self, column: Column) -> str:
+        return self.as_text(f"m.{self.quote(column.name)}")
+
+    def to_note(self, column: Column) -> str:
+        """The column's value as text, which `from_note` reads back in any session."""
+        return self._readable(column)
+
+    def from_note(self, note: str, column: Column) -> str:
+        return note
 
     def raised(self, flag: Column) -> str:
         """The value that sets a deleted flag, in the spelling that the row uses."""
@@ -156,6 +193,22 @@ class Dialect(ABC):
     def delete(self, table: str, columns: Sequence[str], saved: str, where: str) -> str:
         """Deletes the rows whose `columns` are those of a row `b` of `saved`."""
 
+    def insert(self, shape: TableShape, columns: Sequence[str], select: str) -> str:
+        table = self.table(shape.table)
+        return f"INSERT INTO {table} ({', '.join(columns)}){self.overriding}\n{select};\n"
+
+    def check_heirs(self, tables: Sequence[TableShape]) -> str:
+        """Stops a move if a table has an heir that the plan does not know."""
+        return ""
+
+    @abstractmethod
+    def pause(self, triggers: Sequence[Trigger], name: str) -> tuple[str, str]:
+        """Statements before and after a change, so that `triggers` set no column during it."""
+
+    def cannot_pause(self, trigger: Trigger, changed: Sequence[str]) -> Iterator[str]:
+        """Why not, given the columns that the plan itself has `changed`."""
+        return iter(())
+
     def loosen(self, keys: Sequence[ForeignKey]) -> tuple[str, str]:
         """Statements before and after a change, so that the rows behind `keys` stay as they are."""
         return "", ""
@@ -163,6 +216,11 @@ class Dialect(ABC):
     def revalidate(self, keys: Sequence[ForeignKey]) -> str:
         return ""
 
-    def abort_if(self, query: str) -> str:
-        """For a client that carries on after errors: undoes the transaction if there is a row."""
-        return ""
+    def abort_if(self, query: str, rule: str = "every_row_changed") -> str:
+        """Fails, and undoes the transaction, if there is a row. The error names the `rule`."""
+        return (
+            f"CREATE TEMPORARY TABLE memaudit_check ({self.surrogate_key}{rule} int NOT NULL);\n"
+            f"{self.aborting_insert} INTO memaudit_check ({rule})\n"
+            f"SELECT CASE WHEN EXISTS ({query}) THEN NULL ELSE 1 END;\n"
+            f"{self.drop_temporary} memaudit_check;\n"
+        )

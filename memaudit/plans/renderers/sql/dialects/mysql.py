@@ -10,6 +10,8 @@ import polars as pl
 from memaudit.plans.renderers.sql.content import Origin
 from memaudit.plans.renderers.sql.dialects.base import Dialect
 from memaudit.snapshot.manifest import Column
+from memaudit.snapshot.recipes import TableRecipe
+from memaudit.snapshot.table_shape import Trigger
 
 _BYTES = re.compile(r"\w*(?:blob|binary)\b")
 
@@ -26,6 +28,9 @@ class MySQL(Dialect):
     drop_temporary = "DROP TEMPORARY TABLE"
     foreign_keys_off = "SET foreign_key_checks = 0;\n"
     has_values_lists = False
+    has_transactional_ddl = False
+    surrogate_key = "memaudit_row bigint AUTO_INCREMENT PRIMARY KEY, "
+    pausing_needs = " That takes the right to create triggers."
 
     def command(self, script: str) -> str:
         url = urlsplit(self.recipe.location or "")
@@ -64,6 +69,9 @@ class MySQL(Dialect):
         # The first test can use the column's index; the second is exact.
         return f"{column} = {target} AND CAST({column} AS BINARY) = CAST({target} AS BINARY)"
 
+    def same_values(self, columns: Sequence[str]) -> str:
+        return " AND ".join(f"CAST(m.{c} AS BINARY) <=> CAST(b.{c} AS BINARY)" for c in columns)
+
     def _bytes(self, origin: Origin) -> str:
         value = self._value(origin)
         if origin.path:
@@ -85,7 +93,7 @@ class MySQL(Dialect):
         value = f"m.{self.quote(column.name)}"
         if column.type.startswith("bit"):
             return f"coalesce({value} + 0, 0) = 0"
-        return f"({super().is_unset(column)} OR {self.as_text(value)} LIKE '0000-00-00%')"
+        return super().is_unset(column)
 
     def create_targets(self, name: str, keys: dict[str, Column], others: dict[str, str]) -> str:
         # Copied columns have the collation of the originals, so the two can be compared.
@@ -100,13 +108,45 @@ class MySQL(Dialect):
         copies = ", ".join(f"{value} AS {column}" for column, value in columns.items())
         return (
             f"CREATE TABLE IF NOT EXISTS {name}\n"
-            "  (memaudit_n int, memaudit_id text, KEY (memaudit_n))\n"
+            f"  ({self.surrogate_key}memaudit_n int, memaudit_id text, KEY (memaudit_n))\n"
             f"SELECT {copies} FROM {source} AS m LIMIT 0;\n"
         )
 
     def update(self, table: str, values: dict[str, str], source: str, where: str) -> str:
+        values = {name: f"m.{name}" for name in map(self.quote, self._times())} | values
         changes = ",\n    ".join(f"m.{column} = {value}" for column, value in values.items())
         return f"UPDATE {table} AS m, {source}\nSET {changes}\nWHERE {where};\n"
+
+    def _times(self) -> list[str]:
+        """The columns that ON UPDATE may stamp, unless a statement sets them itself."""
+        recipe = self.recipe
+        if not (isinstance(recipe, TableRecipe) and recipe.mapped and recipe.relations):
+            return []
+        marks = {column.name for role, column in recipe.columns.items() if role != "text"}
+        return [
+            name
+            for name, kind in recipe.mapped.sections["memories"].table.columns.items()
+            if kind.startswith(("timestamp", "datetime"))
+            and name not in {*recipe.relations.generated, *marks}
+        ]
+
+    def pause(self, triggers: Sequence[Trigger], name: str) -> tuple[str, str]:
+        # None can be switched off. So one of ours notes the values first, and another puts them
+        # back last, in this session alone.
+        before = after = ""
+        for n, trigger in enumerate(triggers):
+            on = f"BEFORE {trigger.events[0]} ON {self.table(trigger.table)} FOR EACH ROW"
+            own = self.quote(trigger.name)
+            notes = {f"@memaudit_{i}": f"NEW.{self.quote(c)}" for i, c in enumerate(trigger.sets)}
+            note = ", ".join(f"{variable} = {value}" for variable, value in notes.items())
+            undo = ", ".join(f"{v} = IF(@{name}, {variable}, {v})" for variable, v in notes.items())
+            drop = "".join(f"DROP TRIGGER IF EXISTS {name}_{n}{end};\n" for end in "ab")
+            before += (
+                f"{drop}CREATE TRIGGER {name}_{n}a {on} PRECEDES {own}\nSET {note};\n"
+                f"CREATE TRIGGER {name}_{n}b {on} FOLLOWS {own}\nSET {undo};\nSET @{name} = 1;\n"
+            )
+            after += drop
+        return before, after
 
     def delete(self, table: str, columns: Sequence[str], saved: str, where: str) -> str:
         same = " AND ".join(self.same_key(f"m.{name}", f"b.{name}") for name in columns)

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
 import polars as pl
@@ -11,6 +11,7 @@ from memaudit.plans.renderers.sql import content
 from memaudit.plans.renderers.sql.content import Origin
 from memaudit.plans.renderers.sql.dialects.base import Dialect
 from memaudit.snapshot.manifest import Column
+from memaudit.snapshot.table_shape import TableShape, Trigger
 from memaudit.text.columns import mask_column
 
 
@@ -18,6 +19,8 @@ class SQLite(Dialect):
     name = "sqlite"
     begin = "BEGIN IMMEDIATE"
     foreign_keys_off = "PRAGMA foreign_keys = OFF;\n"
+    skips_conflicts = True
+    aborting_insert = "INSERT OR ROLLBACK"
     guard_columns: ClassVar = {"hex_length": "INTEGER", "hex_start": "TEXT", "hex_end": "TEXT"}
 
     def command(self, script: str) -> str:
@@ -46,8 +49,20 @@ class SQLite(Dialect):
         # The first test can use the column's index; the second holds even under NOCASE.
         return f"{column} = {target} AND {column} = {target} COLLATE BINARY"
 
-    def refers_to(self, column: str, parent: str) -> str:
-        return self.same_key(column, f"+{parent}")  # With +, a text column's '7' refers to 7.
+    def with_children(self, parent: TableShape, saved: str, child: TableShape) -> str:
+        # As a foreign key does: by the affinity and collation of the parent, which a backup lacks.
+        refers = " AND ".join(
+            f"p.{self.quote(to)} = +m.{self.quote(own)}" for own, to in child.link
+        )
+        copies = {to: parent.saved_as(to) for _, to in child.link}
+        same = " AND ".join(f"b.{self.quote(c)} = +p.{self.quote(to)}" for to, c in copies.items())
+        return (
+            f"{self.table(child.table)} AS m CROSS JOIN {self.table(parent.table)} AS p\n"
+            f"  ON {refers}\nCROSS JOIN {saved} AS b ON {same}"
+        )
+
+    def same_values(self, columns: Sequence[str]) -> str:
+        return " AND ".join(f"+b.{name} IS +m.{name}" for name in columns)
 
     def guards(self, rows: pl.DataFrame) -> pl.Series:
         stored = content.stored(self.recipe, rows)
@@ -84,6 +99,12 @@ class SQLite(Dialect):
             return "CAST(strftime('%s', 'now') AS INTEGER)"
         return "strftime('%Y-%m-%dT%H:%M:%fZ', 'now')"
 
+    def to_note(self, column: Column) -> str:
+        return f"json_quote(m.{self.quote(column.name)})"  # Keeps 0 and '0' apart.
+
+    def from_note(self, note: str, column: Column) -> str:
+        return f"json_extract({note}, '$')"
+
     def raised(self, flag: Column) -> str:
         # A column without a type keeps 0 and '0' apart.
         value, word = f"m.{self.quote(flag.name)}", super().raised(flag)
@@ -109,12 +130,34 @@ class SQLite(Dialect):
             f"  AND ({exact}) IN {listed};\n"
         )
 
-    def abort_if(self, query: str) -> str:
-        return (
-            "CREATE TEMPORARY TABLE memaudit_check (n CONSTRAINT every_row_moved CHECK (n = 0));\n"
-            f"INSERT OR ROLLBACK INTO memaudit_check SELECT EXISTS ({query});\n"
-            "DROP TABLE memaudit_check;\n"
+    def update(self, table: str, values: dict[str, str], source: str, where: str) -> str:
+        # ON CONFLICT REPLACE would delete a row. OR ABORT overrides that, but a trigger's OR too.
+        traits = self.recipe.relations and self.recipe.relations.traits
+        policy = "" if traits and not traits.has_conflict_clause else "OR ABORT "
+        return super().update(policy + table, values, source, where)
+
+    def insert(self, shape: TableShape, columns: Sequence[str], select: str) -> str:
+        # Overrides the table's ON CONFLICT REPLACE, which would delete a newer row.
+        is_virtual = shape.traits and shape.traits.is_full_text
+        return super().insert(
+            shape, columns, select + "\nON CONFLICT DO NOTHING" * (not is_virtual)
         )
+
+    def pause(self, triggers: Sequence[Trigger], name: str) -> tuple[str, str]:
+        # A trigger sets columns by an UPDATE of its own. IGNORE skips that statement alone.
+        before = after = ""
+        for n, trigger in enumerate(triggers):
+            before += (
+                f"CREATE TEMPORARY TRIGGER {name}_{n}\n"
+                f"BEFORE UPDATE OF {', '.join(map(self.quote, trigger.sets))} "
+                f"ON {self.table(trigger.table)} BEGIN SELECT RAISE(IGNORE); END;\n"
+            )
+            after += f"DROP TRIGGER {name}_{n};\n"
+        return before, after
+
+    def cannot_pause(self, trigger: Trigger, changed: Sequence[str]) -> Iterator[str]:
+        for column in set(trigger.sets) & set(changed):
+            yield f"{trigger} sets {column}, which the plan sets too"
 
     def _hex(self, text: pl.Expr) -> pl.Expr:
         if self.recipe.encoding == "utf-8":
