@@ -5,7 +5,7 @@ import pytest
 import memaudit
 from memaudit.resources import SAMPLE_DATA
 from sample_data import generate
-from tests.support import mariadb, postgres
+from tests.support import mariadb, mysql, postgres
 from tests.support.legacy import make_legacy  # noqa: F401
 from tests.support.stores import Store
 
@@ -19,6 +19,12 @@ def postgres_server():
 @pytest.fixture(scope="session")
 def mariadb_server():
     with mariadb.running() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mysql_server():
+    with mysql.running() as server:
         yield server
 
 

@@ -196,8 +196,9 @@ def test_odd_rows_in_sqlite(tmp_path):
     assert review == dict.fromkeys(["twin", "twin#2", "7", "7#2"], "no_unique_key")
     planned.run("revoke")
     signed = "SELECT typeof(id), hex(id) FROM agent_memory WHERE revoked_reason NOTNULL ORDER BY 1"
-    assert s.execute(signed) == [("text", "FF41")]
-    assert planned.status()[1] == ("skipped: revocation time is blank, not NULL", 1, "blank")
+    assert sorted(s.execute(signed)) == [("text", b"blank".hex().upper()), ("text", "FF41")]
+    planned.run("rollback")
+    assert s.execute("SELECT revoked_at FROM agent_memory WHERE id = 'blank'") == [("",)]
     s.db.close()
 
 

@@ -14,7 +14,7 @@ from tests.support.stores import Store
 NOTES = "CREATE TABLE notes (id varchar(80) PRIMARY KEY, body text{});"
 
 
-@pytest.fixture(params=["sqlite", "postgres", "mariadb"])
+@pytest.fixture(params=["sqlite", "postgres", "mariadb", "mysql"])
 def s(request, tmp_path):
     location = tmp_path / "memory.db"
     if request.param != "sqlite":
@@ -201,15 +201,19 @@ def test_delete_moves_even_a_table_that_can_revoke_and_the_backup_is_not_read(st
 
 
 def test_a_sqlite_client_that_carries_on_loses_nothing(tmp_path):
-    s = Store(tmp_path / "memory.db", NOTES.format(" UNIQUE"))
+    tags = "CREATE TABLE tags (note REFERENCES notes, tag UNIQUE ON CONFLICT REPLACE)"
+    s = Store(tmp_path / "memory.db", NOTES.format("") + tags)
     add(s, "a")
+    s.insert("tags", note="a", tag="x")
     applied = Applied(s.location, tmp_path, mapping(), matches="bad")
     applied.run("apply")
     add(s, "b")
+    s.insert("tags", note="b", tag="x")
     careless = applied.method.rollback.replace("-bail ", "")
     applied.method = applied.method.model_copy(update={"rollback": careless})
     applied.run("rollback", fails=True)
-    s.execute("DELETE FROM notes")
+    assert (ids(s), s.execute("SELECT note FROM tags")) == ({"b"}, [("b",)])
+    s.execute("DELETE FROM tags")
     assert applied.run("rollback") == ["restored|1|"]
     s.db.close()
 

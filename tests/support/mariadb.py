@@ -14,6 +14,8 @@ from urllib.parse import urlsplit
 from tests.support import unavailable
 from tests.support.postgres import PASSWORD, free_port
 
+_CLIENTS = {}
+
 
 class Server:
     def __init__(self, port, socket):
@@ -49,36 +51,53 @@ def connect(url):
     )
 
 
+def client(url):
+    """The command line of the client that belongs to the server at `url`."""
+    return _CLIENTS[urlsplit(url).port]
+
+
 @contextmanager
 def running():
-    if not find_spec("pymysql"):
-        unavailable("the `mysql` extra is not installed")
     install, daemon = _program("mariadb-install-db"), _program("mariadbd")
     with tempfile.TemporaryDirectory() as folder:
-        server = Server(free_port(), f"{folder}/socket")
-        common = [
-            "--no-defaults",
-            f"--datadir={folder}/data",
-            *("--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0"),
-            *(["--user=root"] if os.geteuid() == 0 else []),
-        ]
+        common = [*options(folder), "--innodb-log-file-size=8M"]
         subprocess.run([install, *common, "--skip-test-db"], check=True, capture_output=True)
-        Path(folder, "init.sql").write_text(
-            f"GRANT ALL ON *.* TO admin IDENTIFIED BY '{PASSWORD}' WITH GRANT OPTION;\n"
-        )
-        settings = [
-            *("--bind-address=127.0.0.1", f"--port={server.port}", f"--socket={server.socket}"),
-            *(f"--init-file={folder}/init.sql", f"--log-error={folder}/log"),
-            *("--skip-name-resolve", "--skip-ssl", "--max-allowed-packet=64M"),
-            # Not UTC, so that a reader who trusts the server's zone is caught.
-            *("--default-time-zone=+09:00", "--character-set-server=utf8mb4"),
-        ]
-        with subprocess.Popen([daemon, *common, *settings], stderr=subprocess.DEVNULL) as process:
-            try:
-                _await(server, process, Path(folder, "log"))
-                yield server
-            finally:
-                process.kill()
+        grant = f"GRANT ALL ON *.* TO admin IDENTIFIED BY '{PASSWORD}' WITH GRANT OPTION;\n"
+        own_client = "mysql --no-defaults --skip-ssl"
+        with serving([daemon, *common, "--skip-ssl"], folder, grant, own_client) as server:
+            yield server
+
+
+def options(folder):
+    user = ["--user=root"] if os.geteuid() == 0 else []
+    return [
+        "--no-defaults",
+        f"--datadir={folder}/data",
+        "--innodb-flush-log-at-trx-commit=0",
+        *user,
+    ]
+
+
+@contextmanager
+def serving(daemon, folder, first_statements, client):
+    if not find_spec("pymysql"):
+        unavailable("the `mysql` extra is not installed")
+    server = Server(free_port(), f"{folder}/socket")
+    _CLIENTS[server.port] = client
+    Path(folder, "init.sql").write_text(first_statements)
+    settings = [
+        *("--bind-address=127.0.0.1", f"--port={server.port}", f"--socket={server.socket}"),
+        *(f"--init-file={folder}/init.sql", f"--log-error={folder}/log"),
+        *("--skip-name-resolve", "--max-allowed-packet=64M"),
+        # Not UTC, so that a reader who trusts the server's zone is caught.
+        *("--default-time-zone=+09:00", "--character-set-server=utf8mb4"),
+    ]
+    with subprocess.Popen([*daemon, *settings], stderr=subprocess.DEVNULL) as process:
+        try:
+            _await(server, process, Path(folder, "log"))
+            yield server
+        finally:
+            process.kill()
 
 
 def _await(server, process, log):
@@ -90,7 +109,7 @@ def _await(server, process, log):
             return connect(server.url("mysql")).close()
         except pymysql.OperationalError:
             time.sleep(0.1)
-    raise RuntimeError(f"MariaDB did not start:\n{log.read_text()}")
+    raise RuntimeError(f"The server did not start:\n{log.read_text()}")
 
 
 def _program(name):

@@ -5,7 +5,7 @@ import os
 import subprocess
 
 from memaudit import Case
-from tests.support import require_program
+from tests.support import mariadb, require_program
 from tests.support.postgres import PASSWORD
 
 
@@ -24,7 +24,8 @@ class Applied:
 
     def run(self, step, *, fails=False):
         command = getattr(self.method, step).replace("{plan}", str(self.folder))
-        command = command.replace("mysql --", "mysql --no-defaults --skip-ssl -N -uadmin --", 1)
+        if command.startswith("mysql "):
+            command = command.replace("mysql", f"{mariadb.client(self.location)} -N -uadmin", 1)
         command = command.replace(" -X ", " -XAtq ", 1)
         require_program(command.split()[0])
         login = {"DATABASE_URL": self.location, "MYSQL_PWD": PASSWORD}
