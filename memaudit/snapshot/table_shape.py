@@ -45,6 +45,7 @@ class Traits(Document):
     heirs: list[list[str]] = []
     has_conflict_clause: bool = False
     is_full_text: bool = False
+    content: str | None = None  # The table whose text it indexes. Empty if it returns no text.
 
 
 class TableShape(Document):
@@ -61,7 +62,7 @@ class TableShape(Document):
     kept: list[ForeignKey] = []
     traits: Traits | None = None  # Release 0.1.0 recorded none.
     is_heir: bool = False  # Its rows are rows of its parent, so it needs no `link`.
-    indexes: list[str] = []  # Full-text tables that index it.
+    indexes: list[str] = []  # Tables through which its text is searched.
     rebuilt: list[str] = []  # Those of them that hold no text, and that no trigger keeps in step.
 
     @property

@@ -4,7 +4,7 @@ import pytest
 
 from memaudit.connectors.drivers.postgres import Postgres
 from memaudit.connectors.drivers.sqlite.database import SQLite
-from memaudit.snapshot.table_shape import TableShape
+from memaudit.snapshot.table_shape import TableShape, Traits
 from tests.plans.test_round_trips import server, store  # noqa: F401
 from tests.plans.test_sql_tables import NOTES, add, dump, ids, mapping
 from tests.support.sql_plans import Applied
@@ -25,7 +25,7 @@ def s(store):  # noqa: F811
 def as_first_released(monkeypatch):
     """Snapshots record no more of a table than those of 0.1.0 did."""
     for driver in (SQLite, Postgres):
-        monkeypatch.setattr(driver, "traits", lambda *_: type("None", (), {"heirs": []}))
+        monkeypatch.setattr(driver, "traits", lambda *_: Traits())
     made = TableShape.__init__
     monkeypatch.setattr(
         TableShape, "__init__", lambda self, traits=None, **fields: made(self, **fields)

@@ -87,6 +87,15 @@ class Intake:
                 sources = kept.update(writes, on=key)["sources"]
                 table.replace_column(path, "sources", sources.to_arrow())
 
+    def live_texts(self, container: str) -> pl.Series:
+        """Polars' hashes of the texts of the live memories that were kept from `container`."""
+        table = self._writer.tables["memories"]
+        table.close_part()
+        if not table.paths:
+            return pl.Series(dtype=pl.UInt64)
+        rows = pl.scan_parquet(table.paths, glob=False).filter(container=container, state="live")
+        return rows.select(pl.col("text").drop_nulls().hash()).collect().to_series()
+
     def note_database(self, database: Database, system: str) -> None:
         """Record in the manifest that this was read, and as what."""
         files = database.files()

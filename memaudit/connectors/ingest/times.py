@@ -163,7 +163,11 @@ def _offset() -> pl.Expr:
 
 def _from_number(text: pl.Expr) -> pl.Expr:
     """Julian days, or seconds to nanoseconds since 1970. For real dates the ranges are disjoint."""
-    number = pl.when(text.str.contains(_NUMBER)).then(text).cast(pl.Float64, strict=False)
+    number = (
+        pl.when(text.str.contains(_NUMBER) & ~text.str.contains(NO_TIME))
+        .then(text)
+        .cast(pl.Float64, strict=False)
+    )
     microseconds = (
         pl.when(number.is_between(2.44e6, 2.5e6))
         .then(((number - 2_440_587.5) * 86_400e3).round() * 1e3)

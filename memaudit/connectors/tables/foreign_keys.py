@@ -43,13 +43,15 @@ def table_shape(
                 child = tables[tuple(key.table)]
                 pairs = list(zip(key.columns, key.references, strict=True))
                 children += [describe(each, pairs, above) for each in (child, *heirs(child))]
+        # A full-text table may refer to a memory by its row number, which is no column.
+        numbered = [own for own, _ in link if own == "rowid" and own not in table.columns]
         return TableShape(
             table=list(table.path),
-            columns=list(table.columns),
+            columns=[*numbered, *table.columns],
             generated=list(table.generated),
-            invisible=list(table.invisible),
+            invisible=[*numbered, *table.invisible],
             primary_key=list(table.primary_key),
-            rowid=database.hidden_rowid(table),
+            rowid=None if numbered else database.hidden_rowid(table),
             link=link,
             children=children,
             kept=[key for key in inbound if not belongs(key, above)],

@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from functools import reduce
+from functools import partial, reduce
 from itertools import starmap
 from typing import Any
 
@@ -15,10 +15,12 @@ from memaudit.connectors.drivers.exports import Export
 from memaudit.connectors.ingest import columns
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.ingest.states import with_state
+from memaudit.connectors.tables import search_tables
 from memaudit.connectors.tables.binding import Binding, bind
 from memaudit.connectors.tables.combined import Combined
 from memaudit.connectors.tables.foreign_keys import table_shape
 from memaudit.connectors.tables.migrated import as_residue, describe, quarantine_of
+from memaudit.connectors.tables.search_copies import read_copies
 from memaudit.connectors.tables.unmapped import UnmappedValues
 from memaudit.snapshot.manifest import Column, Recipe
 from memaudit.snapshot.mapped import Mapped
@@ -48,6 +50,7 @@ def read_mapped(database: Database, mapping: Mapping, intake: Intake) -> list[tu
         _read_table(database, name, binding, container, intake)
         if name == "memories":
             intake.recipes[container] = _recipe(database, binding, evidence, mapped)
+            _read_search_tables(database, binding, tables, container, intake)
     if quarantine:
         held = ["write_id", "candidate"]
         for batch in read_rows(database, quarantine.name, held, intake, "residue"):
@@ -73,6 +76,33 @@ def read_rows(
                 raw = raw.filter(pl.col(FAULT).is_null()).drop(FAULT)
             yield raw
             intake.progress(table, done, total)
+
+
+def _read_search_tables(
+    database: Database, binding: Binding, taken: list[Table], container: str, intake: Intake
+) -> None:
+    table = binding.table
+    if isinstance(database, Combined):
+        taken = [database.source(each)[1] for each in taken]
+        database, table = database.source(table)
+    if found := _search_tables(database, table, binding, taken):
+        live = intake.live_texts(container)
+        read = partial(read_rows, database, intake=intake, feeds="residue")
+        for each in found:
+            read_copies(database, each, read, live, intake)
+
+
+def _search_tables(
+    database: Database, table: Table, binding: Binding, taken: list[Table]
+) -> list[search_tables.SearchTable]:
+    paths = [each.path for each in taken]
+    return search_tables.find(database, table, _key_columns(binding), binding.column("text"), paths)
+
+
+def _key_columns(binding: Binding) -> list[str]:
+    """None, unless each part of the key is a whole column."""
+    keys = [origin.column for origin in binding.key if origin.column and not origin.path]
+    return keys if len(keys) == len(binding.key) else []
 
 
 def _container(database: Database, table: Table, intake: Intake) -> str:
@@ -186,8 +216,7 @@ def _recipe(database: Database, binding: Binding, evidence: list[Table], mapped:
     if isinstance(database, Combined):
         evidence = [database.source(each)[1] for each in evidence]
         database, table = database.source(table)
-    keys = [origin.column for origin in binding.key if origin.column and not origin.path]
-    keys = keys if len(keys) == len(binding.key) else []
+    keys = _key_columns(binding)
     text, roles = binding.fields["text"], {role: binding.column(role) for role in _ROLES}
     shared: dict[str, Any] = {
         "dialect": database.dialect,
@@ -206,13 +235,16 @@ def _recipe(database: Database, binding: Binding, evidence: list[Table], mapped:
         return ExportRecipe(path=database.location, format=database.driver, **shared).stored()
     if database.dialect is None or not keys:
         return Recipe(kind="manual")
+    searched = _search_tables(database, table, binding, evidence)
+    implied = search_tables.implied_keys(database, table, searched)
+    shape = table_shape(database, table, [each.path for each in evidence], implied)
     return TableRecipe(
         location=database.location,
         text_origins=[
             TextOrigin(**each.model_dump(), type=table.columns.get(each.column or ""))
             for each in text
         ],
-        relations=table_shape(database, table, [each.path for each in evidence]),
+        relations=search_tables.with_indexes(shape, searched),
         mapped=mapped,
         **shared,
     ).stored()

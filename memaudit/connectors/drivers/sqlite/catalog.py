@@ -24,7 +24,8 @@ _TRIGGER = re.compile(
     r"(?:OF\s(.*?)\s)?ON\s(.*)"
 )
 _CONFLICT_CLAUSE = re.compile(r"(?i)\bON\s+CONFLICT\b")
-FULL_TEXT = re.compile(r"(?is)CREATE\s+VIRTUAL\s.*?\bUSING\s+fts[345]\b")
+_CONTENT = re.compile(r"""(?i)[(,]\s*content\s*=\s*["'`\[]?([^"'`\],)]*)""")
+_FULL_TEXT = re.compile(r"(?is)CREATE\s+VIRTUAL\s.*?\bUSING\s+fts[345]\b")
 
 
 def definitions(db: sqlite3.Connection) -> dict[str, str]:
@@ -43,10 +44,13 @@ def traits(table: Table, definition: str) -> Traits:
                 of=among(table.columns, of.split(",")),
             )
             triggers.append(with_effects(trigger, body, table.columns, before=not after))
+    is_full_text = bool(_FULL_TEXT.match(definition))
+    content = _CONTENT.search(definition) if is_full_text else None
     return Traits(
         triggers=triggers,
         has_conflict_clause=bool(_CONFLICT_CLAUSE.search(code_of(definition))),
-        is_full_text=bool(FULL_TEXT.match(definition)),
+        is_full_text=is_full_text,
+        content=content[1].strip() if content else None,
     )
 
 

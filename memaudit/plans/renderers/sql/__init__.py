@@ -36,7 +36,7 @@ def render_table(job: Job, recipe: SqlRecipe, strategy: type[Script]) -> Iterato
         return
     commands = {step: dialect.command(f"{{plan}}/{file}") for step, file in _SCRIPTS.items()}
     method = script.method().model_copy(update=commands | {"rows": len(job.targets)})
-    method.warnings.extend(script.trigger_warnings())
+    method.warnings.extend(script.side_warnings())
     if len(script.batches) > 1:
         method.warnings.append(
             f"This plan runs as {len(script.batches):,} transactions. One that is cut short "

@@ -195,6 +195,8 @@ class Move(Saving):
         yield self.restore(shape, backup, self._own_ready(shape))
         if self.dialect.skips_conflicts:
             yield self._after_conflicts(shape)
+        if shape is self.root:
+            yield from self._renumber()
         # The saved rows take the place of those that a trigger has just made.
         made = {name for each in side_effects.fired([shape], "INSERT") for name in each.inserts}
         for child in shape.children:
@@ -206,6 +208,19 @@ class Move(Saving):
                 yield (
                     f"DELETE FROM {self.dialect.table(child.table)}\n"
                     f"WHERE ({own}) IN (SELECT {theirs} FROM {backup} AS b WHERE {IS_READY});\n"
+                )
+
+    def _renumber(self) -> Iterator[str]:
+        """A memory whose row number was taken has a new one, and so must its full-text row."""
+        rowid, backup = self.root.rowid, self._backup(self.root)
+        key = self.has_key(f"b.{name}" for name in self.key_names)
+        for child in self.root.children:
+            if ("rowid", rowid) in child.link:
+                yield (
+                    f"UPDATE {backup} AS b SET memaudit_rowid = m.{rowid}\n"
+                    f"FROM {self.table} AS m WHERE {key} AND {IS_READY};\n"
+                    f'UPDATE {self._backup(child)} AS m SET "rowid" = b.memaudit_rowid\n'
+                    f"FROM {backup} AS b WHERE b.memaudit_n = m.memaudit_n AND {IS_READY};\n"
                 )
 
     def _after_conflicts(self, shape: TableShape) -> str:

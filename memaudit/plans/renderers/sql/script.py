@@ -10,6 +10,7 @@ from memaudit.plans.models import Method
 from memaudit.plans.renderers.sql import side_effects
 from memaudit.plans.renderers.sql.dialects.base import Dialect
 from memaudit.snapshot.table_shape import TableShape, Trigger
+from memaudit.text.wording import listed
 
 BATCH_ROWS = 50_000
 TARGETS = "memaudit_targets"
@@ -74,9 +75,17 @@ class Script(ABC):
             if trigger.sets:
                 yield from self.dialect.cannot_pause(trigger, self._changed)
 
-    def trigger_warnings(self) -> list[str]:
+    def side_warnings(self) -> list[str]:
         triggers = [*self.triggers(undo=False), *self.triggers(undo=True)]
-        return side_effects.warnings(self.tables(), triggers, self.dialect.pausing_needs)
+        found = side_effects.warnings(self.tables(), triggers, self.dialect.pausing_needs)
+        root = self.recipe.relations
+        if root and root.indexes and self.events[0] == "UPDATE":
+            found.append(
+                f"A search of {listed(root.indexes)} still returns a marked row's text, unless a "
+                "trigger removes it there, and `recheck` then fails. To remove it, plan with "
+                "--delete."
+            )
+        return found
 
     def own_name(self, role: str) -> str:
         """A snapshot knows such a name, and does not take the table for one of memories."""
