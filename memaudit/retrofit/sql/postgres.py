@@ -21,7 +21,7 @@ class PostgresScripts(Scripts):
     }
     # With row security on, a hidden memory would seem to be gone.
     begin = ("BEGIN", "SET LOCAL row_security = off", "SET LOCAL client_min_messages = warning")
-    command = 'psql "$DATABASE_URL" -X -v ON_ERROR_STOP=1 -f {}'
+    command = 'psql "${{DATABASE_URL:?}}" -X -v ON_ERROR_STOP=1 -f {}'
     enforces = (
         "At the commit, refuses a new memory row, or a change of text, unless the log has an "
         "admitted entry for that id and, where the text is a plain column, for that very text."
