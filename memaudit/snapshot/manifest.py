@@ -13,12 +13,16 @@ MANIFEST = "manifest.json"
 
 
 class HashedFile(Document):
-    """`encoding` is the codec that a text file was read with. Release 0.1.0 recorded none."""
+    """`encoding` is the codec that a text file was read with. Release 0.1.0 recorded none.
+
+    `cr_ends_lines`: in the line numbers of its records, a lone CR counts as a line end.
+    """
 
     path: str
     size: int
     sha256: str
     encoding: str | None = Field(default=None, exclude_if=lambda name: name is None)
+    cr_ends_lines: bool = Field(default=False, exclude_if=lambda ends: not ends)
 
 
 class Part(HashedFile):

@@ -98,7 +98,15 @@ class Folder:
             return None
         name, sha256 = self.name(path), hashlib.sha256(raw).hexdigest()
         encoding = encoding_of(raw, needs_bom=True)
-        self.hashed.append(HashedFile(path=name, size=len(raw), sha256=sha256, encoding=encoding))
+        self.hashed.append(
+            HashedFile(
+                path=name,
+                size=len(raw),
+                sha256=sha256,
+                encoding=encoding,
+                cr_ends_lines=_cr_ends_lines(_transcoded(raw)),
+            )
+        )
         self._note(path)
         return TextFile(name, as_utf8(raw), modified_at)
 
@@ -164,6 +172,17 @@ def is_unfinished_case(folder: str | Path) -> bool:
 
 
 def as_utf8(raw: bytes) -> bytes:
+    """With LF for the line ends of a file that is saved with CR."""
+    text = _transcoded(raw)
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if _cr_ends_lines(text) else text
+
+
+def _cr_ends_lines(text: bytes) -> bool:
+    """Among other line ends, a lone CR may be there to hide text, so the rules must see it."""
+    return text.count(b"\r") - text.count(b"\r\n") > text.count(b"\n")
+
+
+def _transcoded(raw: bytes) -> bytes:
     """A note is never read in a code page: the agent reads it as UTF-8, stray bytes and all."""
     encoding = encoding_of(raw, needs_bom=True)
     if encoding.startswith("utf-8"):

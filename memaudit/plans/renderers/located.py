@@ -77,6 +77,7 @@ def whole_file_scripts(
             "inside": file.root.relative_to(folder).as_posix(),
             "sha256": file.hashed.sha256,
             "encoding": file.hashed.encoding,
+            "cr_ends_lines": file.hashed.cr_ends_lines,
             "layout": file.layout,
         }
         for name, file in files.items()

@@ -46,7 +46,9 @@ def revoke(run: whole_files.Run) -> Iterator[whole_files.Outcome]:
     def without(name: str, original: bytes, ids: frozenset[str]) -> bytes | None:
         chosen = [cut for memory_id in ids for cut in cuts[name][memory_id]]
         file = run.files[name]
-        return entry_cuts.without(original, file["encoding"], file["layout"], chosen)
+        return entry_cuts.without(
+            original, file["encoding"], file["layout"], chosen, cr_ends_lines=file["cr_ends_lines"]
+        )
 
     with ExitStack() as locks:
         states: dict[str, State] = {}

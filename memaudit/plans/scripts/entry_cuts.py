@@ -19,16 +19,19 @@ def own_layout(layout: str) -> ModuleType | None:
     return None if layout in ("whole", "blocks") else import_module(f"{layout}_layout")
 
 
-def without(raw: bytes, encoding: str | None, layout: str, cuts: list[Cut]) -> bytes | None:
+def without(
+    raw: bytes, encoding: str | None, layout: str, cuts: list[Cut], *, cr_ends_lines: bool = False
+) -> bytes | None:
     """None if the whole file goes, as it does for a cut that names no line."""
     if any("line" not in each for each in cuts):
         return None
     own = own_layout(layout)
     text = spans.decode(raw, encoding, needs_bom=not getattr(own, "IS_JSON", False))
-    remove = own.without if own else _lines
-    return text.with_body(remove(text.body, cuts))
+    if own:
+        return text.with_body(own.without(text.body, cuts))
+    return text.with_body(_lines(text.body, cuts, r"\r\n?|\n" if cr_ends_lines else "\n"))
 
 
-def _lines(text: str, cuts: list[Cut]) -> str:
-    lines = spans.Lines(text)
+def _lines(text: str, cuts: list[Cut], newline: str) -> str:
+    lines = spans.Lines(text, newline)
     return spans.cut_lines(text, [lines.span(each["line"], each["last"]) for each in cuts])
