@@ -112,7 +112,7 @@ def _silence(stream: TextIO) -> None:
 
 def _one_line(error: BaseException, arguments: list[str]) -> str:
     from memaudit.text import urls
-    from memaudit.text.display import reveal
+    from memaudit.text.display import defang_web_links, reveal
     from memaudit.text.mask import mask
 
     if isinstance(error, MemauditError):
@@ -130,4 +130,4 @@ def _one_line(error: BaseException, arguments: list[str]) -> str:
         )
     for url in filter(urls.is_url, arguments):
         message = urls.scrub(message, url)
-    return reveal(" ".join(mask(message).splitlines()))
+    return defang_web_links(reveal(" ".join(mask(message).splitlines())))

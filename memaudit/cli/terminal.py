@@ -18,7 +18,7 @@ from rich.table import Table
 from rich.text import Text
 
 from memaudit.documents import Document
-from memaudit.text.display import reveal, show
+from memaudit.text.display import defang_web_links, reveal, show
 
 if TYPE_CHECKING:
     from memaudit.runtime.progress import Progress
@@ -68,7 +68,7 @@ def heading(text: str) -> None:
 
 
 def message(text: str) -> None:
-    _console(stderr=True).print(reveal(text), soft_wrap=True)
+    _console(stderr=True).print(defang_web_links(reveal(text)), soft_wrap=True)
 
 
 def styled(value: str, styles: dict[str, str]) -> Text:

@@ -36,6 +36,8 @@ _SCHEME = regex.any_of(
     r"(?i:\b(?:javascript|vbscript|mailto)):[^\s:]",
     r"(?i:\bdata:(?:[a-z]+/[a-z]|[;,]))",
 )
+_WEB_LINK = r"(?i:(?:https?|ftps?)://|\bwww\.)\S*"
+_EXAMPLE_LINK = r"^https?://HOST(?::[0-9]+)?[.,]?$"
 # Matches every text that `show` would alter, so that a column can skip the others.
 MAY_NEED_SHOWING = regex.any_of(_INVISIBLE, r"://|(?i:www\.|(?:script|mailto|data):)")
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
@@ -61,6 +63,15 @@ def defang(text: str) -> str:
 
 def defang_host(host: str) -> str:
     return host.replace("[.]", ".").replace(".", "[.]")
+
+
+def defang_web_links(message: str) -> str:
+    """For a message, whose other addresses, such as a database's, are there to be copied."""
+    return regex.replace(
+        _WEB_LINK,
+        lambda link: link if regex.contains(_EXAMPLE_LINK, link) else defang(link),
+        message,
+    )
 
 
 def refang(text: str) -> str:

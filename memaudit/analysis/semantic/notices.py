@@ -2,12 +2,12 @@
 
 import sys
 
-from memaudit.text.display import reveal
+from memaudit.text.display import defang_web_links, reveal
 from memaudit.text.wording import counted
 
 
 def notify(message: str) -> None:
-    print(reveal(message), file=sys.stderr, flush=True)
+    print(defang_web_links(reveal(message)), file=sys.stderr, flush=True)
 
 
 def duration(seconds: float) -> str:

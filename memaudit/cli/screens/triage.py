@@ -8,7 +8,7 @@ from memaudit.policy.schema.suppression import Suppression, SuppressionUse
 from memaudit.reporting.incident import advice
 from memaudit.reporting.incident.models import FindingGroup, Step
 from memaudit.reporting.trend_models import Trend
-from memaudit.text.display import show
+from memaudit.text.display import defang_host, show
 
 _SHOWN = 10
 _STATUS_STYLES = {"in force": "green", "expired": "red", "outgrown": "red", "unused": "yellow"}
@@ -28,7 +28,15 @@ def print_new_findings(groups: list[FindingGroup]) -> None:
     if firsts:
         heading("New, one for each rule")
     table(
-        (each.finding_id, group.rule.id, show(each.subject, 64, one_line=True))
+        (
+            each.finding_id,
+            group.rule.id,
+            show(
+                defang_host(each.subject) if each.subject_kind == "host" else each.subject,
+                64,
+                one_line=True,
+            ),
+        )
         for group, each in firsts[:_SHOWN]
     )
 

@@ -29,6 +29,13 @@ def shown(texts: pl.Series) -> pl.Series:
     return texts.replace(altered, [show(text) for text in altered]) if len(altered) else texts
 
 
+def subject_shown() -> pl.Expr:
+    """A host has no scheme, by which `shown` would know it for a link."""
+    subject = pl.col("subject")
+    is_host = pl.col("subject_kind") == "host"
+    return pl.when(is_host).then(subject.str.replace_all(r"\[\.\]|\.", "[.]")).otherwise(subject)
+
+
 def iso_times(rows: pl.DataFrame) -> pl.DataFrame:
     in_utc = cs.datetime().dt.convert_time_zone("UTC").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
     return rows.with_columns(in_utc, cs.date().cast(pl.String))
@@ -63,6 +70,7 @@ def csv(batches: Batches) -> Iterator[bytes]:
     """The header comes from the first batch, which may be empty."""
     for number, rows in enumerate(batches):
         rows = iso_times(rows).with_columns(cs.list().cast(pl.List(pl.String)).list.join(", "))
+        rows = rows.with_columns(subject_shown()) if "subject_kind" in rows else rows
         texts = rows.select(cs.string())
         rows = rows.with_columns(
             shown(column).str.replace_all(_FORMULA, "${1}'${2}") for column in texts

@@ -130,7 +130,7 @@ def _notification(name: str, level: str, text: str) -> dict[str, Any]:
 
 def _results(findings: pl.DataFrame, policy: Policy, places: FilePlaces) -> pl.Series:
     """One JSON object a finding."""
-    rule_id, subject = pl.col("rule_id"), pl.col("subject")
+    rule_id, subject = pl.col("rule_id"), rows.subject_shown()
     title = rule_id.replace_strict({rule.id: rule.title for rule in policy.rules})
     kind = pl.when(pl.col("state") == "residue").then(pl.lit("residue")).otherwise("subject_kind")
     sentence = pl.concat_str(
