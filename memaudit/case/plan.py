@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from memaudit.case import stages
 from memaudit.case.folder import CaseFolder, drafting
+from memaudit.case.id_list import read_ids
 from memaudit.case.renderers import renderers_for
 from memaudit.documents import to_json
 from memaudit.lineage.boundary.compute import find_boundary
@@ -28,6 +30,8 @@ from memaudit.snapshot.reader import Relation, Snapshot
 def write_plan(
     case: CaseFolder, folder: Path, request: Request, members: Callable[[Snapshot], Members]
 ) -> Plan:
+    if request.ids_from:
+        request = replace(request, listed_ids=read_ids(request.ids_from))
     with _opened_for(case, request) as (snapshot, policy):
         selection = select_rows(snapshot, request, members(snapshot), policy)
         return save_plan(snapshot, request, selection, case.path, folder, into=folder)

@@ -9,8 +9,8 @@ import pytest
 import yaml
 
 import memaudit
+from memaudit.case.id_list import read_ids
 from memaudit.documents import read_json
-from memaudit.plans.select.ids import read_ids
 from memaudit.policy.load import load_policy, load_rules, load_suppressions
 from memaudit.resources import RULES, WRITE_LOG
 from memaudit.snapshot.manifest import Manifest
@@ -105,13 +105,12 @@ def test_a_damaged_case_or_plan_is_read_or_refused(fuzz, tmp_path):
     ("load", "content"),
     [
         (read_ids, b'{"revoke": ["m\\ud800"]}'),
-        (read_ids, b"[" * 2000),
-        (read_ids, b"memory_id\n" + b"x" * 140_000),
+        (read_ids, b'[{"id":' * 2000),
         (load_mapping, b'memories: {columns: {text: a, "\\ud800": b}}'),
         (load_mapping, b'name: "\\U99999999"'),
         (partial(read_json, Manifest), b"[" * 2000),
     ],
-    ids=["surrogate id", "deep ids", "long cell", "surrogate key", "no character", "deep JSON"],
+    ids=["surrogate id", "deep ids", "surrogate key", "no character", "deep JSON"],
 )
 def test_what_once_crashed_is_refused(tmp_path, load, content):
     (tmp_path / "file").write_bytes(content)

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from memaudit import Case, MemauditError
-from memaudit.plans.select.ids import read_ids
+from memaudit.case.id_list import read_ids
 from memaudit.policy.load import load_policy
 from tests.support.cli import memaudit, memaudit_json
 from tests.support.stores import at, sha

@@ -16,7 +16,10 @@ from memaudit.cli import options
 @options.repeatable("--rule", "rules", "ID", "Rows that this rule's findings are about.")
 @options.repeatable("--memory", "memories", "ID", "This row.")
 @click.option(
-    "--ids-from", type=click.Path(), metavar="FILE", help="Ids, one a line, or --json output."
+    "--ids-from",
+    type=click.Path(),
+    metavar="FILE",
+    help="Ids, one a line, in a table or in --json output.",
 )
 @options.repeatable("--match", "matches", "TEXT", "The live rows that `search` finds.")
 @options.repeatable("--cluster", "clusters", "ID", "The rows of this cluster.")

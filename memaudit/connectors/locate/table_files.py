@@ -10,10 +10,10 @@ from memaudit.connectors.files.folder import is_case
 from memaudit.connectors.tables.guess.starter import ENDING
 
 TABLE_FILE = re.compile(
-    r"(?i)\.(?:(?:csv|tsv|tab|json|jsonl|ndjson|parquet|pq)(?:\.(?:gz|bz2|xz|zst|zstd|zip))?)$"
+    r"(?i)\.(?:(?:csv|tsv|tab|json|jsonl|ndjson|parquet|pq)(?:\.(?:gz|bz2|xz|zst|zstd|zip))?|xls[xm])$"
 )
 _LITTER = re.compile(
-    r"\.DS_Store|Thumbs\.db|desktop\.ini|_SUCCESS|\.git(?:ignore|keep|attributes)?|\._.*"
+    r"\.DS_Store|Thumbs\.db|desktop\.ini|_SUCCESS|\.git(?:ignore|keep|attributes)?|\._.*|~\$.*"
     rf"|.*(?:\.crc|-wal|-shm|-journal|{re.escape(ENDING)})"
 )
 

@@ -1,5 +1,7 @@
 """A script that writes a copy of an export without the plan's rows."""
 
+import csv
+import io
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
@@ -11,11 +13,14 @@ from memaudit.plans.models import Method
 from memaudit.plans.renderers.base import SCRIPT_COMMANDS, Job, Rendered
 from memaudit.plans.renderers.located import Located, Locator, by_hand, whole_file_scripts
 from memaudit.snapshot.recipes import ExportRecipe, closest_type
+from memaudit.text.display import csv_cell
+from memaudit.text.mask import mask
 
 _NOT_LIVE = (
     "This does not touch the live store that the export came from. Remove the ids in plan.json "
     "there too, or take a snapshot of that store and plan against it."
 )
+_STEPS = "rows_to_delete.csv"
 _PYARROW = "For Parquet and zstd, the Python that runs the script needs pyarrow."
 
 
@@ -36,16 +41,21 @@ class Layout:
 def render(layouts: Mapping[type[ExportRecipe], Layout], job: Job) -> Iterator[Rendered]:
     layouts = {ExportRecipe: Layout(), **layouts}
     locator = Locator(job.snapshot.manifest)
+    sheets: dict[str, ExportRecipe] = {}
     exports: dict[str, tuple[ExportRecipe, Layout]] = {}
     located: dict[str, Located] = {}
     for name, stored in job.recipes.items():
         kind = closest_type(layouts, stored) or ExportRecipe
         recipe, layout = exports[name] = kind.of(stored), layouts[kind]
-        if file := locator.alone(recipe.path, layout.name(recipe)):
+        if recipe.format == "xlsx":
+            sheets[name] = recipe
+        elif file := locator.alone(recipe.path, layout.name(recipe)):
             located[name] = file._replace(script=layout.script)
     rows = _positions(job, list(located))
-    if len(rows) < len(job.targets) or rows.is_empty():
-        yield by_hand(len(job.targets) - len(rows))
+    if len(in_sheets := _positions(job, list(sheets))):
+        yield _in_workbooks(in_sheets, sheets)
+    if (left := len(job.targets) - len(rows) - len(in_sheets)) or job.targets.is_empty():
+        yield by_hand(left)
     if rows.is_empty():
         return
     # Several tables may share a file, which then goes by the first one's name.
@@ -75,6 +85,28 @@ def render(layouts: Mapping[type[ExportRecipe], Layout], job: Job) -> Iterator[R
     targets = map(target, rows.iter_rows(named=True))
     scripts = whole_file_scripts(("clean_export", "export_cuts"), job.plan_id, files, targets)
     yield Rendered(method, scripts)
+
+
+def _in_workbooks(rows: pl.DataFrame, sheets: Mapping[str, ExportRecipe]) -> Rendered:
+    """No script: rewriting a workbook would lose some of it, and shift what formulas refer to."""
+    steps = rows.sort("container", "position", descending=[False, True]).select(
+        workbook=pl.col("container").replace_strict({n: each.path for n, each in sheets.items()}),
+        sheet=pl.col("container").replace_strict({n: each.table[-1] for n, each in sheets.items()}),
+        row="position",
+        memory_id="memory_id",
+    )
+    lines = [steps.columns, *([csv_cell(mask(str(c))) for c in row] for row in steps.iter_rows())]
+    listing = io.StringIO()
+    csv.writer(listing).writerows(lines)
+    method = Method(
+        does=f"Nothing by itself. In a copy of the workbook, delete the rows that {_STEPS} lists, "
+        "in its order: from the bottom up, so that the row numbers stay right. Check each row's "
+        "id first. The original is the rollback.",
+        rows=len(rows),
+        warnings=[_NOT_LIVE],
+        leaves=["The live store that the workbook came from, and the original workbook."],
+    )
+    return Rendered(method, {_STEPS: listing.getvalue()})
 
 
 def _positions(job: Job, containers: list[str]) -> pl.DataFrame:

@@ -34,6 +34,7 @@ class Request:
     rules: Sequence[str] = ()
     memories: Sequence[str] = ()
     ids_from: Path | None = None
+    listed_ids: Sequence[str] = ()  # What `ids_from` holds. Only the layers above read files.
     matches: Sequence[str] = ()
     clusters: Sequence[str] = ()
     all_free_text: bool = False

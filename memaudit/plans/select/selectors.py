@@ -12,7 +12,7 @@ from memaudit.errors import MemauditError
 from memaudit.lineage.clusters import KEY_COLUMNS
 from memaudit.plans.models import Selector
 from memaudit.plans.select import row_classes
-from memaudit.plans.select.ids import existing, read_ids
+from memaudit.plans.select.ids import existing
 from memaudit.plans.select.request import Request, RetrofitOption
 from memaudit.plans.select.sources import SourceSelectors
 from memaudit.policy.schema.policy import Policy
@@ -67,7 +67,7 @@ class _Resolver:
             self.selectors += [Selector(kind=kind, value=value) for value in spelled]
         self._ids("memory", request.memories, ", ".join(request.memories))
         if request.ids_from:
-            self._ids("ids-from", read_ids(request.ids_from), request.ids_from.name)
+            self._ids("ids-from", request.listed_ids, request.ids_from.name)
         if request.all_free_text:
             self._all_free_text()
         if request.before_lineage:

@@ -1,21 +1,27 @@
-"""CSV, TSV, JSON, JSON Lines and Parquet exports. The format is sniffed from the content."""
+"""CSV, TSV, JSON, JSON Lines, Parquet and Excel exports. The content tells the format."""
 
 from contextlib import ExitStack
 from pathlib import Path
 
-from memaudit.connectors.drivers.exports import delimited, json_document, json_lines
+from memaudit.connectors.drivers.exports import csv_sniff, delimited, json_document, json_lines
 from memaudit.connectors.drivers.exports.archives import unpack
-from memaudit.connectors.drivers.exports.csv_sniff import find_layout
+from memaudit.connectors.drivers.exports.csv_sniff import FindLayout
 from memaudit.connectors.drivers.exports.export import Export
 from memaudit.connectors.drivers.exports.json_records import Records
 from memaudit.connectors.drivers.exports.parquet import is_parquet, read_parquet
 from memaudit.connectors.drivers.exports.text_file import Utf8File
+from memaudit.connectors.drivers.exports.workbook import is_workbook, read_workbook
 from memaudit.errors import MemauditError
 
 __all__ = ["Export", "open_export"]
 
 
-def open_export(path: Path, scratch: Path, encoding: str | None = None) -> Export | None:
+def open_export(
+    path: Path,
+    scratch: Path,
+    encoding: str | None = None,
+    find_layout: FindLayout = csv_sniff.find_layout,
+) -> Export | None:
     """None if the content is not a table. Otherwise the file has been read, into `scratch`."""
     if not path.is_file():
         return None
@@ -23,7 +29,7 @@ def open_export(path: Path, scratch: Path, encoding: str | None = None) -> Expor
         export = Export(path, scratch)
         unless_opened.callback(export.close)
         before = _size_and_mtime(path)
-        if not _parse_into(export, path, encoding):
+        if not _parse_into(export, path, encoding, find_layout):
             return None
         export.seal()
         if _size_and_mtime(path) != before:
@@ -32,7 +38,9 @@ def open_export(path: Path, scratch: Path, encoding: str | None = None) -> Expor
         return export
 
 
-def _parse_into(export: Export, path: Path, encoding: str | None) -> bool:
+def _parse_into(export: Export, path: Path, encoding: str | None, find_layout: FindLayout) -> bool:
+    if is_workbook(path):
+        return read_workbook(path, export, find_layout)
     plain, name = unpack(path, export.folder)
     table = name.stem or "export"
     if is_parquet(plain):

@@ -18,6 +18,7 @@ from memaudit.errors import MemauditError, first_line
 
 # Whichever allows more. Real exports shrink 3 to 50 times.
 ALWAYS_ALLOWED_BYTES, MAX_RATIO = 256 * 2**20, 500
+WORKBOOK_PART = "xl/workbook.xml"
 
 _MAGIC = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9](?:1AY&SY|\x17rE8P))|(?P<xz>\xfd7zXZ\x00)"
@@ -36,17 +37,14 @@ def unpack(path: Path, folder: Path) -> tuple[Path, PurePath]:
         return path, name
     if name.suffix.lower() in _ENDINGS:
         name = PurePath(name.stem)
-    limit = max(ALWAYS_ALLOWED_BYTES, MAX_RATIO * path.stat().st_size)
+    limit = size_limit(path)
     plain = folder / "unpacked"
     try:
         with ExitStack() as stack, plain.open("wb") as target:
             packed, member = _opened(path, magic.lastgroup, stack)
             while block := packed.read(2**20):
                 if target.tell() + len(block) > limit:
-                    raise MemauditError(
-                        f"{path} unpacks to more than {MAX_RATIO} times its size. "
-                        "If you trust it, unpack it yourself and give the result."
-                    )
+                    raise too_large(path)
                 target.write(block)
     except MemauditError:
         raise
@@ -56,6 +54,17 @@ def unpack(path: Path, folder: Path) -> tuple[Path, PurePath]:
             "If it is truncated or damaged, copy or export it again."
         ) from None
     return plain, member or name
+
+
+def size_limit(path: Path) -> int:
+    return max(ALWAYS_ALLOWED_BYTES, MAX_RATIO * path.stat().st_size)
+
+
+def too_large(path: Path) -> MemauditError:
+    return MemauditError(
+        f"{path} unpacks to more than {MAX_RATIO} times its size. "
+        "If you trust it, unpack it or save it as CSV yourself, and give the result."
+    )
 
 
 def peek(path: Path, size: int) -> bytes:
@@ -92,8 +101,8 @@ def _stream(file: IO[bytes], kind: str | None) -> BufferedIOBase:
 
 
 def _only_member(archive: zipfile.ZipFile, path: Path) -> zipfile.ZipInfo:
-    if {"xl/workbook.xml", "content.xml"} & set(archive.namelist()):
-        raise MemauditError(f"{path} is an office document. Save the sheet as CSV UTF-8.")
+    if {"xl/workbook.bin", "content.xml"} & set(archive.namelist()):
+        raise MemauditError(f"{path} is an office document. Save it as .xlsx or CSV UTF-8.")
     members = [
         member
         for member in archive.infolist()

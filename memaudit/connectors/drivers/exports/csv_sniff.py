@@ -3,7 +3,7 @@
 import mmap
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, takewhile
@@ -14,6 +14,8 @@ from memaudit.connectors.drivers.base import MAX_RECORD_BYTES
 QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
 # With one column there is no delimiter: a comma is part of the text.
 NO_DELIMITER = b"\x1f"
+# The column of a list that has no header.
+UNNAMED = "(unnamed)"
 
 _DELIMITERS = (b",", b"\t", b";", b"|")
 _TABLE_ENDINGS = (".csv", ".tsv", ".tab", ".psv")
@@ -98,14 +100,13 @@ class Layout:
         return any(_USUAL_NAME.fullmatch(name) for name in self.names)
 
 
+FindLayout = Callable[[bytes, str], Layout | None]
+
+
 def find_layout(sample: bytes, extension: str) -> Layout | None:
     """The `extension` only breaks ties."""
     is_named_table = extension.lower() in _TABLE_ENDINGS
-    unquoted = re.sub(QUOTED, b"", sample)
-    newline = (
-        b"\r" if len(re.findall(rb"\r(?![\r\n])", unquoted)) > unquoted.count(b"\n") else b"\n"
-    )
-    newline = b"\r" if b"\n" not in unquoted and b"\r" in unquoted else newline
+    newline = _newline(sample)
     declared = _SEPARATOR_LINE.match(sample)
     start = declared.end() if declared else 0
     layouts = [
@@ -127,6 +128,40 @@ def find_layout(sample: bytes, extension: str) -> Layout | None:
     if best and (is_named_table or (best.fit == 1 and not best.titles and len(best.names) > 2)):
         return best if is_named_table or not best.dialect.is_padded else None
     return None
+
+
+def find_list(headings: Sequence[re.Pattern[bytes]], sample: bytes, _: str) -> Layout | None:
+    """A table that has one of `headings`, or else one column, which may lack its header."""
+
+    def has_heading(names: list[bytes]) -> bool:
+        return any(heading.fullmatch(name) for heading in headings for name in names)
+
+    table = find_layout(sample, ".csv")
+    if table and len(table.names) > 1 and has_heading(table.names):
+        return table
+    declared = _SEPARATOR_LINE.match(sample)
+    start = declared.end() if declared else 0
+    dialect, width = Dialect(NO_DELIMITER, _newline(sample)), 1
+    for delimiter in _DELIMITERS:  # A spreadsheet pads each row to the width of the widest.
+        padded = Dialect(delimiter, dialect.newline)
+        sampled = list(islice(_rows(sample, start, padded), _SAMPLE_ROWS))
+        if sampled and len(sampled[-1].cells) > 1 and _filled(sampled[-1]) == 1:
+            dialect, width = padded, len(sampled[-1].cells)
+    rows = list(islice(_rows(sample, start, dialect), _TITLE_ROWS))
+    for number, row in enumerate(rows):
+        *before, name = (cell.strip() for cell in row.cells[: _used_width(row)])
+        # Further down, only the best heading cannot be a value.
+        if headings[0].fullmatch(name) or (number == 0 and has_heading([name])):
+            return Layout(dialect, rows[:number], row, [*before, name], width, 1)
+    names = [UNNAMED.encode()]
+    return Layout(dialect, [], Row(start, start, names), names, width, 1) if rows else None
+
+
+def _newline(sample: bytes) -> bytes:
+    unquoted = re.sub(QUOTED, b"", sample)
+    returns = len(re.findall(rb"\r(?![\r\n])", unquoted))
+    is_return = returns > unquoted.count(b"\n") or (b"\n" not in unquoted and b"\r" in unquoted)
+    return b"\r" if is_return else b"\n"
 
 
 def _rows(sample: bytes, start: int, dialect: Dialect) -> Iterator[Row]:

@@ -110,6 +110,11 @@ class Export(Database):
             unparsed = diagnostics.filter(pl.col("text").is_not_null())
             intake.add("residue", unparsed.select("place", "text", "locator"))
 
+    def problems(self) -> list[tuple[str, str]]:
+        """The locator and the reason of each."""
+        found = (pl.DataFrame(batch).select("locator", "reason") for batch in self._diagnostics)
+        return [problem for batch in found for problem in batch.drop_nulls("reason").rows()]
+
     def close(self) -> None:
         self._scratch.cleanup()
 

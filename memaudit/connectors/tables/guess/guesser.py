@@ -46,7 +46,10 @@ class Guesser:
         table = tables[0]
         companions = self.companions(table)
         sections = {"memories": self._memories(table, companions), **companions}
-        if len(tables) > 1:
+        if self._are_sheets_of_one_list(tables):
+            more = {"more_tables": [each.name for each in tables[1:]]}
+            sections["memories"] = sections["memories"].model_copy(update=more)
+        elif len(tables) > 1:
             others = [self._memories(other, companions) for other in tables[1:_MOST_ALTERNATIVES]]
             raise ask.which_table(tables, sections, others)
         if len(texts := self._texts(table)) > 1:
@@ -54,6 +57,14 @@ class Guesser:
         self.check_log(sections)
         name = self._standard.name if self._is_standard(table) else "own-table"
         return Mapping.model_validate({"name": name, "required": ["memories"], **sections})
+
+    def _are_sheets_of_one_list(self, tables: list[Table]) -> bool:
+        """People go on in a new sheet, by month or by owner. A database's copies are backups."""
+        return all(
+            self._database.part(each).driver == "xlsx"
+            and each.columns.keys() == tables[0].columns.keys()
+            for each in tables
+        )
 
     def companions(self, memories: Table) -> dict[str, Section]:
         """The log and the other tables that go with `memories`."""
