@@ -13,6 +13,7 @@ from memaudit.systems.langgraph.serde import plain
 _PAIRED_ROLES = ("user", "human", "ai", "assistant", "system")
 # Without a `role`, only LangChain's own types: a recalled memory may well have the type `user`.
 _MESSAGE_TYPES = ("human", "ai", "tool", "tool_call")
+_OF_A_SEARCH_RESULT = ("score", "key", "memory", "memory_id", "namespace")
 _LINK = re.compile(r"(?i)(?:source_?)?(?:url|uri|link|href)|source")
 _EMPTY: tuple[Any, ...] = (None, "", [], {})
 
@@ -143,6 +144,8 @@ def _is_message(item: Any) -> bool:
         return False
     if "additional_kwargs" in item and item.get("type") in ("remove", "RemoveMessage"):
         return True
+    if not item.keys().isdisjoint(_OF_A_SEARCH_RESULT):
+        return False
     is_typed = "role" in item or "additional_kwargs" in item or item.get("type") in _MESSAGE_TYPES
     has_words = not item.keys().isdisjoint(("content", "parts", "tool_calls", "args"))
     return is_typed and has_words and kind_of(item) is not None

@@ -148,7 +148,8 @@ class Thread:
             if channel == _INPUT:
                 yield from self._input(row, step, value)
             elif not (str(channel).startswith(TRIGGERS) or channel in (_SENDS, value)):
-                yield from self._channels.stored(str(channel), value, where)
+                events = self._channels.stored(str(channel), value, where)
+                yield from self._listing(row.locator, events)
 
     def _metadata(self, row: Row) -> dict[str, Any]:
         raw = self._fetch(row.metadata)
