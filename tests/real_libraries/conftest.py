@@ -16,6 +16,7 @@ _TELEMETRY_OFF = {
     "ANONYMIZED_TELEMETRY": "False",
     "LANGSMITH_TRACING": "false",
     "LANGCHAIN_TRACING_V2": "false",
+    "OPENAI_AGENTS_DISABLE_TRACING": "1",
     "OTEL_SDK_DISABLED": "true",
     "DO_NOT_TRACK": "1",
     "HF_HUB_OFFLINE": "1",

@@ -83,7 +83,7 @@ def test_the_page_is_named_and_its_memories_are_revoked(tmp_path, writes):
     case = applied.case
 
     findings = case.findings()
-    assert findings.filter(rule="inferred-fan-out")["subject"].to_list() == [BAD]
+    assert findings.filter(rule_id="inferred-fan-out")["subject"].to_list() == [BAD]
     assert {(memory, uri) for memory, _, uri in sources_in(case)} == {(m, BAD) for m in poisoned}
     assert not case.recheck(applied.folder).held
 
