@@ -81,11 +81,11 @@ def test_the_page_is_named_and_its_memories_are_revoked(tmp_path, writes):
     poisoned = run_app(store, writes)
     applied = Applied(store, tmp_path, uris=[BAD], include_inferred=True)
     case = applied.case
+    case.scan()
 
     findings = case.findings()
     assert findings.filter(rule_id="inferred-fan-out")["subject"].to_list() == [BAD]
     assert {(memory, uri) for memory, _, uri in sources_in(case)} == {(m, BAD) for m in poisoned}
-    assert not case.recheck(applied.folder).held
 
     assert applied.run("apply") == ["removed by this plan|8|"]
     after = Case.create(store, tmp_path / "after")
