@@ -70,6 +70,12 @@ def events_of(message: dict[str, Any], where: Event) -> Iterator[Event]:
         yield call_event(message, where)
         return
     content = _first(message, "content", "parts", "text")
+    if isinstance(content, str) and not (message.get("tool_calls") or message.get("function_call")):
+        if where.kind == "tool_result":
+            yield result_event(message, where)
+        elif content:
+            yield where._replace(body=content)
+        return
     parts = content if isinstance(content, list) else [content]
     typed = [(_part_kind(part), part) for part in parts]
     results = [part for kind, part in typed if kind == "tool_result"]
@@ -110,6 +116,8 @@ def result_event(result: dict[str, Any], where: Event) -> Event:
 
 def text_in(content: Any) -> str:
     """The text of each part, on lines of their own. A part of no known shape is kept as JSON."""
+    if isinstance(content, str):
+        return content
     parts = content if isinstance(content, list) else [content]
     return "\n".join(filter(None, map(_text_of_part, parts)))
 

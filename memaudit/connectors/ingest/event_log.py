@@ -102,21 +102,23 @@ class EventLog:
         self._records += 1
         record = self._records
         rows: list[Event] = []
+        digests: list[str] = []
         bodies: dict[str, bytes] = {}
         size = 0
         for event in events:
             body = event.body.encode(errors="backslashreplace")
             digest = hashlib.sha256(body).digest()
-            rows.append(event._replace(body=digest.hex()))
+            rows.append(event)
+            digests.append(digest.hex())
             if digest not in self._bodies:
                 self._bodies.add(digest)
-                bodies[digest.hex()] = body
-                size += len(body)
+                bodies[digests[-1]] = body
+            size += len(body)
             if len(rows) >= _BATCH_ROWS or size >= _BATCH_BYTES:
-                yield self._spool(record, rows, bodies)
-                rows, bodies, size = [], {}, 0
+                yield self._spool(record, rows, digests, bodies)
+                rows, digests, bodies, size = [], [], {}, 0
         if rows:
-            yield self._spool(record, rows, bodies)
+            yield self._spool(record, rows, digests, bodies)
 
     def merged(self) -> Iterator[pl.DataFrame]:
         if not self._parts:
@@ -128,10 +130,14 @@ class EventLog:
             for batch in db.sql(_WITH_CALLS).to_arrow_reader(_BATCH_ROWS):
                 yield pl.DataFrame(batch)
 
-    def _spool(self, record: int, rows: list[Event], bodies: dict[str, bytes]) -> pl.DataFrame:
+    def _spool(
+        self, record: int, rows: list[Event], digests: list[str], bodies: dict[str, bytes]
+    ) -> pl.DataFrame:
         columns = dict(zip(Event._fields, map(list, zip(*rows, strict=True)), strict=True))
+        columns["body"] = digests
         for name in _TEXTS:
-            columns[name] = list(map(_encodable, columns[name]))
+            if not "".join(filter(None, columns[name])).isascii():
+                columns[name] = list(map(_encodable, columns[name]))
         frame = pl.DataFrame(columns, schema=_COLUMNS).with_row_index("arrival", self._arrivals)
         self._arrivals += len(frame)
         self._folder.mkdir(exist_ok=True)

@@ -1,7 +1,6 @@
 """Finds what is new in the values that a thread's channels take, one after another."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,6 +13,8 @@ _PAIRED_ROLES = ("user", "human", "ai", "assistant", "system")
 # Without a `role`, only LangChain's own types: a recalled memory may well have the type `user`.
 _MESSAGE_TYPES = ("human", "ai", "tool", "tool_call")
 _OF_A_SEARCH_RESULT = ("score", "key", "memory", "memory_id", "namespace")
+_STRUCTURED = ("tool_calls", "function_call", "artifact")
+_REMOVALS = ("remove", "RemoveMessage")
 _LINK = re.compile(r"(?i)(?:source_?)?(?:url|uri|link|href)|source")
 _EMPTY: tuple[Any, ...] = (None, "", [], {})
 
@@ -25,8 +26,8 @@ class Channels:
 
     def __init__(self) -> None:
         self._values: dict[str, Any] = {}
-        self._repeats: dict[str, Counter[_Step]] = {}
-        self._told: Counter[_Step] = Counter()
+        self._repeats: dict[str, dict[_Step, int]] = {}
+        self._told: dict[_Step, int] = {}
         self._named: dict[_Step, set[str]] = {}
         # By the object's id, with the object, so that the id is not used again.
         self._known: dict[int, Any] = {}
@@ -46,14 +47,13 @@ class Channels:
         else:
             self._repeats.pop(channel, None)
         others: list[Any] = []
-        yield from self._messages(
-            value, where, others, self._repeats.setdefault(channel, Counter())
-        )
-        yield from _state(channel, value, others, where)
+        yield from self._messages(value, where, others, self._repeats.setdefault(channel, {}))
+        if others:
+            yield from _state(channel, value, others, where)
 
     def merged(self, value: Any, where: Event) -> Iterator[Event]:
         """A write whose result is stored too. It counts for messages that were trimmed at once."""
-        return self._messages(value, where, [], Counter())
+        return self._messages(value, where, [], {})
 
     def appended(self, channel: str, value: Any, where: Event) -> Iterator[Event]:
         """A write to a channel that keeps only its writes: a delta channel."""
@@ -61,27 +61,26 @@ class Channels:
             yield from self.stored(channel, value, where)
             return
         others: list[Any] = []
-        yield from self._messages(
-            value, where, others, self._repeats.setdefault(channel, Counter())
-        )
-        if value not in _EMPTY and value != self._values.get(channel):
+        yield from self._messages(value, where, others, self._repeats.setdefault(channel, {}))
+        if others and value not in _EMPTY and value != self._values.get(channel):
             yield from _state(channel, value, others, where)
         self._values[channel] = value
 
     def said(self, channel: str, text: str, where: Event) -> Event:
         """The user's words, given to the graph as plain text."""
         self._values[channel] = text
-        self._told["user", text, None] += 1
+        step = "user", text, None
+        self._told[step] = self._told.get(step, 0) + 1
         return where._replace(kind="user", body=text)
 
     def _messages(
-        self, value: Any, where: Event, others: list[Any], repeats: Counter[_Step]
+        self, value: Any, where: Event, others: list[Any], repeats: dict[_Step, int]
     ) -> Iterator[Event]:
         """What is no message is left in `others`."""
         for item in value if isinstance(value, list) and not _is_pair(value) else [value]:
             if id(item) in self._known:
                 continue
-            fields = plain(item)
+            fields = _fields_of(item)
             message = {"role": fields[0], "content": fields[1]} if _is_pair(fields) else fields
             if not _is_message(message):
                 others.append(fields)
@@ -89,13 +88,13 @@ class Channels:
             name = text_of(message.get("id")) if "content" in message else ""
             if name and "additional_kwargs" in item:
                 self._known[id(item)] = item
-            for event in events_of(message, where) if kind_of(message) else ():
+            for event in () if message.get("type") in _REMOVALS else events_of(message, where):
                 if self._is_new((event.kind, event.body, event.tool_call_id), name, repeats):
                     yield event
                     if artifact := message.get("artifact"):
                         yield from self.stored("artifact", artifact, where)
 
-    def _is_new(self, step: _Step, name: str, repeats: Counter[_Step]) -> bool:
+    def _is_new(self, step: _Step, name: str, repeats: dict[_Step, int]) -> bool:
         """A message may get its id only after it was first written, and is then the same step."""
         if name:
             names = self._named.setdefault(step, set())
@@ -130,6 +129,16 @@ def _source_of(item: Any) -> str | None:
     return uri_of(links) or next(filter(None, map(file_uri, links)), None)
 
 
+def _fields_of(item: Any) -> Any:
+    """Most messages are text, and the rest of their fields are never looked at."""
+    is_text = (
+        type(item) is dict and "additional_kwargs" in item and type(item.get("content")) is str
+    )
+    if is_text and not any(map(item.get, _STRUCTURED)) and _is_message(item):
+        return item
+    return plain(item)
+
+
 def _is_pair(item: Any) -> bool:
     return (
         isinstance(item, list)
@@ -142,7 +151,7 @@ def _is_pair(item: Any) -> bool:
 def _is_message(item: Any) -> bool:
     if not isinstance(item, dict):
         return False
-    if "additional_kwargs" in item and item.get("type") in ("remove", "RemoveMessage"):
+    if "additional_kwargs" in item and item.get("type") in _REMOVALS:
         return True
     if not item.keys().isdisjoint(_OF_A_SEARCH_RESULT):
         return False

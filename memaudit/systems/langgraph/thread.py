@@ -3,30 +3,20 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from memaudit.connectors.history.spool import Span
-from memaudit.connectors.ingest.events import Event, as_body
-from memaudit.connectors.ingest.intake import Intake
+from memaudit.connectors.ingest.events import Event
+from memaudit.connectors.ingest.intake import Effect, Intake
 from memaudit.connectors.ingest.json_fields import instant, object_of
-from memaudit.connectors.ingest.records import TOO_DEEP, BadRecordError, parse_json
+from memaudit.connectors.ingest.records import TOO_DEEP, BadRecordError
 from memaudit.systems.langgraph.channels import Channels
-from memaudit.systems.langgraph.serde import Decoder, plain
+from memaudit.systems.langgraph.metadata import Metadata, best_id, ids_in, metadata_of
+from memaudit.systems.langgraph.serde import Decoder
 
 # Channels that only say which node runs next.
 TRIGGERS = ("branch:", "start:", "join:")
 _INPUT, _SENDS = "__start__", "__pregel_tasks"
-_BOOKKEEPING = re.compile(
-    "source|step|parents|writes|run_id|thread_(?:id|ts)|checkpoint_(?:id|ns|map)|ls_integration"
-    "|counters_since_delta_snapshot|langgraph_(?:step|node|triggers|path|checkpoint_ns|request_id)"
-)
-_ROLES = {
-    "user": ("user", "langgraphauthuser", "enduser", "customer", "member", "actor", "owner"),
-    "tenant": ("tenant", "org", "organization", "organisation", "workspace"),
-}
-_ID_KEYS = {role: [f"{each}id" for each in names] + [role] for role, names in _ROLES.items()}
-_HOLDERS = ("configurable", "config", "context", "metadata")
 _SAID = re.compile(r"(?i)(?:user_?)?(?:input|question|query|prompt|messages?|request)|user_?text")
 
 
@@ -63,7 +53,7 @@ class Thread:
         self._steps: dict[tuple[str, str | None], _Step] = {}
         self._blobs: dict[tuple[str, str, str], Row] = {}
         self._unread_blobs: dict[tuple[str, str, str], Row] = {}
-        self._settings: dict[str, Any] = {}
+        self._settings: str | None = None
 
     def events(self, rows: Iterable[Row]) -> Iterator[Event]:
         """`rows` are the blobs, then each checkpoint in order of time, followed by its writes."""
@@ -118,9 +108,9 @@ class Thread:
         metadata = self._metadata(row)
         if row.parent and not parent:
             # Pruning is common, and harmless unless a channel keeps only its writes.
-            is_delta = "counters_since_delta_snapshot" in metadata
+            effect: Effect = "partial" if metadata.has_deltas else "notice"
             reason = "the checkpoint's parent is missing, so earlier steps bear this one's time"
-            self._intake.problem("events", row.locator, reason, "partial" if is_delta else "notice")
+            self._intake.problem("events", row.locator, reason, effect)
         try:
             checkpoint = self._decoded(row)
             if not (isinstance(checkpoint, dict) and checkpoint.keys() & {"channel_values", "ts"}):
@@ -130,20 +120,19 @@ class Thread:
             checkpoint = {}
         values = object_of(checkpoint.get("channel_values"))
         step.where = self._where = where = self._placed(row, checkpoint, metadata, values)
-        settings = {key: each for key, each in metadata.items() if not _is_bookkeeping(key)}
-        if settings and settings != self._settings:
-            self._settings = settings
-            yield where._replace(body=as_body(settings), tool_name="metadata")
+        if metadata.settings and metadata.settings != self._settings:
+            self._settings = metadata.settings
+            yield where._replace(body=metadata.settings, tool_name="metadata")
         stored = set(values)
-        for blob in self._blobs_of(row, checkpoint, stored):
+        for blob in self._blobs_of(row, checkpoint, stored) if self._blobs else ():
             try:
                 values[blob.channel] = self._decoded(blob)
             except BadRecordError as error:
                 self._intake.problem("events", blob.locator, str(error))
         if parent and parent.writes:
             # New input may come days after the writes of an interrupted run.
-            is_next = metadata.get("source", "loop") == "loop"
-            yield from self._taken_up(parent, stored, where if is_next else parent.where)
+            made = where if metadata.is_next_step else parent.where
+            yield from self._taken_up(parent, stored, made)
         for channel, value in values.items():
             if channel == _INPUT:
                 yield from self._input(row, step, value)
@@ -151,36 +140,32 @@ class Thread:
                 events = self._channels.stored(str(channel), value, where)
                 yield from self._listing(row.locator, events)
 
-    def _metadata(self, row: Row) -> dict[str, Any]:
-        raw = self._fetch(row.metadata)
+    def _metadata(self, row: Row) -> Metadata:
         try:
-            is_packed = raw[:1] >= b"\x80"
-            found = self._decoder.decode("msgpack", raw) if is_packed else parse_json(raw or b"{}")
-            return object_of(plain(found) if is_packed else found)
+            return metadata_of(self._fetch(row.metadata))
         except BadRecordError as error:
             self._intake.problem("events", row.locator, f"metadata: {error}", "partial")
-            return {}
+            return Metadata()
 
     def _placed(
-        self, row: Row, checkpoint: dict[str, Any], metadata: dict[str, Any], values: dict[str, Any]
+        self, row: Row, checkpoint: dict[str, Any], metadata: Metadata, values: dict[str, Any]
     ) -> Event:
         last = self._where
-        ids = _ids_in(object_of(values.get(_INPUT))) | _ids_in(values) | _ids_in(metadata)
+        ids = ids_in(object_of(values.get(_INPUT))) | ids_in(values) | metadata.ids
         return Event(
             last.session_id,
             "state",
             "",
             row.locator,
             instant(checkpoint.get("ts")) or last.at,
-            _best(ids, "user") or last.user_id,
-            _best(ids, "tenant") or last.tenant_id,
+            best_id(ids, "user") or last.user_id,
+            best_id(ids, "tenant") or last.tenant_id,
             order=len(self._steps),
         )
 
     def _blobs_of(self, row: Row, checkpoint: dict[str, Any], stored: set[str]) -> Iterator[Row]:
         """Those that changed. The names of all that hold a value are added to `stored`."""
-        versions = object_of(checkpoint.get("channel_versions")) if self._blobs else {}
-        for channel, version in versions.items():
+        for channel, version in object_of(checkpoint.get("channel_versions")).items():
             key = row.namespace, channel, str(version)
             if key in self._blobs:
                 stored.add(channel)
@@ -208,36 +193,3 @@ class Thread:
                 yield self._channels.said(str(name), each, step.where)
             else:
                 step.writes.append((str(name), each, row.locator))
-
-
-def _ids_in(fields: dict[Any, Any], depth: int = 2) -> dict[str, str]:
-    """The values that may name an owner, by their key in lower case and without punctuation."""
-    found: dict[str, str] = {}
-    for key, value in fields.items():
-        if not (name := _id_key(key)):
-            continue
-        if isinstance(value, dict) and name in _HOLDERS:
-            found = (_ids_in(value, depth - 1) if depth else {}) | found
-            continue
-        named = value.get("id") if isinstance(value, dict) else value
-        if type(named) in (str, int) and named != "":
-            found[name] = str(named)
-    return found
-
-
-@lru_cache(maxsize=4096)
-def _id_key(key: Any) -> str | None:
-    name = re.sub("[^a-z]", "", str(key).lower())
-    return name if name in (*_HOLDERS, *_ID_KEYS["user"], *_ID_KEYS["tenant"]) else None
-
-
-@lru_cache(maxsize=4096)
-def _is_bookkeeping(key: str) -> bool:
-    return bool(_BOOKKEEPING.fullmatch(key))
-
-
-def _best(ids: dict[str, str], role: str) -> str | None:
-    for key in _ID_KEYS[role]:
-        if key in ids:
-            return ids[key]
-    return None
