@@ -73,7 +73,7 @@ MESSAGE_FIELDS = {
     "content": "content text message body messagetext messagecontent",
     "at": f"{_CREATED} sentat at timestamp ts time datetime date",
     "sequence": "sequence seq position ordinal messageindex id messageid",
-    "tool_name": "toolname functionname tool name",
+    "tool_name": "toolname functionname tool",
     "tool_call_id": "toolcallid tooluseid callid",
     "arguments": "arguments args toolarguments toolargs toolinput",
     "tool_calls": "toolcalls",

@@ -130,7 +130,7 @@ def test_what_cannot_be_read_is_listed_and_its_text_is_kept(tmp_path):
     case = memaudit.Case.create([path], tmp_path / "case")
     assert case.query("SELECT reason FROM problems ORDER BY locator").to_series().to_list() == [
         "the message names no session",
-        "at cannot be read",
+        "created_at cannot be read",
     ]
     assert sorted(case.query("SELECT kind FROM events").to_series()) == ["state", "user", "user"]
 

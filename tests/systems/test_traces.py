@@ -139,6 +139,14 @@ def test_a_page_in_a_prompt_template_is_not_the_users_words(tmp_path):
     assert steps(tmp_path, model, WHOLE[3]) == [EVENTS[0], ("system", prompt), EVENTS[3]]
 
 
+def test_the_question_is_found_below_a_web_servers_span(tmp_path):
+    prompt = f"Context: {PAGE}"
+    chain = span("c", "r", "chain", 1, 4, {"question": "Where is the ferry?"})
+    model = span("a", "c", "llm", 2, 3, [said("user", prompt)], HISTORY[3])
+    found = steps(tmp_path, model, chain, span("r", None, None, 0, 5))
+    assert found == [EVENTS[0], ("system", prompt), EVENTS[3]]
+
+
 def test_a_missing_parent_is_listed_and_the_rest_is_read(tmp_path):
     events, problems = read(write_lines(tmp_path / "traces.jsonl", [otlp(*WHOLE[:3])]))
     assert events["kind", "body"].rows() == EVENTS

@@ -77,6 +77,10 @@ class Intake:
         for bodies in self._events.add(self._within_limit(events)):
             self.add("payloads", bodies)
 
+    def instants(self, values: pl.Series) -> pl.Series:
+        """Times in any spelling, for a reader that needs them before it delivers its rows."""
+        return self._normaliser.instants(values)
+
     def set_sources(self, writes: pl.DataFrame) -> None:
         """Give `sources` to writes that were kept without, by their `basis` and `position`."""
         table, key = self._writer.tables["writes"], ["basis", "position"]

@@ -71,13 +71,14 @@ def _rows(database: Database, binding: Binding, intake: Intake) -> Iterator[Row]
         fields = {POSITION: raw[POSITION]}
         for field, choices in binding.fields.items():
             values = (values_at(parsable if each.path else raw, each) for each in choices)
-            fields[field] = text = columns.as_text(reduce(or_else, values)).alias(field)
+            text = columns.as_text(reduce(or_else, values)).alias(choices[0].column or field)
+            fields[field] = text
             if field in ("at", "sequence"):
-                typed = (
-                    intake._normaliser.instants(text) if field == "at" else columns.as_integer(text)
-                )
+                typed = intake.instants(text) if field == "at" else columns.as_integer(text)
                 is_bad = typed.is_null() & columns.blank_to_null(text).is_not_null()
-                intake.flag("events", where.filter(is_bad), f"{field} cannot be read", "partial")
+                intake.flag(
+                    "events", where.filter(is_bad), f"{text.name} cannot be read", "partial"
+                )
                 fields[field] = typed
         yield from pl.DataFrame(fields).iter_rows(named=True)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from memaudit.connectors.history.spans.span import SpanKind
-from memaudit.connectors.history.spans.steps import Step, Steps, identity_of, is_unique
+from memaudit.connectors.history.spans.steps import Step, Steps, as_question, identity_of, is_unique
 
 _MAX_OPEN_CALLS = 100
 
@@ -52,13 +52,24 @@ class Conversation:
                 step for steps in shown for step in steps if step.kind == "tool_result"
             }
             seen = set()
-            for sighting in trace:
+            for sighting in (self._opening(trace[0]), *trace[1:]):
                 if sighting.kind == "tool":
                     self._add_tool(sighting)
                 elif (key := (sighting.steps, sighting.before, sighting.is_output)) not in seen:
                     seen.add(key)
                     self._add(sighting)
             yield from self._placed
+
+    def _opening(self, first: Sighting) -> Sighting:
+        """The outermost chain need not be the root: a web server's span is often above it."""
+        if first.kind == "chain" and not first.is_output:
+            is_bare = all(step.kind == "state" for step in first.steps)
+            for step in first.steps if is_bare else ():
+                if question := as_question(step):
+                    self._counts[step.identity] += 1
+                    steps = tuple(question if each is step else each for each in first.steps)
+                    return first._replace(steps=steps)
+        return first
 
     def _add(self, sighting: Sighting) -> None:
         steps, counts = sighting.steps, self._counts

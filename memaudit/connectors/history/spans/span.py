@@ -52,7 +52,7 @@ def microseconds(value: Any) -> int | None:
                 return number * nanoseconds // 1000
         return None
     at = instant(value.strip('"') if isinstance(value, str) else value)
-    return at and (at - EPOCH) // timedelta(microseconds=1)
+    return (at - EPOCH) // timedelta(microseconds=1) if at else None
 
 
 def unpacked(value: Any) -> Any:

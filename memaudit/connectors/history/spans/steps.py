@@ -38,6 +38,7 @@ class Step(NamedTuple):
     tool_name: str | None
     tool_call_id: str | None
     uri: str | None
+    is_text: bool
     digest: int
     offset: int
     size: int
@@ -53,6 +54,15 @@ def is_unique(call_id: str | None) -> bool:
 
 def identity_of(kind: Kind, call_id: str | None, digest: int, uri: str | None) -> int:
     return hash((kind, call_id) if is_unique(call_id) else (kind, digest, uri))
+
+
+def as_question(step: Step) -> Step | None:
+    """State that a chain took as the user's question, if it is named like one."""
+    if step.tool_name not in (None, *_QUESTIONS) or not step.is_text:
+        return None
+    return step._replace(
+        kind="user", tool_name=None, identity=identity_of("user", None, step.digest, None)
+    )
 
 
 class StepFinder:
@@ -163,9 +173,20 @@ class StepFinder:
             kind, call_id, uri = event.kind, event.tool_call_id, event.uri
             digest, size = hash(event.body), self._bodies.write(encoded(event.body))
             identity = identity_of(kind, call_id, digest, uri if kind == "state" else None)
-            name = event.tool_name
+            name, is_text = event.tool_name, not event.body.startswith(("{", "["))
             steps.append(
-                Step(identity, kind, message_id, name, call_id, uri, digest, self._size, size)
+                Step(
+                    identity,
+                    kind,
+                    message_id,
+                    name,
+                    call_id,
+                    uri,
+                    is_text,
+                    digest,
+                    self._size,
+                    size,
+                )
             )
             self._size += size
         return tuple(steps)
