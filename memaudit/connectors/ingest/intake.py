@@ -102,6 +102,8 @@ class Intake:
 
     def note_database(self, database: Database, system: str) -> None:
         """Record in the manifest that this was read, and as what."""
+        if any((each.location, each.system) == (database.location, system) for each in self.stores):
+            return  # By the system's other reader.
         files = database.files()
         if database.driver == "sqlite" and not files:
             self.notices.append(

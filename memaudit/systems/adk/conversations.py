@@ -69,8 +69,7 @@ def read(places: Sequence[Place], intake: Intake) -> None:
                 reader = _Reader(database, events, spool, intake)
                 intake.add_events(reader.events())
                 reader.add_history()
-        if (database.location, "adk") not in {(s.location, s.system) for s in intake.stores}:
-            intake.note_database(database, "adk")
+        intake.note_database(database, "adk")
 
 
 def _event_tables(database: Database) -> list[Table]:

@@ -60,11 +60,7 @@ def read(places: Sequence[Place], intake: Intake) -> None:
                 intake.add_events(_events(database, saver, spool, intake))
             if saver.migrations:
                 database.mark_opened(saver.migrations)
-        if not any(
-            (store.location, store.system) == (database.location, "langgraph")
-            for store in intake.stores
-        ):
-            intake.note_database(database, "langgraph")
+        intake.note_database(database, "langgraph")
 
 
 def _savers(database: Database) -> list[_Saver]:
