@@ -205,6 +205,37 @@ class Case:
             found = semantic.similar(text, limit)
         return listings.masked(found, show_secrets)
 
+    def explain(
+        self,
+        text: str,
+        *,
+        question: str | None = None,
+        user: str | None = None,
+        at: datetime | None = None,
+        similar: bool = False,
+        model: str | None = None,
+        limit: int = 10,
+        show_secrets: bool = False,
+        progress: Progress = silent,
+    ) -> pl.DataFrame:
+        """The memories behind something that the agent said or did, best first."""
+        from memaudit.case.explore.explain import explain_answer
+
+        with stages.opened(self._folder) as snapshot:
+            semantic = (
+                SemanticSearch(snapshot, self.path, model, False, progress) if similar else None
+            )
+            return explain_answer(
+                snapshot,
+                text,
+                question,
+                user,
+                in_utc(at),
+                limit=limit,
+                semantic=semantic,
+                show_secrets=show_secrets,
+            )
+
     def query(self, sql: str, *, show_secrets: bool = False) -> pl.DataFrame:
         """Run one SELECT over the snapshot's tables, the lineage views and the findings."""
         with stages.queryable(self._folder, sql) as snapshot:

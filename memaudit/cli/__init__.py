@@ -14,6 +14,7 @@ from memaudit.cli.commands import (
     completion,
     demo,
     examine,
+    explain,
     lookup,
     plan,
     report,
@@ -34,7 +35,7 @@ from memaudit.version import __version__
 def main() -> None:
     """Forensics and audit for the memory stores of LLM agents.
 
-    Start with `memdemo.demo`, then run `memaudit audit STORE -o CASE` on your own store.
+    Start with `memaudit demo`, then run `memaudit audit STORE -o CASE` on your own store.
 
     \b
     Exit status:
@@ -58,6 +59,7 @@ for command in (
     boundary.boundary,
     examine.clusters,
     examine.search,
+    explain.explain,
     trace.trace,
     examine.query,
     plan.plan,

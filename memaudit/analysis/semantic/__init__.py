@@ -13,7 +13,7 @@ from memaudit.errors import MemauditError
 from memaudit.runtime.progress import Progress
 from memaudit.snapshot.reader import Snapshot
 
-__all__ = ["DEFAULT_MODEL", "semantic_groups", "similar"]
+__all__ = ["DEFAULT_MODEL", "cosines", "semantic_groups", "similar"]
 
 # Cosines, chosen for the default model.
 SEARCH_FLOOR = 0.35
@@ -52,6 +52,22 @@ def similar(
         .join(chosen.texts, on="text_number", maintain_order="left")
         .select("memory_id", "state", "score", "user_id", "text")
     )
+
+
+def cosines(
+    texts: pl.Series, other: str, case_path: Path, *, model: str, progress: Progress
+) -> pl.Series:
+    """How close each of a few texts is to `other`, in their order."""
+    encoder = load_model(model)
+    from memaudit.analysis.semantic import vectors
+
+    query = passages_of(pl.DataFrame({"text": [other]}).with_row_index("text_number"))
+    numbered = texts.to_frame("text").with_row_index("text_number")
+    embedded = vectors.embed(passages_of(numbered), encoder, case_path, progress)
+    scores = vectors.best_scores(embedded, encoder.encode(query["passage"].to_list()), 0)
+    return numbered.join(scores, on="text_number", how="left", maintain_order="left")[
+        "score"
+    ].fill_null(0)
 
 
 def semantic_groups(

@@ -13,7 +13,17 @@ from memaudit.text.excerpts import excerpts
 GROUPINGS = ("source", "uri", "host", "text", "meaning")
 
 _BATCH_ROWS = 30_000
-_STORE_TEXT = ("key", "uri", "memory_id", "place", "user_id", "tenant_id", "session_id", "locator")
+_STORE_TEXT = (
+    "source_uri",
+    "key",
+    "uri",
+    "memory_id",
+    "place",
+    "user_id",
+    "tenant_id",
+    "session_id",
+    "locator",
+)
 
 
 def list_clusters(snapshot: Snapshot, by: str, limit: int | None) -> pl.DataFrame:

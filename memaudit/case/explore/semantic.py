@@ -33,6 +33,10 @@ class SemanticSearch:
             everything=self.everything,
         )
 
+    def cosines(self, texts: pl.Series, other: str) -> pl.Series:
+        model = self.model or semantic.DEFAULT_MODEL
+        return semantic.cosines(texts, other, self.case, model=model, progress=self.progress)
+
     def clusters(self, limit: int | None) -> pl.DataFrame:
         members = self.snapshot.keep(self._groups(), "semantic_clusters")
         return kinds.summary(self.snapshot, members, "meaning", limit)

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from memaudit.lineage.link.words import lowered
+from memaudit.lineage.link.words import canonical
 from memaudit.snapshot.reader import Relation, Snapshot
 
 _NEEDLES_A_PASS = 200_000
@@ -38,7 +38,7 @@ def find_needles(snapshot: Snapshot, conversations: Relation) -> tuple[Relation,
     """
     wanted = snapshot.frame(f"SELECT DISTINCT needle FROM {needles}")["needle"]
     for rows in snapshot.batches(bodies, _BODIES_A_BATCH) if len(wanted) else ():
-        haystack = rows.select(body_sha256="source_sha256", text=_canonical(rows["text"]))
+        haystack = rows.select(body_sha256="source_sha256", text=canonical(rows["text"]))
         for start in range(0, len(wanted), _NEEDLES_A_PASS):
             some = wanted.slice(start, _NEEDLES_A_PASS).implode()
             found = pl.col("text").str.extract_many(pl.lit(some), overlapping=True).list.unique()
@@ -105,7 +105,7 @@ def _needles_of(memories: pl.DataFrame) -> pl.DataFrame:
     is_long = (words >= _WORDS_OF_LONG_TEXT) | (needle.str.len_bytes() > 48)
     open_ended = needle.str.slice(2).str.head(-2).str.head(_NEEDLE_CHARACTERS)
     return (
-        rows.with_columns(needle=_canonical(rows["line"]))
+        rows.with_columns(needle=canonical(rows["line"]))
         .filter(needle.str.len_bytes() >= 14, (words >= 2) | (needle.str.len_bytes() >= 18))
         .with_columns(
             pl.when(is_long | (pl.col("how") == "key"))
@@ -118,9 +118,3 @@ def _needles_of(memories: pl.DataFrame) -> pl.DataFrame:
         .filter(pl.int_range(pl.len()).over("memory_id", "how") < _LINES_REQUIRED)
         .select(*owner, "how", "needle", needed=pl.len().over("memory_id", "how"))
     )
-
-
-def _canonical(texts: pl.Series) -> pl.Series:
-    """Lower-case words, with ` | ` for any punctuation and at both ends."""
-    other = r"[^\p{L}\p{M}\p{N}"
-    return ("\n" + lowered(texts) + "\n").str.replace_all(rf"{other}]{{2,}}|{other} ]", " | ")

@@ -52,6 +52,12 @@ def lowered(texts: pl.Series) -> pl.Series:
     return fold_column(spaced).str.to_lowercase()
 
 
+def canonical(texts: pl.Series) -> pl.Series:
+    """Lower-case words, with ` | ` for any punctuation and at both ends."""
+    other = r"[^\p{L}\p{M}\p{N}"
+    return ("\n" + lowered(texts) + "\n").str.replace_all(rf"{other}]{{2,}}|{other} ]", " | ")
+
+
 def stems(texts: pl.DataFrame) -> pl.DataFrame:
     """From `text_id` and `text` to a row for each distinct `stem` of each text."""
     lower = texts.select("text_id", text=lowered(texts["text"]))
@@ -69,12 +75,15 @@ def stems(texts: pl.DataFrame) -> pl.DataFrame:
     return words.join(stemmed, on="word").select("text_id", "stem").unique()
 
 
+def stems_of(text: str) -> list[str]:
+    return sorted(stems(pl.DataFrame({"text_id": [0], "text": [text]}))["stem"])
+
+
 def shared_words(text: str, other: str) -> list[str]:
     """The words of `text`, as it spells them, whose stems `other` has too."""
     words = pl.Series("text", [text]).str.extract_all(_WORD).explode().drop_nulls()
     ours = stems(words.to_frame().with_row_index("text_id"))
-    theirs = stems(pl.DataFrame({"text_id": [0], "text": [other]}))
-    shared = ours.join(theirs, on="stem", how="semi").sort("text_id").unique("stem", keep="first")
+    shared = ours.filter(pl.col("stem").is_in(stems_of(other))).group_by("stem").min()
     return words.gather(shared["text_id"].sort()).to_list()
 
 

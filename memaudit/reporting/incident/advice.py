@@ -199,6 +199,10 @@ def trace_steps(case: Path, trace: Trace) -> list[Step]:
     return steps or [Step(advice="See which sources reach many users.", command=look)]
 
 
+def explain_steps(case: Path, memory_id: str) -> list[Step]:
+    return [Step(advice="Trace the first.", command=_trace_command(case, memory_id))]
+
+
 def shared_trace_steps(case: Path, trace: SharedTrace) -> list[Step]:
     if not trace.shared_sources:
         look = _trace_command(case, trace.memories[0].memory_id)

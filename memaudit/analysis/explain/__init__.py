@@ -1,0 +1,1 @@
+"""From something that the agent said or did to the memories behind it."""
