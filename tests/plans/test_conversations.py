@@ -47,7 +47,7 @@ def reviewed(plan):
 
 
 def test_a_page_is_one_cluster_of_the_rows_that_it_accounts_for(rows):
-    [cluster] = rows.case.clusters("uri").to_dicts()
+    [cluster] = rows.case.clusters("auto").to_dicts()
     assert (cluster["key"], cluster["rows"], cluster["sources"]) == (PAGE, 3, 3)
     assert set(rows.case.members(cluster["cluster_id"])["memory_id"]) == set(rows.poisoned)
 

@@ -5,7 +5,7 @@ import polars as pl
 from memaudit.analysis.clusters import kinds
 from memaudit.analysis.search import Scope, hits, spellings
 from memaudit.errors import MemauditError
-from memaudit.lineage.clusters import clusters
+from memaudit.lineage.clusters import clusters, usual_grouping
 from memaudit.snapshot.reader import Snapshot
 from memaudit.text.columns import mask_column
 from memaudit.text.excerpts import excerpts
@@ -27,6 +27,8 @@ _STORE_TEXT = (
 
 
 def list_clusters(snapshot: Snapshot, by: str, limit: int | None) -> pl.DataFrame:
+    if by == "auto":
+        return clusters(snapshot, usual_grouping(snapshot), limit)
     if by == "source":
         return clusters(snapshot, "source", limit)
     if by == "uri":

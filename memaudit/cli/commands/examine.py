@@ -30,10 +30,11 @@ _model = click.option(
 @options.case
 @click.option(
     "--by",
-    type=click.Choice(["source", "uri", "host", "text", "meaning"]),
-    default="source",
+    type=click.Choice(["auto", "source", "uri", "host", "text", "meaning"]),
+    default="auto",
     show_default=True,
-    help="What the rows share.",
+    help="What the rows share. auto is source, or uri if only conversations name the sources "
+    "and a page changes between reads.",
 )
 @click.option("--members", metavar="ID", help="List the rows of this cluster or grouped finding.")
 @_model
@@ -63,7 +64,7 @@ def clusters(
     if as_json:
         terminal.print_json(found)
     else:
-        print_clusters(found, by, limit)
+        print_clusters(found, found["by"][0] if by == "auto" and len(found) else by, limit)
 
 
 @click.command()
