@@ -112,7 +112,7 @@ def add_checkpoints(db: sqlite3.Connection, talk: Conversation) -> None:
     history: list[msgpack.ExtType] = []
     parent = None
     for step, message in enumerate(talk.messages):
-        fields = message | {"additional_kwargs": {}, "response_metadata": {}}
+        fields: Json = message | {"additional_kwargs": {}, "response_metadata": {}}
         packed = ["langchain_core.messages", "BaseMessage", fields, "model_validate_json"]
         history.append(msgpack.ExtType(5, msgpack.packb(packed)))
         name, version = f"{talk.thread[:32]}{step:04}", f"{step:032}.0.2887828376207567"
