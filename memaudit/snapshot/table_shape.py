@@ -13,7 +13,7 @@ class ForeignKey(Document):
     references: list[str]
     on_delete: str
     definition: str = ""
-    is_partitioned: bool = False
+    is_partitioned: bool = False  # At either end.
 
 
 class Trigger(Document):

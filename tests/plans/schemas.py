@@ -21,7 +21,6 @@ class Schema:
     marks: str
     deletes: bool
     random: random.Random
-    features: list[str] = field(default_factory=list)
     key: str = "id varchar(20) PRIMARY KEY"
     columns: list[str] = field(default_factory=list)
     constraints: list[str] = field(default_factory=list)
@@ -201,7 +200,7 @@ def publication(s):
 
 def destructive_trigger(s):
     s.table("files", "(name varchar(20) PRIMARY KEY)", "'a'", "'c'")
-    event = s.random.choice(["DELETE", "UPDATE"])
+    event = "DELETE" if s.moves or s.random.random() < 0.5 else "UPDATE"
     s.trigger("tidy_up", f"AFTER {event}", "DELETE FROM files WHERE name = OLD.id")
     s.refused += ["tidy_up"] * (s.moves == (event == "DELETE"))
 
@@ -218,8 +217,6 @@ _CHANCES = {
     **dict.fromkeys([collation, conflict_clause, generated_column, odd_values, on_update], 0.5),
     **dict.fromkeys([updated_at_trigger, cascades, referrer_that_stays, full_text], 0.5),
     **dict.fromkeys([child_made_by_a_trigger, counter_triggers, row_security, publication], 0.3),
-    destructive_trigger: 0.1,
-    cancelling_trigger: 0.1,
 }
 
 
@@ -237,5 +234,8 @@ def generate(server, seed):
     for feature, chance in _CHANCES.items():
         if choices.random() < chance:
             feature(s)
-            s.features.append(feature.__name__)
+    if hazard := {3: destructive_trigger, 4: cancelling_trigger, 12: destructive_trigger}.get(
+        seed % 15
+    ):
+        hazard(s)
     return s

@@ -78,6 +78,22 @@ def test_a_copy_follows_a_memory_whose_row_number_was_taken(tmp_path):
         assert dict(s.execute(joined)) == {"a": POISON, "b": "Likes tea", "newer": "Likes jam"}
 
 
+@pytest.mark.parametrize(
+    "other",
+    [
+        "CREATE TABLE other (memory_id PRIMARY KEY, body, embedding)",
+        "CREATE TABLE other (id, body, embedding)",
+        "CREATE TABLE old_notes (id); CREATE TABLE other (note_id, body, embedding)",
+    ],
+)
+def test_a_row_with_the_same_id_by_chance_stays(tmp_path, other):
+    s = Store(tmp_path / "memory.db", NOTES + other)
+    with closing(s.db):
+        s.execute("INSERT INTO other VALUES ('a', 'Likes jam', NULL)")
+        Applied(s.location, tmp_path, MAPPING, memories=["a"], delete=True).run("apply")
+        assert s.execute("SELECT body FROM other") == [("Likes jam",)]
+
+
 def test_a_mark_holds_where_a_trigger_takes_the_row_out_of_the_index(tmp_path):
     triggers = """
         CREATE TRIGGER hide AFTER UPDATE ON notes WHEN NEW.gone BEGIN

@@ -17,7 +17,8 @@ _FOREIGN_KEYS = f"""
 SELECT json_build_object(
   'name', k.conname, 'definition', pg_get_constraintdef(k.oid),
   'table', {_path("k.conrelid")}, 'parent', {_path("k.confrelid")},
-  'is_partitioned', (SELECT relkind = 'p' FROM pg_class WHERE oid = k.conrelid),
+  'is_partitioned', (SELECT bool_or(relkind = 'p') FROM pg_class
+                     WHERE oid IN (k.conrelid, k.confrelid)),
   'columns', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = k.conrelid
                    AND attnum = ANY (k.conkey) ORDER BY array_position(k.conkey, attnum)),
   'references', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = k.confrelid

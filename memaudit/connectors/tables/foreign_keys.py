@@ -26,6 +26,8 @@ def table_shape(
     # A table that memories refer to, such as their users', is no part of any one of them.
     owners = {tuple(key.parent) for key in keys if tuple(key.table) == memories.path}
 
+    protected = {*protected, *map(tuple, database.traits(memories).heirs)}
+
     def belongs(key: ForeignKey, above: set[_Path]) -> bool:
         path = tuple(key.table)
         if path not in tables or path in above or path in protected or _LOG.search(path[-1]):

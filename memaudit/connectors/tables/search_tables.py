@@ -35,19 +35,11 @@ def find(
     """`text` is the memories' column. A table that is `taken` has another role."""
     if database.dialect is None:
         return []
-    stem = re.sub("ies$", "y", memories.path[-1].lower()).removesuffix("s")
-    id_names = {f"{name}_id" for name in (stem, stem.rpartition("_")[2], "memory")}
-    referring = {
-        tuple(key.table): key.columns[0]
-        for key in database.foreign_keys()
-        if tuple(key.parent) == memories.path and key.references == list(keys[:1]) == list(keys)
-    }
     found = []
     for table in _candidates(database, memories):
         traits = database.traits(table)
         source = _named(database, traits.content) if traits.content is not None else table
-        named_id = next((name for name in table.columns if name.lower() in id_names), None)
-        id_column = referring.get(table.path, named_id) if len(keys) == 1 else None
+        id_column = _id_column(database, table, memories, keys)
         is_ours = source == memories or id_column or not _is_anothers(database, table, memories)
         if source is None or table.path in taken or not is_ours:
             continue
@@ -98,8 +90,9 @@ def with_indexes(shape: TableShape, found: Sequence[SearchTable]) -> TableShape:
 
 
 def _candidates(database: Database, memories: Table) -> Iterator[Table]:
+    heirs = database.traits(memories).heirs
     for table in database.unclaimed().values():
-        if table.path[:-1] != memories.path[:-1] or table == memories:
+        if table.path[:-1] != memories.path[:-1] or table == memories or list(table.path) in heirs:
             continue
         if table.details.is_view:  # As a virtual table is.
             yield from [table] * database.traits(table).is_full_text
@@ -107,7 +100,30 @@ def _candidates(database: Database, memories: Table) -> Iterator[Table]:
             _SEARCH_NAME.search(table.path[-1])
             or any(map(_SEARCH_COLUMN.search, [*table.columns, *table.columns.values()]))
         ):
-            yield table
+            yield from [table] * (list(memories.path) not in database.traits(table).heirs)
+
+
+def _id_column(
+    database: Database, table: Table, memories: Table, keys: Sequence[str]
+) -> str | None:
+    """A plan deletes by this column, so a name that could mean another id does not count."""
+    if len(keys) != 1:
+        return None
+    declared = [key for key in database.foreign_keys() if tuple(key.table) == table.path]
+    for key in declared:
+        if tuple(key.parent) == memories.path and key.references == list(keys):
+            return key.columns[0]
+    others = [each for each in database.tables.values() if each not in (table, memories)]
+    names = (_id_names(memories) | {"memory_id"}).difference(*map(_id_names, others))
+    taken = {name for key in declared for name in key.columns}
+    if not _SEARCH_NAME.search(table.path[-1]) and len(table.primary_key) == 1:
+        taken.add(table.primary_key[0])  # It may be a memory table in its own right.
+    return next((c for c in table.columns if c.lower() in names and c not in taken), None)
+
+
+def _id_names(table: Table) -> set[str]:
+    singular = re.sub("ies$", "y", table.path[-1].lower()).removesuffix("s")
+    return {f"{singular}_id", f"{singular.rpartition('_')[2]}_id"}
 
 
 def _is_shadow(database: Database, table: Table) -> bool:

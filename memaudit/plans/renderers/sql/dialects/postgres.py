@@ -150,28 +150,33 @@ ALTER TABLE {table} REPLICA IDENTITY FULL;
         return before, after
 
     def revalidate(self, keys: Sequence[ForeignKey]) -> str:
-        # Adding it anew, since VALIDATE misses a partitioned table at either end.
         return "".join(
-            _block(
-                f"{self._drop_everywhere(key)}\nALTER TABLE {self.table(key.table)} "
-                f"ADD CONSTRAINT {self.quote(key.name)} {key.definition};\n"
-                "EXCEPTION WHEN foreign_key_violation THEN NULL;"
-            )
+            _block(f"{self._validate(key)}\nEXCEPTION WHEN foreign_key_violation THEN NULL;")
             for key in keys
             if not key.definition.endswith(" NOT VALID")
         )
 
+    def _validate(self, key: ForeignKey) -> str:
+        alter, name = f"ALTER TABLE {self.table(key.table)}", self.quote(key.name)
+        if not key.is_partitioned:
+            return f"{alter} VALIDATE CONSTRAINT {name};"
+        return f"{self._drop_everywhere(key)}\n{alter} ADD CONSTRAINT {name} {key.definition};"
+
     def _drop_everywhere(self, key: ForeignKey) -> str:
         drop = f"DROP CONSTRAINT IF EXISTS {self.quote(key.name)}"
-        below = f"\n{self._alter_partitions(key, drop)}" if key.is_partitioned else ""
-        return f"ALTER TABLE {self.table(key.table)} {drop};{below}"
+        return (
+            "SET LOCAL client_min_messages = warning;\n"
+            f"ALTER TABLE {self.table(key.table)} {drop};\n{self._alter_partitions(key, drop)}"
+        )
 
     def _alter_partitions(self, key: ForeignKey, action: str) -> str:
+        """Or the table itself, if it has none."""
+        table = self._oid(key.table)
         return (
             "DECLARE part regclass; BEGIN\n"
-            f"FOR part IN SELECT relid FROM pg_partition_tree({self._oid(key.table)})\n"
-            f"WHERE isleaf LOOP EXECUTE format('ALTER TABLE %s %s', part, {_escaped(action)});\n"
-            "END LOOP; END;"
+            "FOR part IN SELECT oid FROM pg_class WHERE relkind = 'r'\n"
+            f"AND oid IN (SELECT {table} UNION SELECT relid::oid FROM pg_partition_tree({table}))\n"
+            f"LOOP EXECUTE format('ALTER TABLE %s %s', part, {_escaped(action)}); END LOOP; END;"
         )
 
     def _oid(self, table: Sequence[str]) -> str:
