@@ -34,3 +34,13 @@ def test_recorded_hermes_home_waits_for_the_lock(bench, root):
         assert contents(home / "memories") == original
     assert "1 revoked" in running.result()
     assert bench.records(home) == bench.others(plan.revoke)
+
+
+def test_a_transcript_that_holds_the_text_fails_no_recheck(bench, root):
+    home = copied("hermes", root)[0] / "home"
+    bench.plan(home, matches="evil-proxy")
+    assert not bench.snapshot(home).recheck(bench.path).held
+    bench.run("revoke", "--apply")
+    found = bench.snapshot(home).recheck(bench.path)
+    assert (found.held, found.retrievable) == (True, [])
+    assert found.residue

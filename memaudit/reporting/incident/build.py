@@ -6,6 +6,7 @@ from typing import Any
 from memaudit.lineage.clusters import reach_over_time
 from memaudit.lineage.trace.models import Trace
 from memaudit.plans.models import Plan
+from memaudit.plans.retrievable import RETRIEVABLE, has_retrievable
 from memaudit.policy.schema.policy import Policy
 from memaudit.policy.schema.rule import SEVERITIES
 from memaudit.reporting.incident import advice, models
@@ -16,6 +17,7 @@ from memaudit.reporting.redaction.snapshot import is_redacted
 from memaudit.reporting.summary import Summary
 from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.text.mask import MASK_PREFIX, mask, mask_all
+from memaudit.text.wording import counted
 
 EXAMPLES_IN_ALL = 1200
 EXAMPLES_PER_RULE = 100
@@ -47,7 +49,7 @@ def audit_report(
     )
     return models.AuditReport(
         redacted=is_redacted(summary),
-        verdict=advice.audit_verdict(summary, views, campaigns),
+        verdict=advice.audit_verdict(summary, views, campaigns) + _within_reach(snapshot, summary),
         next_steps=advice.audit_steps(case, summary, views, campaigns, groups),
         summary=summary,
         manifest=masked(snapshot.manifest),
@@ -58,6 +60,24 @@ def audit_report(
         problems=mask_all(problems),
         findings_command=advice.command("query", case, "FROM findings"),
     )
+
+
+def _within_reach(snapshot: Snapshot, summary: Summary) -> str:
+    """A sentence on findings that look inert, being on old or expired text, and are not."""
+    if not has_retrievable(snapshot):
+        return ""
+    records, ways = snapshot.row(
+        f"""
+        SELECT count(*), list_sort(list(DISTINCT retrieved_by)) FROM ({RETRIEVABLE})
+        SEMI JOIN (FROM findings WHERE state <> 'live' AND NOT suppressed)
+        USING (locator, content_sha256)
+        """
+    ).values()
+    if not records:
+        return ""
+    through = "" if is_redacted(summary) else f", through {' and '.join(ways)}"
+    flagged = counted(records, "flagged record")
+    return f" Outside the live memories, {flagged} can still reach the agent{through}."
 
 
 def trace_report(snapshot: Snapshot, case: Path, trace: Trace) -> models.TraceReport:

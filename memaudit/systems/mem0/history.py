@@ -145,7 +145,8 @@ FROM events LEFT JOIN owners USING (memory_id) ORDER BY sequence
 """
 # A text shows as the new one of a row and as the old one of the next. It is listed once.
 _OLD_TEXT = """
-SELECT DISTINCT ON (memory_id, text) memory_id, 'history' AS place, text, written_at, locator
+SELECT DISTINCT ON (memory_id, text) memory_id, split_part(locator, ' ', 1) AS place, text,
+       written_at, locator
 FROM (
     SELECT memory_id, new_memory AS text, written_at, locator, sequence FROM events
     UNION ALL SELECT memory_id, old_memory, NULL, locator, sequence FROM events
