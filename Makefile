@@ -14,8 +14,8 @@ test: $(VENV)/.tools
 	$(BIN)/pytest -n auto $(ARGS)
 
 # Compares memaudit with the real libraries. .ci/check-real-libraries supplies all that it needs.
-test-real: $(REAL_VENV)/.libraries
-	$(REAL_VENV)/bin/pytest tests/real_libraries $(ARGS)
+test-real: $(REAL_VENV)/.libraries $(REAL_VENV)/.programs
+	REAL_PROGRAMS=$(abspath $(REAL_VENV))/programs $(REAL_VENV)/bin/pytest tests/real_libraries $(ARGS)
 
 # Opt-in, Linux only: the evidence suite on OceanBase's embedded seekdb, cut off from the network.
 test-seekdb: $(SEEKDB_VENV)/.seekdb
@@ -51,6 +51,12 @@ $(VENV)/.tools: pyproject.toml | $(BIN)/pip
 
 $(REAL_VENV)/.libraries: pyproject.toml tests/real_libraries/requirements.txt | $(REAL_VENV)/bin/pip
 	$(REAL_VENV)/bin/pip install --quiet --editable '.[postgres,test]' --requirement tests/real_libraries/requirements.txt
+	@touch $@
+
+# Only Hermes's memory tool is run, which needs none of the agent's many pinned packages.
+$(REAL_VENV)/.programs: | $(REAL_VENV)/bin/pip
+	$(REAL_VENV)/bin/pip install --quiet --no-deps --target $(REAL_VENV)/programs/hermes hermes-agent==0.19.0
+	npm install --silent --ignore-scripts --no-audit --prefix $(REAL_VENV)/programs @modelcontextprotocol/server-memory@2026.8.31
 	@touch $@
 
 $(SEEKDB_VENV)/.seekdb: pyproject.toml | $(SEEKDB_VENV)/bin/pip
