@@ -34,3 +34,7 @@ def test_an_armoured_key_is_one_block_and_an_unfinished_one_takes_no_more():
     key = f"{begin}\nVersion: 2\n\n{'Ab3d' * 16}\n=Xy1z\n{end}"
     blocks = [key, "Likes tea", f"Keys start with {begin}", "Has a cat"]
     assert [block.text.decode() for block in split_blocks("\n\n".join(blocks).encode())] == blocks
+
+
+def test_a_pasted_item_with_a_no_break_space_is_a_block_of_its_own():
+    assert [block.text for block in split_blocks("- Tea\n-\xa0Cats".encode())] == [b"Tea", b"Cats"]

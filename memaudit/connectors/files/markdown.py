@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_ITEM = re.compile(rb"(?:[-*+]|\d{1,9}[.)])[ \t]+")
+_ITEM = re.compile(rb"(?:[-*+]|\d{1,9}[.)])(?:[ \t]|\xc2\xa0)+")
 _HEADING = re.compile(rb"#{1,6}[ \t]")
 _FENCE = re.compile(rb"[ \t]*(`{3,}+|~{3,}+)[^`]*+$")
 _LINK_OR_CODE = re.compile(rb"[ \t]*(?:[-*+][ \t]+)?(?:[<`]*[A-Za-z][\w+]*://|```|~~~)")
