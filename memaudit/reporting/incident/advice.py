@@ -285,7 +285,7 @@ def _trace_command(case: Path, memory_id: str) -> str:
 
 
 def _plan_step(case: Path, by: str, key: str, *more: str) -> Step:
-    selector = key[:_HASH_DIGITS] if by == "source" else defang(key)
+    selector = {"source": key[:_HASH_DIGITS], "host": defang_host(key)}.get(by, defang(key))
     return Step(
         advice="If it is hostile, write a plan that revokes what came from it.",
         command=command("plan", case, f"--{by}", selector, *more, "-o", "plan"),
