@@ -45,6 +45,7 @@ class Result:
             self.rows = self.tables[name] = [
                 {key: _text(cell) for key, cell in row.items() if cell is not None} for row in rows
             ]
+        self.pages = []
         export.report(self)
 
     def problem(self, table, locator, reason, effect):
