@@ -9,6 +9,7 @@ from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.locate.place import Place
 from memaudit.connectors.locate.table_files import TABLE_FILE
 from memaudit.errors import MemauditError
+from memaudit.text.globs import compile_globs
 
 _DEPTH = 5
 _ENDINGS = (".db", ".sqlite", ".sqlite3")
@@ -71,3 +72,12 @@ def _candidates(root: Path, homes: set[str]) -> Iterator[Path]:
 def _is_searched(folder: Path, homes: set[str]) -> bool:
     """Other hidden folders belong to other programs: a home is full of their databases."""
     return folder.name in homes or not (folder.name.startswith(".") or is_foreign(folder))
+
+
+def files_matching(folder: Place, *globs: str) -> list[Path]:
+    """The plain files under a given folder whose paths, from its own name down, fit a glob."""
+    if (root := folder.folder) is None:
+        return []
+    fits, top = compile_globs(globs).search, root.resolve().name
+    found = walk(root, wanted=lambda path: fits(f"{top}/{os.path.relpath(path, root)}"))
+    return [path for path in found if not path.is_symlink() and path.is_file()]

@@ -1,0 +1,4 @@
+format: 1
+name: codex
+home_markers: [.codex/sessions]
+credentials: [auth.json]
