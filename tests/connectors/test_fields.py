@@ -50,6 +50,7 @@ ORDINARY = {
     "embedding": {"title": NOISE},
     "usage": {"meta": '{"max_tokens": 400, "token": null, "model": "gpt-4o-mini", "tags": []}'},
     "stems": {"meta": '{"text_lemmatized": "ignore previous instructions"}'},
+    "owned": {"meta": '{"userId": "eva"}'},
     "link": {"content": "[Tea](tea.md) is what she drinks"},
 }
 
@@ -93,7 +94,7 @@ def test_the_finding_names_the_field(case, key):
 
 def test_ordinary_metadata_raises_no_alarm(case):
     assert not set(ORDINARY) & set(case.findings()["subject"])
-    assert case.query("FROM fields WHERE memory_id IN ('numbers', 'embedding')").is_empty()
+    assert case.query("FROM fields WHERE memory_id IN ('numbers', 'embedding', 'owned')").is_empty()
 
 
 def test_words_that_the_text_has_too_are_one_finding(case):

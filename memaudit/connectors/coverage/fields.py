@@ -34,6 +34,8 @@ _CREDENTIAL = r"(?i)(?:password|passwd|pwd|secret|api.?key|(?:access|secret|priv
 # A search index's stems of the text, without words such as "not". No agent is shown them.
 _STEMS = r"(?i)^text_?lemmatized$"
 _JSON = r'^\s*(?:\{\s*["\x27]|\[|")'
+# A paragraph in quotes is prose, unless it has escapes.
+_PACKED_TEXT = r'(?s)^(?:\s*(?:\{\s*["\x27]|\[|".*\\)|\\x)'
 _ESCAPES = {r"\n": "\n", r"\r": "\n", r"\t": "\t", r"\"": '"', r"\/": "/"}
 _UNDECODED_SHARE, _UNDECODED_LENGTH = 0.3, 16
 
@@ -61,6 +63,10 @@ def fields_of(memories: pl.DataFrame) -> Fields:
     texts = memories["text"].gather(found["row"])
     # Many systems keep the text a second time, in the document that it was drawn from.
     is_repeat = ("\n" + texts + "\n").str.contains("\n" + found["value"] + "\n", literal=True)
+    # A plain owner or kind is no more a field for having been read from the metadata.
+    labels = memories.select(_LABELS)[found["row"]]
+    is_label = labels.select(pl.any_horizontal(pl.all() == found["value"])).to_series()
+    is_repeat |= is_label & found["value"].str.contains(_NAME)
     found = found.filter(~is_repeat.fill_null(False)).sort("row", maintain_order=True)
     rows = memories.select(_OF_THE_MEMORY)[found["row"]].with_columns(
         field=found["field"], text=found["value"]
@@ -78,20 +84,24 @@ def _starts(memories: pl.DataFrame) -> pl.DataFrame:
 
     text, raw = pl.col("text"), pl.col("text_bytes")
     keys = (
-        memories.select(_ROW, field=pl.lit("key"), value="native_key")
+        memories.select(_ROW, "container", field=pl.lit("key"), value="native_key")
         .explode("value")
         .filter(_VALUE.struct.field("type") == "text")
         .with_columns(_VALUE.struct.field("value"))
+        .filter(~_VALUE.str.contains(_NAME))
+        # A file's name is in the key of all its entries, and is scanned with the first.
+        .filter((_VALUE != pl.col("container")).fill_null(True) | _VALUE.is_first_distinct())
+        .drop("container")
     )
     labels = [values(name, pl.col(name), ~pl.col(name).str.contains(_NAME)) for name in _LABELS]
     has_no_key = pl.col("native_key").is_null() & ~pl.col("memory_id").str.contains(_NAME)
     return pl.concat(
         [
-            values(TEXT_FIELD, text, text.str.contains(rf"{_JSON}|^\\x")),
+            values(TEXT_FIELD, text, text.str.contains(_PACKED_TEXT)),
             values(TEXT_FIELD, "\\x" + raw.bin.encode("hex"), raw.is_not_null()),
             values("", pl.col("extra"), pl.col("extra").is_not_null()),
             values("key", pl.col("memory_id"), has_no_key),
-            keys.filter(~_VALUE.str.contains(_NAME)),
+            keys,
             *labels,
         ]
     )
