@@ -55,6 +55,8 @@ def test_exports_archives_and_databases_beside_notes_may_be_loaded(tmp_path):
 def test_in_a_repository_only_what_is_named_for_memories_may_be(tmp_path):
     files = {
         "package.json": '{"name": "shop", "description": "A shop"}',
+        "memory/package.json": '{"name": "m", "scripts": {"text": "x"}}',
+        "memory/settings.json": '{"data": "./db"}',
         "src/strings.json": '{"text": "Buy now"}',
         "src/memory_usage.csv": "at,bytes\n1,2\n",
         "tests/fixtures/memories.jsonl": RECORD,

@@ -24,7 +24,7 @@ SUSPECT = re.compile(
     r"|(?P<opaque>xlsx|xls|ods|sql|dump|pkl|pickle|yaml|yml|xml|bak)"
     r"|(?P<database>db|sqlite3?|duckdb))\Z"
 )
-_FOR_MEMORIES = re.compile(r"(?i)memories|(?<![a-z])(?:memory|mem0|facts)(?![a-z])")
+_FOR_MEMORIES = re.compile(r"(?i)memories|(?<![a-z])(?:memory|mem0(?!-)|facts)(?![a-z])")
 _ONLY_FOR_MEMORIES = re.compile(r"(?i)memories|(?<![a-z])memory[\d_-]*(?:export|dump|backup|\.)")
 _SAMPLES = re.compile(
     r"(?i)(?:^|[_.-])(?:tests?|testdata|specs?|fixtures?|examples?|samples?|demos?|mocks?"
@@ -63,7 +63,7 @@ def why_loadable(
 ) -> str | None:
     """`is_near` says that the file lies beside one that was read, or at the top."""
     folder, name = os.path.split(path)
-    if setting is Setting.SAMPLES or (setting and _SAMPLES.search(name)):
+    if setting is Setting.SAMPLES or (setting and _SAMPLES.search(name)) or name in _BUILD_FILES:
         return None
     among_notes = setting is Setting.NOTES
     is_named = bool(_ONLY_FOR_MEMORIES.search(name))
@@ -80,9 +80,9 @@ def why_loadable(
     if not (among_notes or is_hinted or is_near):
         return None
     names = _column_names(path, ending["table"].lower())
-    if is_hinted:
+    if is_named or (is_hinted and among_notes):
         return EXPORT if names & _ANY_TEXT else None
-    return EXPORT if names & _TEXT and (among_notes or names & _OWNER) else None
+    return EXPORT if names & _TEXT and (among_notes or is_hinted or names & _OWNER) else None
 
 
 def may_hold_memories(table: str, columns: Iterable[str]) -> bool:
