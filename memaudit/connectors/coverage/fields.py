@@ -90,7 +90,7 @@ def _starts(memories: pl.DataFrame) -> pl.DataFrame:
         .with_columns(_VALUE.struct.field("value"))
         .filter(~_VALUE.str.contains(_NAME))
         # A file's name is in the key of all its entries, and is scanned with the first.
-        .filter((_VALUE != pl.col("container")).fill_null(True) | _VALUE.is_first_distinct())
+        .filter((pl.col("container") != _VALUE).fill_null(True) | _VALUE.is_first_distinct())
         .drop("container")
     )
     labels = [values(name, pl.col(name), ~pl.col(name).str.contains(_NAME)) for name in _LABELS]

@@ -3,7 +3,7 @@
 import itertools
 import shlex
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from memaudit.lineage.trace.models import SharedTrace, Trace
 from memaudit.plans.models import Plan
@@ -26,10 +26,7 @@ def audit_verdict(
 ) -> str:
     counts = summary.counts
     total = counted(counts.memories, "memory")
-    unreadable = summary.problems.unreadable
-    damage = (
-        f", and {counted(unreadable, 'record')} could not be read in full" if unreadable else ""
-    )
+    damage = _damage(summary)
     if summary.baseline:
         return f"{_change_verdict(summary.baseline, counts.suppressed)}{damage}."
     if widest := _widest_flagged(clusters):
@@ -73,6 +70,17 @@ def audit_verdict(
     return f"No rule matched any of {total}{caveat}{damage}."
 
 
+def _damage(summary: Summary) -> str:
+    """The end of a verdict, where it does not cover all that was given."""
+    said = ""
+    if unreadable := summary.problems.unreadable:
+        said += f", and {counted(unreadable, 'record')} could not be read in full"
+    if unread := summary.open_unread:
+        first, more = PurePath(unread[0].place).name, len(unread) - 1
+        said += f", and {first} was not read" + (f", nor {counted(more, 'more place')}" if more else "")
+    return said
+
+
 def _change_verdict(trend: Trend, suppressed: int) -> str:
     total, since = trend.total, f"since {when(trend.then.as_of)}"
     others = {
@@ -97,6 +105,9 @@ def audit_steps(
     groups: list[FindingGroup],
 ) -> list[Step]:
     steps = []
+    if summary.open_unread:
+        advice = "Audit what was not read, or list it under accept_unread in the policy."
+        steps.append(Step(advice=advice))
     if summary.problems.unreadable:
         look = command("query", case, "FROM problems")
         steps.append(
