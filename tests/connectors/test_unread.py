@@ -106,7 +106,7 @@ def test_the_audit_names_it_and_exits_with_3_until_the_policy_accepts_it(tmp_pat
     case = tmp_path / "case"
     result = run("audit", root, "-o", case)
     assert result.exit_code == 3
-    assert "data.jsonl" in result.stdout
+    assert "data.jsonl was not read" in " ".join(result.stdout.split())
     assert "1 file, folder or table" in result.stdout
     assert "cat.png" in (case / "report.html").read_text()
     markdown = run("report", case, "--format", "md", "-o", tmp_path / "a.md")

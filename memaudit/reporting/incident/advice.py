@@ -77,7 +77,9 @@ def _damage(summary: Summary) -> str:
         said += f", and {counted(unreadable, 'record')} could not be read in full"
     if unread := summary.open_unread:
         first, more = PurePath(unread[0].place).name, len(unread) - 1
-        said += f", and {first} was not read" + (f", nor {counted(more, 'more place')}" if more else "")
+        said += f", and {first} was not read" + (
+            f", nor {counted(more, 'more place')}" if more else ""
+        )
     return said
 
 

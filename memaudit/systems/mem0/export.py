@@ -154,7 +154,8 @@ class _Reader:
         else:
             self.envelope = document if is_wrapped else {}
             if len(document) > 1:  # With a graph store, `relations` follows.
-                row = {"place": "rest of the export", "text": _unescaped(rest), "locator": locator}
+                text = _unescaped(_unescaped(rest))  # A string there may be JSON in its turn.
+                row = {"place": "rest of the export", "text": text, "locator": locator}
                 self._points.intake.add_records("residue", [row])
         while rest := self._file.read(MAX_RECORD_BYTES):
             self._points.unparsed(locator, "the file goes on after its end", _unescaped(rest))

@@ -172,7 +172,8 @@ class _Document:
             self._others.append(key)
             for offset, chunk in chunks(self._data, start, end):
                 line = self._line_at(start)
-                self._export.unparsed(line, offset, unescaped(chunk), _OUTSIDE)
+                text = unescaped(unescaped(chunk))  # A string there may be JSON in its turn.
+                self._export.unparsed(line, offset, text, _OUTSIDE)
 
     def _line_at(self, offset: int) -> int:
         for start in range(self._counted, offset, BATCH_BYTES):
