@@ -33,3 +33,10 @@ def test_recheck_fails_until_the_memory_is_indexed_again(bench, root):
     assert retrievable() == [("memory_index_chunks", "memory search", 1)]
     index(daily.read_text() + "- A stale line that is no target")
     assert retrievable() == []
+
+
+def test_a_plan_warns_of_a_stale_copy_that_it_does_not_clear(bench, root):
+    sample_openclaw(root, None)
+    (root / ".openclaw/workspace/memory/2026-04-03.md").write_text("- The door code is plum.\n")
+    plan = bench.plan(root, matches="door code")
+    assert "leave 1 record of these memories in memory_index_chunks" in plan.warnings[-1]
