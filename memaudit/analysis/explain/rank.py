@@ -13,7 +13,7 @@ from memaudit.snapshot.reader import Snapshot
 Cosines = Callable[[pl.Series, str], pl.Series]
 
 _CANDIDATES, _BY_MEANING = 2_000, 200
-_TERMS = 200
+_TERMS, _TERSE_WORDS = 200, 4
 _PRIOR_MEMORIES = 300
 # Nats. One everyday word in common is no support.
 _ENOUGH_SUPPORT = 3.5
@@ -48,8 +48,8 @@ def weigh_terms(
     stem, text = pl.col("stem"), pl.col("text")
     lowered = text.map_batches(words.lowered, pl.String, is_elementwise=True)
     # Short stems are inside too many words.
-    patterns = terms.select(pl.when(stem.str.len_bytes() <= 3).then(" " + stem).otherwise(stem))
-    found = (" " + lowered).str.extract_many(patterns.to_series().to_list(), overlapping=True)
+    patterns = [f" {each}" if len(each.encode()) <= 2 else each for each in terms["stem"]]
+    found = (" " + lowered).str.extract_many(pl.lit(patterns, pl.List(pl.String)), overlapping=True)
     numbered = snapshot.scan("memories").with_row_index("row")
     hits = (
         numbered.select("row", is_candidate=among, stem=found)
@@ -103,12 +103,13 @@ def rank(
 def _by_words(memories: pl.DataFrame, terms: pl.DataFrame, query: Query) -> pl.DataFrame:
     rarity, asked, said = pl.col("rarity"), pl.col("is_asked"), pl.col("is_said")
     # Everyday words come together by themselves, so they count half.
-    weight = rarity * pl.when(words.prior(pl.col("stem")) >= words.EVERYDAY).then(0.5).otherwise(1)
+    is_everyday = words.prior(pl.col("stem")) >= words.EVERYDAY
+    weight = rarity * pl.when(is_everyday).then(0.5).otherwise(1)
     sums = {"asked": rarity.filter(asked).sum(), "said": weight.filter(said).sum()}
     all_asked, all_said = terms.select(**sums).row(0)
     stems = words.stems(memories.select("text", text_id="memory_id"))
     found = (
-        stems.with_columns(size=pl.len().over("text_id"))
+        stems.with_columns(size=(~is_everyday).sum().over("text_id"))
         .join(terms, on="stem")
         .group_by(memory_id="text_id")
         .agg(pl.col("size").first(), **sums)
@@ -120,20 +121,21 @@ def _by_words(memories: pl.DataFrame, terms: pl.DataFrame, query: Query) -> pl.D
     rows = rows.with_columns(pl.col("asked", "said", "size").fill_null(0))
     relevance = pl.col("asked") / (all_asked or 1)
     support = pl.col("said") / (all_said or 1)
+    is_rare = pl.col("said") >= _ENOUGH_SUPPORT
+    answers_it = (is_rare | (support >= 0.6) | pl.col("has_phrase")) & (
+        relevance >= _ENOUGH_RELEVANCE / 2
+    )
     # A few words fit many memories, so the question must choose. A whole reply speaks for itself.
-    if is_terse := terms["is_said"].sum() <= 4 and all_asked > 0:
+    is_terse = terms["is_said"].sum() <= _TERSE_WORDS and rows.select(answers_it.any()).item()
+    if is_terse or query.verdict is not None:
         score = relevance * (1 + 0.4 * support + 0.4 * pl.col("has_phrase"))
+        supports = answers_it
     else:
         score = (support + 0.2 * pl.col("has_phrase")) * (1 + 0.2 * relevance)
-    is_said = (pl.col("said") >= min(_ENOUGH_SUPPORT, 0.6 * all_said or 1)) | pl.col("has_phrase")
-    return rows.select(
-        "memory_id",
-        "text",
-        relevance=relevance,
-        # A long text has some of any words.
-        score=score / (1 + pl.col("size") / 200),
-        supports=is_said & ((relevance >= _ENOUGH_RELEVANCE / 2) if is_terse else True),
-    )
+        supports = is_rare | ((support >= 0.6) & (all_asked == 0))
+    # A text with many rare words has some of any, so those that it shares say less.
+    score /= 1 + pl.col("size") / 100
+    return rows.select("memory_id", "text", relevance=relevance, score=score, supports=supports)
 
 
 def _denies(rows: pl.DataFrame, terms: pl.DataFrame) -> pl.Series:
