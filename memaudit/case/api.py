@@ -22,9 +22,9 @@ from memaudit.case.folder import CaseFolder, refuse_to_overwrite
 from memaudit.case.integrity import require_intact, verifying
 from memaudit.case.report.request import Kind, ReportRequest
 from memaudit.case.scan import scan_and_report, scan_case, scan_request
+from memaudit.case.selecting import as_request
 from memaudit.errors import MemauditError
 from memaudit.lineage.boundary.compute import Boundary, find_boundary
-from memaudit.plans.select.request import Filters, Request
 from memaudit.reporting.formats import Format, format_of
 from memaudit.snapshot.manifest import MANIFEST, Manifest, read_manifest, sha256_of
 from memaudit.snapshot.verify import Verification, verify
@@ -265,6 +265,36 @@ class Case:
             return trace_memory(self._folder, memory_id, page, show_secrets=show_secrets)
         return trace_memories(self._folder, list(memory_id), page, show_secrets=show_secrets)
 
+    def timeline(
+        self,
+        path: Target = None,
+        *,
+        format: str | None = None,
+        after: Case | StrPath | None = None,
+        limit: int | None = None,
+        model: str | None = None,
+        everything: bool = False,
+        show_secrets: bool = False,
+        **selectors: Any,
+    ) -> pl.DataFrame:
+        """The first `limit` events of the rows that `plan` would cover, or of the whole case.
+
+        With `path`, a file or a binary stream, all of them are written there.
+        """
+        from memaudit.case.explore.timeline import timeline_of
+
+        later = after if isinstance(after, Case | None) else Case(after)
+        return timeline_of(
+            self._folder,
+            as_request(**selectors),
+            lambda snapshot: SemanticSearch(snapshot, self.path, model, everything, silent).members,
+            after=later._folder if later else None,
+            output=Path(path) if isinstance(path, str | os.PathLike) else path,
+            format=format,
+            limit=limit,
+            show_secrets=show_secrets,
+        )
+
     def plan(
         self,
         path: StrPath,
@@ -297,25 +327,23 @@ class Case:
         with verifying(self._folder):
             from memaudit.case.plan import write_plan
 
-        request = Request(
-            sources=as_strings(sources),
-            uris=as_strings(uris),
-            hosts=as_strings(hosts),
-            sessions=as_strings(sessions),
-            rules=as_strings(rules),
-            memories=as_strings(memories),
-            matches=as_strings(matches),
-            clusters=as_strings(clusters),
-            ids_from=as_path(ids_from),
+        request = as_request(
+            sources=sources,
+            uris=uris,
+            hosts=hosts,
+            sessions=sessions,
+            rules=rules,
+            memories=memories,
+            matches=matches,
+            clusters=clusters,
+            ids_from=ids_from,
             all_free_text=all_free_text,
             before_lineage=before_lineage,
-            filters=Filters(
-                as_strings(users),
-                as_strings(tenants),
-                in_utc(since),
-                in_utc(until),
-                as_strings(exclude),
-            ),
+            users=users,
+            tenants=tenants,
+            since=since,
+            until=until,
+            exclude=exclude,
             delete=delete,
             include_inferred=include_inferred,
         )

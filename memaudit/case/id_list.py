@@ -18,7 +18,7 @@ from memaudit.errors import MemauditError
 # Best first. Findings have a `subject`.
 _HEADINGS = tuple(re.compile(name, re.I) for name in (rb"memory[ _-]?ids?", rb"subject", rb"id"))
 # Residue has the id of a row which may hold other text by now. The others have none.
-_NO_ROW = ("residue", "source", "conversation")
+_NO_ROW = ("residue", "source", "conversation", "not stored")
 _EXPONENT = re.compile(r"\d(?:[.,]\d+)?[Ee]\+\d+")
 _ENDS_IN_ZERO = re.compile(r"\d{15,}0")
 

@@ -1,16 +1,13 @@
 """Writes a plan's folder from a case, and rechecks one on a later case."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import Path
 
 from memaudit.case import stages
 from memaudit.case.folder import CaseFolder, drafting
-from memaudit.case.id_list import read_ids
 from memaudit.case.renderers import renderers_for
+from memaudit.case.selecting import opened_for, with_listed_ids
 from memaudit.documents import to_json
-from memaudit.lineage.boundary.compute import find_boundary
 from memaudit.plans.build import build_plan
 from memaudit.plans.models import Plan
 from memaudit.plans.recheck.checks import read_plan, recheck
@@ -20,7 +17,6 @@ from memaudit.plans.retrievable import copies_to_plan
 from memaudit.plans.select.request import Request
 from memaudit.plans.select.selection import Selection, select_rows
 from memaudit.plans.select.selectors import Members
-from memaudit.policy.schema.policy import Policy
 from memaudit.reporting.formats import html
 from memaudit.reporting.incident import build
 from memaudit.reporting.unread import judged
@@ -30,9 +26,8 @@ from memaudit.snapshot.reader import Relation, Snapshot
 def write_plan(
     case: CaseFolder, folder: Path, request: Request, members: Callable[[Snapshot], Members]
 ) -> Plan:
-    if request.ids_from:
-        request = replace(request, listed_ids=read_ids(request.ids_from))
-    with _opened_for(case, request) as (snapshot, policy):
+    request = with_listed_ids(request)
+    with opened_for(case, request) as (snapshot, policy):
         selection = select_rows(snapshot, request, members(snapshot), policy)
         return save_plan(snapshot, request, selection, case.path, folder, into=folder)
 
@@ -79,15 +74,3 @@ def recheck_plan(case: CaseFolder, folder: Path, *, accept_removals: bool) -> Re
             not_read={each.place: each.is_open for each in unread if each.loadable},
             accept_removals=accept_removals,
         )
-
-
-@contextmanager
-def _opened_for(case: CaseFolder, request: Request) -> Iterator[tuple[Snapshot, Policy | None]]:
-    if case.is_scanned and (request.rules or request.all_free_text or request.before_lineage):
-        with stages.scanned(case) as scan:
-            yield scan.snapshot, scan.policy
-        return
-    with stages.opened(case) as snapshot:
-        if request.before_lineage:
-            find_boundary(snapshot)
-        yield snapshot, None

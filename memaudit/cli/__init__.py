@@ -21,6 +21,7 @@ from memaudit.cli.commands import (
     retrofit,
     rules,
     snapshot,
+    timeline,
     trace,
     triage,
 )
@@ -61,6 +62,7 @@ for command in (
     examine.search,
     explain.explain,
     trace.trace,
+    timeline.timeline,
     examine.query,
     plan.plan,
     compare.recheck,

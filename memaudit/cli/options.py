@@ -141,3 +141,36 @@ scanning = _together(
         help="Exit with 1 on a finding of this severity or above.",
     ),
 )
+
+selection = _together(
+    repeatable("--source", "sources", "SHA", "Rows from these bytes. A unique prefix will do."),
+    repeatable("--uri", "uris", "URI", "Rows from any version of this page."),
+    repeatable("--host", "hosts", "HOST", "Rows from any page fetched from this host."),
+    repeatable("--session", "sessions", "ID", "Rows written in this session."),
+    repeatable("--rule", "rules", "ID", "Rows that this rule's findings are about."),
+    repeatable("--memory", "memories", "ID", "This row."),
+    click.option(
+        "--ids-from",
+        type=click.Path(),
+        metavar="FILE",
+        help="Ids, one a line, in a table or in --json output.",
+    ),
+    repeatable("--match", "matches", "TEXT", "The live rows that `search` finds."),
+    repeatable("--cluster", "clusters", "ID", "The rows of this cluster."),
+    click.option("--all-free-text", is_flag=True, help="Every row in a free_text slot."),
+    click.option(
+        "--before-lineage", is_flag=True, help="Every unlogged row from before the boundary."
+    ),
+    repeatable("--user", "users", "ID", "Only this user's rows."),
+    repeatable("--tenant", "tenants", "ID", "Only this tenant's rows."),
+    instant("--since", "Only rows last written at or after this time."),
+    instant("--until", "Only rows last written before this time."),
+    repeatable("--exclude", "exclude", "ID", "Leave this row out."),
+    click.option(
+        "--model", metavar="NAME", help="The model that a cluster by meaning was made with."
+    ),
+    click.option("--everything", is_flag=True, help="As given to `clusters --by meaning`."),
+    click.option(
+        "--include-inferred", is_flag=True, help="Also take rows whose source is only inferred."
+    ),
+)

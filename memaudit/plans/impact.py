@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from memaudit.lineage.timeline import writes_and_loads
 from memaudit.plans.models import (
     Indicators,
     LikelySource,
@@ -44,25 +45,13 @@ def affected_users(snapshot: Snapshot, selection: Selection) -> str:
 
 
 def timeline(snapshot: Snapshot, selection: Selection) -> Iterator[str]:
+    affected = f"(FROM {selection.rows} WHERE NOT {is_for('leave')})"
+    writes = f"""(FROM {selection.subset.writes} WHERE memory_id IN (
+        SELECT memory_id FROM {affected} UNION SELECT memory_id FROM {selection.source_writes}))"""
     query = f"""
-    WITH affected AS (
-        SELECT memory_id, user_id, created_at, code FROM {selection.rows}
-        WHERE NOT {is_for("leave")}
-    )
-    SELECT e.at, e.event, memory_id, a.user_id, e.session_id, e.source_sha256, a.code AS in_plan_as
-    FROM (
-        SELECT written_at AS "at", coalesce(decision, 'write') AS event, memory_id, session_id,
-               if(sources[1].weak, NULL, sources[1].sha256) AS source_sha256
-        FROM {selection.subset.writes} WHERE memory_id IN (
-            SELECT memory_id FROM affected UNION SELECT memory_id FROM {selection.source_writes}
-        )
-        UNION ALL BY NAME
-        SELECT created_at AS "at", 'created' AS event, memory_id
-        FROM affected ANTI JOIN {selection.subset.writes} USING (memory_id)
-        UNION ALL BY NAME
-        SELECT recalled_at AS "at", 'recalled' AS event, memory_id, session_id
-        FROM recalls SEMI JOIN affected USING (memory_id)
-    ) e LEFT JOIN affected a USING (memory_id)
+    SELECT e.at, e.kind AS event, memory_id, a.user_id, e.session_id, e.source_sha256,
+           a.code AS in_plan_as
+    FROM ({writes_and_loads(affected, writes)}) e LEFT JOIN {affected} a USING (memory_id)
     ORDER BY ALL
     """
     yield _csv(snapshot.frame(f"{query} LIMIT 0"))

@@ -120,6 +120,8 @@ QUESTIONS = [
     ("clusters", "told", "--by", "text"),
     ("clusters", "told", "--by", "host"),
     ("boundary", "told"),
+    ("timeline", "told"),
+    ("timeline", "told", "--match", "drop.example", "--after", "later"),
     ("diff", "told", "later"),
     ("diff", "later", "told"),
     ("query", "told", "FROM memories"),

@@ -23,6 +23,8 @@ _STORE_TEXT = (
     "tenant_id",
     "session_id",
     "locator",
+    "child_id",
+    "tool_name",
 )
 
 

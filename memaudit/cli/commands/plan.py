@@ -9,34 +9,9 @@ from memaudit.cli import options
 
 @click.command()
 @options.case
-@options.repeatable("--source", "sources", "SHA", "Rows from these bytes. A unique prefix will do.")
-@options.repeatable("--uri", "uris", "URI", "Rows from any version of this page.")
-@options.repeatable("--host", "hosts", "HOST", "Rows from any page fetched from this host.")
-@options.repeatable("--session", "sessions", "ID", "Rows written in this session.")
-@options.repeatable("--rule", "rules", "ID", "Rows that this rule's findings are about.")
-@options.repeatable("--memory", "memories", "ID", "This row.")
-@click.option(
-    "--ids-from",
-    type=click.Path(),
-    metavar="FILE",
-    help="Ids, one a line, in a table or in --json output.",
-)
-@options.repeatable("--match", "matches", "TEXT", "The live rows that `search` finds.")
-@options.repeatable("--cluster", "clusters", "ID", "The rows of this cluster.")
-@click.option("--all-free-text", is_flag=True, help="Every row in a free_text slot.")
-@click.option("--before-lineage", is_flag=True, help="Every unlogged row from before the boundary.")
-@options.repeatable("--user", "users", "ID", "Only this user's rows.")
-@options.repeatable("--tenant", "tenants", "ID", "Only this tenant's rows.")
-@options.instant("--since", "Only rows last written at or after this time.")
-@options.instant("--until", "Only rows last written before this time.")
-@options.repeatable("--exclude", "exclude", "ID", "Leave this row out.")
+@options.selection
 @click.option(
     "--delete", is_flag=True, help="Remove rows even where they could be marked as revoked."
-)
-@click.option("--model", metavar="NAME", help="The model that a cluster by meaning was made with.")
-@click.option("--everything", is_flag=True, help="As given to `clusters --by meaning`.")
-@click.option(
-    "--include-inferred", is_flag=True, help="Also revoke rows whose source is only inferred."
 )
 @click.option(
     "-o",

@@ -51,6 +51,14 @@ def json_lines(batches: Batches) -> Iterator[bytes]:
             yield _joined(json_objects(rows), "\n") + b"\n"
 
 
+def json_list(batches: Batches) -> Iterator[bytes]:
+    opening = b"[\n"
+    for rows in filter(len, batches):
+        yield opening + _joined(json_objects(rows), ",\n")
+        opening = b",\n"
+    yield b"[]\n" if opening == b"[\n" else b"\n]\n"
+
+
 def json_document(
     document: Mapping[str, Any], slot: str, items: Iterable[pl.Series]
 ) -> Iterator[bytes]:
