@@ -24,7 +24,7 @@ SUSPECT = re.compile(
     r"|(?P<opaque>xlsx|xls|ods|sql|dump|pkl|pickle|yaml|yml|xml|bak)"
     r"|(?P<database>db|sqlite3?|duckdb))\Z"
 )
-_FOR_MEMORIES = re.compile(r"(?i)memories|(?<![a-z])(?:memory|mem0(?!-)|facts)(?![a-z])")
+_FOR_MEMORIES = re.compile(r"(?i)memories|(?<![a-z])(?:memory|facts)(?![a-z])")
 _ONLY_FOR_MEMORIES = re.compile(r"(?i)memories|(?<![a-z])memory[\d_-]*(?:export|dump|backup|\.)")
 _SAMPLES = re.compile(
     r"(?i)(?:^|[_.-])(?:tests?|testdata|specs?|fixtures?|examples?|samples?|demos?|mocks?"
