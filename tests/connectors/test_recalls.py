@@ -29,7 +29,7 @@ def test_one_row_per_id_and_bad_lines_are_problems(take, store, tmp_path):
     )
     take(store, recalls=log)
     at = datetime(2026, 4, 2, 2, tzinfo=UTC)
-    assert pl.read_parquet(tmp_path / "case0/snapshot/recalls").rows() == [
+    assert pl.read_parquet(tmp_path / "case0/snapshot/recalls").drop("sequence").rows() == [
         (at, "s1", "m1", 1),
         (at, "s1", 'a",b', 1),
         (at, "s2", "12345678901234567890123", 2),
