@@ -62,7 +62,8 @@ def fields_of(memories: pl.DataFrame) -> Fields:
     found = pl.concat(_strings(_starts(memories), closed)).unique(maintain_order=True)
     texts = memories["text"].gather(found["row"])
     # Many systems keep the text a second time, in the document that it was drawn from.
-    is_repeat = ("\n" + texts + "\n").str.contains("\n" + found["value"] + "\n", literal=True)
+    lines = pl.lit("\n" + found["value"] + "\n")
+    is_repeat = ("\n" + texts + "\n").str.contains(lines, literal=True)
     # A plain owner or kind is no more a field for having been read from the metadata.
     labels = memories.select(_LABELS)[found["row"]]
     is_label = labels.select(pl.any_horizontal(pl.all() == found["value"])).to_series()
