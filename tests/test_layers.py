@@ -8,6 +8,7 @@ from pathlib import Path
 from memaudit.systems import built_in
 
 SOURCE = Path(__file__).resolve().parent.parent / "memaudit"
+TOKEN_FORMATS = SOURCE / "text/secrets/vendors.py"
 # Vendors that a system's package speaks of under another name than its own.
 ALSO = ("claude", "langchain", "langmem", "pgvector", "copilot", "windsurf", "gemini")
 
@@ -19,7 +20,7 @@ def test_the_general_layers_name_no_vendor():
     assert [
         f"{path.relative_to(SOURCE)}:{number}: {line.strip()}"
         for path in SOURCE.rglob("*.py")
-        if not path.is_relative_to(SOURCE / "systems")
+        if not path.is_relative_to(SOURCE / "systems") and path != TOKEN_FORMATS
         for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1)
         if vendor.search(line)
     ] == []

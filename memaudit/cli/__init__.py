@@ -43,7 +43,7 @@ def main() -> None:
       0  done
       1  a finding at or above --fail-on, or a failed check
       2  could not run
-      3  ran, but part of the store was unreadable
+      3  ran, but part of the store was unreadable or not read
     """
     # The data libraries make many objects as they load, and at the default the collector would
     # go over them again and again.

@@ -49,7 +49,8 @@ def link_of(
         return None
     text = mask(memory.text or "")
     passages = [_passage(row, text, mask) for row in rows if row["rank"]]
-    return Link(*(rows[0][name] for name in Link._fields[:-1]), passages)
+    first = rows[0]
+    return Link(first["session_id"], first["turn_index"], first["grade"], first["reason"], passages)
 
 
 def effects_of(snapshot: Snapshot, memory: Memory, mask: Callable[[str], str]) -> Effects:
@@ -72,7 +73,7 @@ def effects_of(snapshot: Snapshot, memory: Memory, mask: Callable[[str], str]) -
         grade="inferred",
         answer=f"It may account for {things} that followed a load.",
         count=sum(row["n"] for row in counts),
-        listed=[Effect(**row | {"text": _cut(mask(row["text"]))}) for row in rows],
+        listed=[Effect(text=_cut(mask(row.pop("text"))), **row) for row in rows],
     )
 
 

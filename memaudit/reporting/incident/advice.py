@@ -200,8 +200,8 @@ def trace_steps(case: Path, trace: Trace) -> list[Step]:
     if trace.source.grade == "unknown" and trace.source.candidates:
         together = command("trace", case, trace.memory.memory_id, "OTHER_ID...")
         steps.append(Step(advice="Trace it with others like it.", command=together))
-    passage = trace.passage if trace.passage and trace.passage.support != "weak" else None
-    for parent in trace.derived_from[:1] or filter(None, [passage and passage.memory_id]):
+    loaded = trace.passage.memory_id if trace.passage and trace.passage.support != "weak" else None
+    for parent in trace.derived_from[:1] or filter(None, [loaded]):
         look = _trace_command(case, parent)
         steps.append(Step(advice="Trace the memory that it was derived from.", command=look))
     if trace.session.open_sessions:
