@@ -410,6 +410,8 @@ class Case:
         user: str | None = None,
         tenant: str | None = None,
         plans: StrPath | Sequence[StrPath] = (),
+        after: Case | StrPath | None = None,
+        accept_removals: bool = False,
         since: datetime | None = None,
         until: datetime | None = None,
         seed: int | None = None,
@@ -420,7 +422,8 @@ class Case:
     ) -> Report:
         """A report of the last scan. With `path`, a file or a binary stream, it is written there.
 
-        Without `format`, the file's extension decides, and failing that it is HTML.
+        Without `format`, the file's extension decides, and failing that it is HTML. The `response`
+        report is of one plan of this case, which it rechecks on the later case `after`.
         """
         from memaudit.case.report.write import write_report
 
@@ -431,6 +434,8 @@ class Case:
             user=user,
             tenant=tenant,
             plans=[Path(each) for each in as_strings(plans)],
+            after=after.path if isinstance(after, Case) else as_path(after),
+            accept_removals=accept_removals,
             since=in_utc(since),
             until=in_utc(until),
             seed=seed,

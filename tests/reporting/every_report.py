@@ -24,7 +24,7 @@ FORMATS = ["html", "md", "json", "jsonl", "csv", "sarif"]
 REPORTS = [
     f"{kind}{mode}.{form}"
     for kind, mode, form in product(
-        ["incident", "compliance", "person"], ["", "-redacted"], FORMATS
+        ["incident", "compliance", "person", "response"], ["", "-redacted"], FORMATS
     )
     if form != "sarif" or kind == "incident"
 ]
@@ -68,6 +68,7 @@ def hostile_case(folder):
     ):
         (folder / name).write_text(yaml.safe_dump(content), encoding="ascii")
     case.scan(folder / "policy.yaml")
+    case.plan(case.path / "plan", sources=sha(POISON).hex())
     (folder / "key").write_text("0123456789abcdef" * 4)
     return case
 
@@ -77,6 +78,7 @@ def render_all(case, key, folder, names=REPORTS):
     for name in names:
         kind, _, mode = Path(name).stem.partition("-")
         options = {"user": USER} if kind == "person" else {}
+        options |= {"plans": case.path / "plan"} if kind == "response" else {}
         options |= {"redact": True, "key": key} if mode else {}
         case.report(folder / name, kind=kind, **options)
 

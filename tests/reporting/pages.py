@@ -44,5 +44,7 @@ def all_pages(case, folder, memory_id, source):
     case.report(folder / "audit.html")
     case.trace(memory_id, report=folder / "trace.html")
     case.plan(folder / "plan", sources=source)
-    paths = {"audit": "audit.html", "trace": "trace.html", "plan": "plan/report.html"}
+    case.report(folder / "response.html", kind="response", plans=folder / "plan")
+    paths = {name: f"{name}.html" for name in ("audit", "trace", "response")}
+    paths["plan"] = "plan/report.html"
     return {name: Page(folder / path) for name, path in paths.items()}

@@ -6,7 +6,7 @@ import pytest
 from tests.reporting.every_report import named
 from tests.support import unavailable
 
-KINDS = ["audit", "trace", "plan"]
+KINDS = ["audit", "trace", "plan", "response"]
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",

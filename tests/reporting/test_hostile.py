@@ -7,7 +7,7 @@ from memaudit.reporting.formats import html
 from tests.reporting.pages import ATTACK, all_pages
 from tests.support.stores import sha
 
-KINDS = ["audit", "trace", "plan"]
+KINDS = ["audit", "trace", "plan", "response"]
 
 
 def assert_inert(source):

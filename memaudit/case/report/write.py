@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -10,10 +10,12 @@ import polars as pl
 
 from memaudit.case import stages
 from memaudit.case.folder import CaseFolder, write_file
+from memaudit.case.integrity import require_intact
 from memaudit.case.plan import recheck_plan
 from memaudit.case.report.pseudonyms import KEY, redaction_key
 from memaudit.case.report.request import ReportRequest
 from memaudit.errors import MemauditError
+from memaudit.plans.recheck.checks import read_plan
 from memaudit.plans.recheck.models import Recheck
 from memaudit.reporting.compliance.build import DEFAULT_SAMPLE, build_compliance, control_rows
 from memaudit.reporting.compliance.models import ComplianceReport
@@ -25,20 +27,29 @@ from memaudit.reporting.person.build import build_person, item_batches, person_r
 from memaudit.reporting.person.models import PersonReport
 from memaudit.reporting.person.search import PersonRecords, find_person
 from memaudit.reporting.redaction.snapshot import redacted
+from memaudit.reporting.response.build import build_response, event_batches
+from memaudit.reporting.response.facts import Incident, find_incident, require_own_plan
+from memaudit.reporting.response.models import ResponseReport
 from memaudit.snapshot.failures import explained
 from memaudit.snapshot.manifest import Manifest
 from memaudit.systems import built_in
 
-Report: TypeAlias = AuditReport | ComplianceReport | PersonReport
+Report: TypeAlias = AuditReport | ComplianceReport | PersonReport | ResponseReport
 
 
 def write_report(
     folder: CaseFolder, request: ReportRequest, target: Path | BinaryIO | None
 ) -> Report:
-    with stages.scanned(folder) as scan:
+    # A plan needs no scan, so neither does its story.
+    or_default = request.kind == "response" and not request.redact
+    with ExitStack() as stack:
+        if request.after:
+            stack.enter_context(stages.masking(CaseFolder(request.after)))
+        scan = stack.enter_context(stages.scanned(folder, or_default=or_default))
         if isinstance(target, Path):
-            folder.check_output(target)
-            _refuse_to_replace(_inputs(folder, scan.snapshot.manifest, request.key), target)
+            for case in filter(None, [folder, request.after and CaseFolder(request.after)]):
+                case.check_output(target)
+            _refuse_to_replace(_inputs(folder, scan.snapshot.manifest, request), target)
         report, content = _build(scan, folder, request)
         chunks = FORMATS[request.format].write(content)
         if isinstance(target, Path):
@@ -70,16 +81,21 @@ def portable(report: AuditReport, case: Path) -> AuditReport:
 
 def _build(scan: stages.Scan, folder: CaseFolder, request: ReportRequest) -> tuple[Report, Content]:
     """What needs the store's text comes before redaction. Every builder comes after it."""
-    rechecks = [recheck_plan(folder, plan, accept_removals=False) for plan in request.plans]
-    person = None
-    if request.user is not None:
+    rechecks, person, incident, also = [], None, None, {}
+    if request.kind == "compliance":
+        rechecks = [recheck_plan(folder, plan, accept_removals=False) for plan in request.plans]
+    elif request.kind == "response":
+        incident = _find_incident(scan, request)
+        also = {incident.memories: "incident_memories", incident.events: "incident_events"}
+    elif request.user is not None:
         person = find_person(scan.snapshot, request.user, request.tenant)
+        also = {person.items: "person_items", person.totals: "person_totals"}
     if request.redact:
         key = redaction_key(folder, request.key)
-        summary, policy = redacted(
-            scan.snapshot, scan.summary, scan.policy, key, person, built_in()
-        )
+        summary, policy = redacted(scan.snapshot, scan.summary, scan.policy, key, also, built_in())
         scan = scan._replace(summary=summary, policy=policy)
+    if incident:
+        return _response(scan, incident)
     if person:
         return _person(scan, person)
     if request.kind == "compliance":
@@ -117,6 +133,24 @@ def _person(scan: stages.Scan, person: PersonRecords) -> tuple[Report, Content]:
     return report, _content(scan, report, "person", rows, listing)
 
 
+def _find_incident(scan: stages.Scan, request: ReportRequest) -> Incident:
+    [folder] = request.plans
+    plan, _ = read_plan(folder)
+    require_own_plan(scan.snapshot, plan)
+    recheck = None
+    if request.after:
+        later = CaseFolder(request.after)
+        require_intact(later)
+        recheck = recheck_plan(later, folder, accept_removals=request.accept_removals)
+    return find_incident(scan.snapshot, plan, recheck)
+
+
+def _response(scan: stages.Scan, incident: Incident) -> tuple[Report, Content]:
+    report = build_response(scan.snapshot, scan.summary, incident)
+    events = event_batches(scan.snapshot, incident)
+    return report, _content(scan, report, "response", events, Listing("events", events))
+
+
 def _content(
     scan: stages.Scan, report: Report, event: str, rows: Batches, listing: Listing | None = None
 ) -> Content:
@@ -124,8 +158,13 @@ def _content(
     return Content(report, events, listing, scan.policy, scan.snapshot.manifest)
 
 
-def _inputs(folder: CaseFolder, manifest: Manifest, key: Path | None) -> Iterator[tuple[Path, str]]:
-    yield from ((path, "the key") for path in (key, folder.path / KEY) if path)
+def _inputs(
+    folder: CaseFolder, manifest: Manifest, request: ReportRequest
+) -> Iterator[tuple[Path, str]]:
+    yield from ((path, "the key") for path in (request.key, folder.path / KEY) if path)
+    for plan in request.plans:
+        for name in ("plan.json", "report.html", *read_plan(plan)[0].files):
+            yield plan / name, "a file of the plan"
     for store in manifest.stores:
         for name in ("", *(file.path for file in store.files)):
             yield Path(store.location, name), "a file of the audited store"

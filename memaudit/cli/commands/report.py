@@ -17,7 +17,7 @@ from memaudit.reporting.formats import FORMATS, Format, format_of
     type=click.Choice(KINDS),
     default="incident",
     show_default=True,
-    help="For responders, for auditors, or about one person's data.",
+    help="The findings, controls for an auditor, one person's data, or the story of a plan.",
 )
 @click.option(
     "--format",
@@ -40,8 +40,12 @@ from memaudit.reporting.formats import FORMATS, Format, format_of
     metavar="PLAN",
     type=click.Path(),
     multiple=True,
-    help="Compliance: an applied plan, to recheck. May be repeated.",
+    help="Response: the plan. Compliance: an applied plan, to recheck; may be repeated.",
 )
+@click.option(
+    "--after", type=click.Path(), metavar="CASE", help="Response: a later case, to recheck it on."
+)
+@click.option("--accept-removals", is_flag=True, help="Response: as for `recheck`.")
 @options.instant("--since", "Compliance: the start of the period.")
 @options.instant("--until", "Compliance: the end of the period.")
 @click.option("--seed", type=int, metavar="N", help="Compliance: the seed of the sample.")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from memaudit.lineage.link.effects import effects
 from memaudit.lineage.link.words import shared_words
 from memaudit.lineage.trace.models import Effect, Effects, Memory, Passage, Write
-from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.snapshot.schema import Grade
 from memaudit.snapshot.sql import literal
 from memaudit.text.wording import counted
@@ -51,6 +51,23 @@ def link_of(
     passages = [_passage(row, text, mask) for row in rows if row["rank"]]
     first = rows[0]
     return Link(first["session_id"], first["turn_index"], first["grade"], first["reason"], passages)
+
+
+def first_passage(
+    snapshot: Snapshot, writes: Relation, mask: Callable[[str], str]
+) -> Passage | None:
+    """Of the tool result that accounts for most of `writes`, the passage that does so best."""
+    rows = snapshot.rows(
+        f"""
+        SELECT l.*, m.text AS memory_text, {_TEXT.format("l.source_sha256", "l.parent_id")} FROM (
+            FROM links SEMI JOIN {writes} USING (memory_id, basis, position)
+            WHERE kind = 'tool_result' AND support <> 'weak'
+            ORDER BY count(*) OVER (PARTITION BY coalesce(page_of(uri), source_sha256)) DESC,
+                     score DESC, memory_id, position, rank LIMIT 1
+        ) l JOIN memories m USING (memory_id)
+        """
+    )
+    return _passage(rows[0], mask(rows[0]["memory_text"] or ""), mask) if rows else None
 
 
 def effects_of(snapshot: Snapshot, memory: Memory, mask: Callable[[str], str]) -> Effects:

@@ -25,6 +25,8 @@ from memaudit.reporting.incident.models import (
     TraceReport,
 )
 from memaudit.reporting.person.models import PersonReport
+from memaudit.reporting.response.models import ResponseReport
+from memaudit.reporting.response.picture import picture
 from memaudit.reporting.retrofit import RetrofitReport
 from memaudit.resources import TEMPLATES
 from memaudit.text.display import defang_host, show
@@ -34,6 +36,7 @@ MAX_BYTES = 5_000_000
 _PAGES: dict[type[Document], str] = {
     AuditReport: "audit.html",
     PersonReport: "person.html",
+    ResponseReport: "response.html",
     ComplianceReport: "compliance.html",
     TraceReport: "trace.html",
     SharedTraceReport: "trace_together.html",
@@ -113,6 +116,7 @@ def _environment(room: _Room) -> Environment:
     environment.globals.update(
         room=room,
         charts=charts,
+        picture=picture,
         counted=counted,
         when=when,
         defang_host=defang_host,

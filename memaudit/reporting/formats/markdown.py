@@ -20,6 +20,7 @@ from memaudit.reporting.compliance.models import ComplianceReport
 from memaudit.reporting.formats.content import Content
 from memaudit.reporting.incident.models import AuditReport
 from memaudit.reporting.person.models import PersonReport
+from memaudit.reporting.response.models import ResponseReport
 from memaudit.resources import TEMPLATES
 from memaudit.text.display import defang_host, show
 from memaudit.text.wording import counted, when
@@ -29,6 +30,7 @@ MAX_CHARACTERS = 32_767
 _PAGES: dict[type[Document], str] = {
     AuditReport: "audit.md",
     PersonReport: "person.md",
+    ResponseReport: "response.md",
     ComplianceReport: "compliance.md",
 }
 

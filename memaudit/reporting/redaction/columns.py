@@ -132,6 +132,14 @@ RELATIONS: dict[str, dict[str, str]] = {
     "memory_evidence": {},
     "slots": _kept("name risk free_text"),
     "steering_claims": {"name": _WITHHELD, **_kept("elsewhere")},
+    "incident_memories": _kept("disposition is_derived"),
+    "incident_events": {
+        "stage": _KEPT,
+        "kind": _words(
+            """fetched fetched_by admit write created updated recalled reply tool_call memory
+            revoked deleted"""
+        ),
+    },
     "person_items": {
         **_kept("place link sources"),
         "kind": f"if(place = 'events', {{0}}, {_SLOT})",

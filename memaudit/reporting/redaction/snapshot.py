@@ -1,16 +1,15 @@
 """Redacts a snapshot before a report is built from it, so that no writer can leak what it lacks."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from memaudit.analysis.on_demand import require
 from memaudit.lineage.views import materialise
 from memaudit.policy.schema.policy import Policy
-from memaudit.reporting.person.search import PersonRecords
 from memaudit.reporting.redaction.columns import RELATIONS, columns_of, form_of
 from memaudit.reporting.redaction.documents import NOTICE, SAFE_VERSION, Redactor
 from memaudit.reporting.redaction.keys import define_pseudonyms
 from memaudit.reporting.summary import Summary
-from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.snapshot.sql import identifier, literal, literals
 from memaudit.store.system import System
 
@@ -20,19 +19,19 @@ def redacted(
     summary: Summary,
     policy: Policy,
     key: bytes,
-    person: PersonRecords | None = None,
+    also: Mapping[Relation, str] | None = None,
     systems: Sequence[System] = (),
 ) -> tuple[Summary, Policy]:
     """Replace the views and manifest of a scanned `snapshot`, for as long as it is open.
 
     Call this before any builder or writer, and give them the summary and policy that it returns.
-    Every working relation is dropped, but for those of `person`, which are redacted in place.
-    The names of `systems` are no secret, and stay.
+    Every working relation is dropped, but for those in `also`: each is redacted in place, as the
+    entry of the allow-list that it names. The names of `systems` are no secret, and stay.
     """
     define_pseudonyms(snapshot, key)
     redactor = Redactor(snapshot, key, policy, systems)
     has_campaigns = "campaign" in summary.rules and summary.rules["campaign"].matched
-    if has_campaigns and person is None:
+    if has_campaigns and not also:
         require(snapshot, "steering_claims")  # It reads the files, so it cannot come later.
     snapshot.db.execute(
         f"""
@@ -42,8 +41,7 @@ def redacted(
         """
     )
     allowed = {name: name for name in RELATIONS}
-    if person:
-        allowed |= {person.items: "person_items", person.totals: "person_totals"}
+    allowed.update((also or {}).items())
     hidden = _hide_relations(snapshot, allowed)
     for name in hidden:
         columns = ", ".join(

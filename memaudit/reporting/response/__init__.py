@@ -1,0 +1,1 @@
+"""The response report: the story of the incident that one plan answers."""
