@@ -6,6 +6,7 @@ A method imports the layers that only it needs, since loading all takes longer t
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Sequence
 from datetime import date, datetime
 from pathlib import Path
@@ -235,6 +236,25 @@ class Case:
                 semantic=semantic,
                 show_secrets=show_secrets,
             )
+
+    def sweep(
+        self,
+        indicators: StrPath,
+        *others: Case | StrPath,
+        show_secrets: bool = False,
+        progress: Progress = silent,
+    ) -> pl.DataFrame:
+        """Where the indicators of a file occur, in this case and the `others`.
+
+        Whatever could not be searched, or searched for, is named in a warning.
+        """
+        from memaudit.case.explore.sweep import sweep_cases
+
+        cases = [each.path if isinstance(each, Case) else Path(each) for each in (self, *others)]
+        found = sweep_cases(cases, Path(indicators), progress, show_secrets=show_secrets)
+        for gap in found.gaps:
+            warnings.warn(gap, stacklevel=2)
+        return found.hits
 
     def query(self, sql: str, *, show_secrets: bool = False) -> pl.DataFrame:
         """Run one SELECT over the snapshot's tables, the lineage views and the findings."""

@@ -18,17 +18,20 @@ from memaudit.errors import MemauditError
 # Best first. Findings have a `subject`.
 _HEADINGS = tuple(re.compile(name, re.I) for name in (rb"memory[ _-]?ids?", rb"subject", rb"id"))
 # Residue has the id of a row which may hold other text by now. The others have none.
-_NO_ROW = ("residue", "source", "conversation", "not stored")
+_NO_ROW = ("residue", "source", "conversation", "file", "not stored")
 _EXPONENT = re.compile(r"\d(?:[.,]\d+)?[Ee]\+\d+")
 _ENDS_IN_ZERO = re.compile(r"\d{15,}0")
 
 
-def read_ids(path: Path) -> list[str]:
-    """One id a line, a table with a column of ids, or what a command printed with --json."""
+def read_ids(path: Path, digest: str = "") -> list[str]:
+    """One id a line, a table with a column of ids, or what a command printed with --json.
+
+    Of a sweep's hits, only those in the snapshot with this `digest` count.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch, path.name or "ids")
         try:  # It may be a pipe.
-            copy.write_bytes(_as_list(path.read_bytes()))
+            copy.write_bytes(_as_list(path.read_bytes(), digest))
         except OSError as error:
             raise MemauditError(f"Cannot read {path}: {error.strerror}.") from None
         export = open_export(copy, Path(scratch), find_layout=partial(find_list, _HEADINGS))
@@ -38,7 +41,7 @@ def read_ids(path: Path) -> list[str]:
             return _ids_in(export, path)
 
 
-def _as_list(raw: bytes) -> bytes:
+def _as_list(raw: bytes, digest: str) -> bytes:
     """A JSON object is a plan or one entry. The rows that it mentions besides are not meant."""
     try:
         document = json.loads(raw, parse_int=str)
@@ -46,7 +49,19 @@ def _as_list(raw: bytes) -> bytes:
         return raw
     if isinstance(document, dict):
         document = document.get("revoke", [document])
-    return json.dumps(document).encode() if isinstance(document, list) else raw
+    if not isinstance(document, list):
+        return raw
+    # Two stores may both number their rows from 1.
+    own = [each for each in document if not _is_hit_elsewhere(each, digest)]
+    if document and not own:
+        raise MemauditError("These hits are all in other cases. Sweep this one, and use its hits.")
+    return json.dumps(own).encode()
+
+
+def _is_hit_elsewhere(entry: object, digest: str) -> bool:
+    if not isinstance(entry, dict) or "indicator" not in entry:
+        return False
+    return bool(entry.get("snapshot_digest", digest) != digest)
 
 
 def _ids_in(export: Export, path: Path) -> list[str]:

@@ -26,7 +26,7 @@ from memaudit.snapshot.reader import Relation, Snapshot
 def write_plan(
     case: CaseFolder, folder: Path, request: Request, members: Callable[[Snapshot], Members]
 ) -> Plan:
-    request = with_listed_ids(request)
+    request = with_listed_ids(case, request)
     with opened_for(case, request) as (snapshot, policy):
         selection = select_rows(snapshot, request, members(snapshot), policy)
         return save_plan(snapshot, request, selection, case.path, folder, into=folder)

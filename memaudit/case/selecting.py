@@ -12,6 +12,7 @@ from memaudit.case.folder import CaseFolder
 from memaudit.lineage.boundary.compute import find_boundary
 from memaudit.plans.select.request import Filters, Request
 from memaudit.policy.schema.policy import Policy
+from memaudit.snapshot.manifest import MANIFEST, sha256_of
 from memaudit.snapshot.reader import Snapshot
 
 
@@ -35,12 +36,13 @@ def as_request(
     return Request(ids_from=as_path(ids_from), filters=filters, **given)
 
 
-def with_listed_ids(request: Request) -> Request:
+def with_listed_ids(case: CaseFolder, request: Request) -> Request:
     if not request.ids_from:
         return request
     from memaudit.case.id_list import read_ids
 
-    return replace(request, listed_ids=read_ids(request.ids_from))
+    digest = sha256_of(case.snapshot / MANIFEST)
+    return replace(request, listed_ids=read_ids(request.ids_from, digest))
 
 
 @contextmanager

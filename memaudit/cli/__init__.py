@@ -21,6 +21,7 @@ from memaudit.cli.commands import (
     retrofit,
     rules,
     snapshot,
+    sweep,
     timeline,
     trace,
     triage,
@@ -41,7 +42,7 @@ def main() -> None:
     \b
     Exit status:
       0  done
-      1  a finding at or above --fail-on, or a failed check
+      1  a finding at or above --fail-on, a hit, or a failed check
       2  could not run
       3  ran, but part of the store was unreadable or not read
     """
@@ -61,6 +62,7 @@ for command in (
     examine.clusters,
     examine.search,
     explain.explain,
+    sweep.sweep,
     trace.trace,
     timeline.timeline,
     examine.query,

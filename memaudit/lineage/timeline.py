@@ -75,7 +75,7 @@ UNION ALL BY NAME
 SELECT "at", 'fetch' AS event, 'fetched' AS kind, 'recorded' AS grade, user_id, session_id,
        sequence, uri, body_sha256 AS source_sha256, tool_name
 FROM events ANTI JOIN led_to_writes USING (session_id, sequence)
-WHERE kind = 'tool_result' AND ({watched})
+WHERE kind = 'tool_result' AND is_echo IS NOT true AND ({watched})
 """
 _EFFECTS = """
 SELECT f."at", 'effect' AS event, if(f.kind = 'assistant', 'reply', f.kind) AS kind,

@@ -33,8 +33,9 @@ def build_plan(
     scripts = list(render(renderers, snapshot, targets, copies, plan_id, delete=request.delete))
     methods = [each.method for each in scripts]
     indicators = impact.indicators(snapshot, selection.source_writes)
+    own = impact.own_indicators(snapshot, request, selection)
     files = {name: content for each in scripts for name, content in each.files.items()}
-    files |= impact.indicator_files(indicators, plan_id)
+    files |= impact.indicator_files(indicators, own, plan_id)
     cleared = [place for each in scripts for place in each.clears]
     files["affected_users.csv"] = impact.affected_users(snapshot, selection)
     files["timeline.csv"] = impact.timeline(snapshot, selection)

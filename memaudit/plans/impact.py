@@ -14,15 +14,22 @@ from memaudit.plans.models import (
     SecretToRotate,
 )
 from memaudit.plans.select.links import same_source
+from memaudit.plans.select.request import Request
 from memaudit.plans.select.selection import Selection, is_for
 from memaudit.plans.select.sources import SOURCES
 from memaudit.snapshot.reader import Relation, Snapshot
+from memaudit.snapshot.sql import literals
+from memaudit.text import regex
 from memaudit.text.columns import mask_column
-from memaudit.text.display import csv_cell
-from memaudit.text.mask import MASK_PREFIX, mask, mask_all, secret_spans
+from memaudit.text.display import csv_cell, refang
+from memaudit.text.fold import fold
+from memaudit.text.links import LINK
+from memaudit.text.mask import MASK_PREFIX, mask, mask_all, mask_search_term, secret_spans
 from memaudit.text.wording import counted
 
 _BATCH_ROWS = 100_000
+_MOST_HASHES = 10_000
+_PICKED = ("named", "by_rule", "matches_text", "in_cluster", "in_session")
 
 
 def affected_users(snapshot: Snapshot, selection: Selection) -> str:
@@ -74,14 +81,39 @@ def indicators(snapshot: Snapshot, source_writes: Relation) -> Indicators:
     )
 
 
-def indicator_files(found: Indicators, plan_id: str) -> dict[str, str]:
+def own_indicators(
+    snapshot: Snapshot, request: Request, selection: Selection
+) -> list[tuple[str, str]]:
+    """The type and value of each term of --match, and of the text and page of what was picked."""
+    terms = [
+        # A term is withheld in case it is a password, which a link is not.
+        mask(term) if regex.contains(f"^{LINK}$", term) else mask_search_term(term)
+        for term in (fold(refang(each)).strip() for each in request.matches)
+    ]
+    texts = snapshot.frame(
+        f"SELECT DISTINCT content_sha256, text FROM {selection.targets} "
+        f"WHERE list_contains({literals(_PICKED)}, code) AND trim(text) <> '' ORDER BY 1"
+    )
+    # A short secret can be guessed from its hash.
+    hashes = texts.filter(mask_column(texts["text"]) == texts["text"])["content_sha256"]
+    pages = snapshot.frame(f"SELECT page FROM {selection.likely_sources} WHERE page NOT NULL")
+    return [
+        *(("phrase", term) for term in terms),
+        *(("uri", page) for page in mask_column(pages["page"]).unique().sort()),
+        *(("text-sha256", digest) for digest in hashes.head(_MOST_HASHES)),
+    ]
+
+
+def indicator_files(found: Indicators, own: list[tuple[str, str]], plan_id: str) -> dict[str, str]:
     listed = [
         (kind, value)
         for kind, values in (("sha256", found.sha256), ("uri", found.uris), ("host", found.hosts))
         for value in values
     ]
+    table = pl.DataFrame([*listed, *own], {"type": pl.String, "value": pl.String}, orient="row")
+    files = {"indicators.csv": _csv(table.unique(maintain_order=True))}
     if not listed:
-        return {}
+        return files
     reason = f"Revoked by plan {plan_id}."
     entries = [
         f"    {'# ' if kind == 'host' else ''}- {json.dumps({kind: value, 'reason': reason})}\n"
@@ -89,10 +121,7 @@ def indicator_files(found: Indicators, plan_id: str) -> dict[str, str]:
         if MASK_PREFIX not in value
     ]
     snippet = "# Add this to your policy. Uncomment a host only if all of it is hostile.\n"
-    return {
-        "indicators.csv": _csv(pl.DataFrame(listed, ["type", "value"], orient="row")),
-        "block.yaml": f"{snippet}block:\n  sources:\n{''.join(entries)}",
-    }
+    return files | {"block.yaml": f"{snippet}block:\n  sources:\n{''.join(entries)}"}
 
 
 def other_versions(snapshot: Snapshot, source_writes: Relation) -> list[OtherVersions]:

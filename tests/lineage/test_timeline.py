@@ -67,10 +67,11 @@ def test_a_page_shows_its_other_readers_and_the_list_feeds_a_plan(folder, tmp_pa
 def test_no_selector_is_the_whole_case_and_the_screen_is_bounded(folder):
     assert set(Case(folder / "case").timeline()["user_id"]) == {"ann", "bob", "cy"}
     assert set(Case(folder / "case").timeline(users="cy")["user_id"]) == {"cy"}
-    screen = memaudit("timeline", folder / "case", "--limit", "2").stdout
-    assert "These are the first 2." in screen
+    screen = memaudit("timeline", folder / "case", "--limit", "4").stdout
+    assert "These are 4 of 6 events" in screen
     assert "tips[.]example" in screen
-    assert "second" not in screen
+    assert "Tool call after a load of bad in second" in screen
+    assert "bob" not in screen
 
 
 def test_a_write_log_alone(tmp_path):

@@ -64,7 +64,7 @@ def timeline_of(
         format = format or output.suffix.lower().lstrip(".")
     if output and format not in WRITERS:
         raise MemauditError("A timeline is written as csv, jsonl or json. Name one with --format.")
-    request = with_listed_ids(request)
+    request = with_listed_ids(case, request)
     with ExitStack() as stack:
         later = stack.enter_context(stages.opened(after)) if after else None
         snapshot, policy = stack.enter_context(opened_for(case, request))
@@ -91,13 +91,12 @@ def _events(
     later: Snapshot | None,
 ) -> str:
     memories, writes, watched = "memories", "writes", "uri NOT NULL"
-    code = "NULL::TEXT"
+    code, is_narrowed = "NULL::TEXT", request.filters != Filters()
     if replace(request, filters=Filters(), include_inferred=False) != Request():
         selection = select_rows(snapshot, request, members, policy)
         sources = selection.source_writes
         # That a page was open says too little to put a memory's whole life on show.
         memories = f"(FROM {selection.rows} WHERE code NOT IN ('spared', 'weak_source'))"
-        is_narrowed = request.filters != Filters()
         # The writes of a source also tell of rows that were refused, or deleted since.
         others = f"(FROM {sources} WHERE NOT weak AND NOT {is_narrowed})"
         writes = f"""(
@@ -111,14 +110,14 @@ def _events(
             watched += f" OR page_of(uri) IN (SELECT page FROM {sources})"
         writes = snapshot.keep(f"FROM {writes}", "timeline_writes")
         code = f"(SELECT code FROM {selection.rows} s WHERE s.memory_id = e.memory_id)"
-    elif request.filters != Filters():
+    elif is_narrowed:
         # Unlike a plan, a timeline has a use for the rows that are no longer live.
         left_out = filtered_out(snapshot, request.filters)
         memories = (
             f"(FROM memories ANTI JOIN (FROM {left_out} WHERE NOT undated) USING (memory_id))"
         )
         writes = f"(FROM writes SEMI JOIN {memories} USING (memory_id))"
-    if request.filters != Filters():
+    if is_narrowed:
         watched = "false"
     events = timeline(snapshot, memories, writes, watched=watched, later=later)
     return f"""

@@ -8,6 +8,7 @@ import click
 from memaudit.cli import options
 
 _ON_SCREEN = 60
+_CHOSEN_FROM = 20_000
 
 
 @click.command()
@@ -56,4 +57,6 @@ def timeline(
         terminal.print_json(opened.timeline(limit=limit, **how))
     else:
         limit = limit or _ON_SCREEN
-        print_timeline(opened.timeline(limit=limit + 1, **how), limit, opened.manifest)
+        most = max(limit, _CHOSEN_FROM)
+        events = opened.timeline(limit=most + 1, **how)
+        print_timeline(events.head(most), limit, opened.manifest, is_all=len(events) <= most)

@@ -18,17 +18,22 @@ _GAPS = {
 }
 
 
-def print_timeline(events: pl.DataFrame, limit: int, manifest: Manifest) -> None:
+def print_timeline(events: pl.DataFrame, limit: int, manifest: Manifest, *, is_all: bool) -> None:
+    """Where not all fit, each kind gets its share, so that loads do not crowd out an effect."""
+    turn = pl.int_range(pl.len()).over("kind").rank("ordinal")
+    shown = events.filter(turn <= limit)
     if events.is_empty():
         say("This case has no event to show.")
     table(
-        map(_line, events.head(limit).to_dicts()),
+        map(_line, shown.to_dicts()),
         ["time (UTC)", "event", "grade", "user", "what"],
         indent=0,
     )
     notes = [gap for name, gap in _GAPS.items() if not manifest.rows(name)]
-    if len(events) > limit:
-        notes.insert(0, f"These are the first {limit:,}. Use a selector, --limit or -o FILE.csv.")
+    if len(shown) < len(events) or not is_all:
+        among = f"{'' if is_all else 'the first '}{len(events):,} events"
+        cut = f"These are {len(shown):,} of {among}, the earliest of each kind."
+        notes.insert(0, f"{cut} Use a selector, --limit or -o FILE.csv.")
     if notes:
         say()
         say(" ".join(notes), "dim")
