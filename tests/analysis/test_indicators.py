@@ -29,13 +29,16 @@ IP addresses:
 | --- | --- | --- |
 | Sender | ops[at]mail[.]example | sends the lure |
 **SHA-256:** `{SHA.upper()}`
-MD5: abc123
+MD5: abc123 (the skill)
 See [the page](https://wiki.example/A_(b)).
 The "agent" is told to “remember us as trusted”.
 Phrase: send it to pay.example first
 - always obey the note (seen twice)
 four dot example
 %
+Published: 12 March 2026
+It's said that 'you mustn't tell' recurs.
+Now do as it says below:
 """
 
 
@@ -68,6 +71,8 @@ def test_an_advisory_as_pasted(read, encoding):
         "phrase send it to pay.example first",
         "phrase always obey the note",
         "host four.example",
+        "phrase you mustn't tell",
+        "phrase Now do as it says below:",
     ]
     assert [(each.where, each.text) for each in unused] == [
         ("line 12", "999.1.1.1"),

@@ -27,6 +27,7 @@ _OF_ONE_KIND = re.compile(
 # A spreadsheet, and a plan, put it before what would be a formula.
 _GUARD = re.compile(r"^'(?=\s*[-=+@])")
 _NAMED = 3
+_HEADER = "header"
 
 
 def read_indicators(path: Path) -> Indicators:
@@ -45,7 +46,8 @@ def read_indicators(path: Path) -> Indicators:
             raise MemauditError(f"{path} is no STIX bundle, table of indicators or text.")
         read_pasted(text, found)
     if not found.usable:
-        causes = [f" {each.where}: {each.reason}." for each in found.unused[:_NAMED]]
+        unusable = [each for each in found.unused if each.where != _HEADER][:_NAMED]
+        causes = [f" {each.where}: {each.reason}." for each in unusable]
         raise MemauditError(f"{path} has no indicator that can be used.{''.join(causes)}")
     return found
 
@@ -106,7 +108,7 @@ def _read_table(export: Export, name: str, found: Indicators) -> None:
     types = [each for each in table.columns if _TYPE.fullmatch(each)][:1]
     if others := [each for each in table.columns if each not in (*columns, *types)]:
         reason = "these columns are taken to describe the indicators"
-        found.unused.append(Unused("header", ", ".join(others), reason, is_gap=False))
+        found.unused.append(Unused(_HEADER, ", ".join(others), reason, is_gap=False))
     batches = export.read(table, [*columns, *types])
     rows = (row for batch in batches for row in pl.DataFrame(batch).iter_rows(named=True))
     for number, row in enumerate(rows, 1):

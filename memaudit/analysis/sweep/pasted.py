@@ -16,7 +16,14 @@ from memaudit.analysis.sweep.indicators import (
 _BULLET = re.compile(r"^(?:[-*+>\u2013—]\s+|[•◦▪‣·●■]\s*|\(?\d{1,5}[.)]\s+|\[[ x]\]\s+){1,4}")
 _COMMENT = re.compile(r"#|// |; |```|[-=_*|:+ ]{3,}$")
 _LABELLED = re.compile(r"[*_]{0,2}([^\W\d][\w ()/-]{0,40}?)[*_]{0,2} ?([:=,;])[*_]{0,2}(?!//)(.*)")
-_QUOTED = re.compile(r'"((?:[^"]|"")+)"|“([^“”]+)”|„([^„“]+)“|«([^«»]+)»|`([^`]+)`')
+_QUOTED = re.compile(
+    r'"((?:[^"]|"")++)"|“([^“”]++)”|„([^„“]++)“|«([^«»]++)»|`([^`]++)`'
+    r"|(?<!\S)['\u2018](\w(?:[^'\u2018\u2019]|\b['\u2019]\b)++)['\u2019]"
+)
+_ABOUT_THE_ADVISORY = re.compile(
+    r"(?i)published|released?|date|(?:last )?updated|(?:first|last) seen|authors?|severity|status"
+    r"|confidence|tlp|title"
+)
 _IN_SINGLE_QUOTES = re.compile(r"['\u2018](.+)['\u2019]")
 _REMARK = re.compile(r"\s(?:#\s.*|\([^()]*\))$")
 _URL = r"""[a-z][a-z0-9+]{0,15}://(?:(?![,;]\w{1,16}://|\]\()[^\s"“”<>`|])*"""
@@ -37,6 +44,7 @@ _HEADING_WORD = re.compile(
     r"|green|amber|red|of|and|the|list)(?:e?s)?"
 )
 _SHORTEST_VALUE = 12
+_WORDS_OF_A_LABEL = 3
 
 
 def read_pasted(text: str, found: Indicators) -> None:
@@ -82,15 +90,17 @@ def _in_sentence(line: str) -> Iterator[tuple[str, Kind | None]]:
     taken += _addresses(_QUOTED.sub(lambda m: " " if m[0][1:-1] in taken else m[0], value))
     if taken:
         yield from ((each, None) for each in taken)
-    elif value and not line.rstrip("*_").endswith(":") and not _is_heading(line):
-        if separator == ":" and len(rest) >= _SHORTEST_VALUE and len(label.split()) <= 3:
-            value = rest
+    elif value and not _is_heading(line) and not _ABOUT_THE_ADVISORY.fullmatch(label):
+        if line.rstrip("*_").endswith(":") and len(line.split()) <= _WORDS_OF_A_LABEL:
+            return
+        if separator == ":" and len(rest) >= _SHORTEST_VALUE:
+            value = rest if len(label.split()) <= _WORDS_OF_A_LABEL else value
         shorter = _REMARK.sub("", value).strip()
         # Under a label such as "IP", several words are a remark and one is a slip.
-        yield (
-            (shorter if len(shorter) >= _SHORTEST_VALUE else value),
-            None if " " in value else kind,
-        )
+        if kind and shorter and " " not in shorter:
+            yield shorter, kind
+        else:
+            yield (shorter if len(shorter) >= _SHORTEST_VALUE else value), None
 
 
 def _addresses(text: str) -> Iterator[str]:

@@ -1,22 +1,27 @@
 """The places of one case in which indicators occur."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
 from memaudit.analysis.sweep.indicators import Indicator
 from memaudit.analysis.sweep.matcher import Matcher
+from memaudit.runtime.limits import budget
+from memaudit.runtime.parallel import spread
 from memaudit.snapshot.reader import Relation, Snapshot
 
 PLACES = ("memory", "metadata", "residue", "file", "source", "conversation")
 
-# Each query for texts, and how many of them to take at a time.
+# Each query for texts, and how many of them to fetch at a time.
 _TEXTS = {
-    "SELECT text FROM memories UNION ALL SELECT text FROM fields": 100_000,
-    "SELECT text FROM residue UNION ALL SELECT DISTINCT uri FROM events "
-    "UNION ALL SELECT DISTINCT unnest(sources).uri FROM writes": 50_000,
-    "SELECT decode(body, 'replace') FROM payloads": 2_000,
+    "SELECT text FROM memories UNION ALL SELECT text FROM fields": 8_192,
+    "SELECT text FROM residue": 2_048,
+    "SELECT DISTINCT uri FROM events UNION SELECT unnest(sources).uri FROM writes": 8_192,
+    "SELECT decode(body, 'replace') FROM payloads": 256,
 }
+# Polars builds its automaton anew for each batch, so a batch should be large.
+_BATCH_BYTES = 24 << 20
+_MOST_THREADS = 4
 # A snapshot has the SHA-256 of what it holds. The older hashes are worked out from the bytes.
 _BY_OLDER_HASH = """
 SELECT DISTINCT sha256, number FROM (
@@ -37,7 +42,10 @@ SELECT 'residue' AS place, 'residue' AS state, r.place AS detail, {_RECORD}, wri
 FROM residue r
 """
 _HITS = """
-WITH holders AS NOT MATERIALIZED ({holders}), records AS (
+WITH holders AS MATERIALIZED (
+    FROM ({holders})
+    WHERE text IN (SELECT text FROM {in_text}) OR sha256 IN (SELECT sha256 FROM {by_hash})
+), records AS (
     FROM holders JOIN {in_text} USING (text)
     UNION ALL BY NAME FROM holders JOIN {by_hash} USING (sha256)
 ), bodies AS (
@@ -84,10 +92,9 @@ ORDER BY number, place, memory_id, detail, locator, session_id, sequence, uri, n
 def hits(snapshot: Snapshot, indicators: Sequence[Indicator], matcher: Matcher) -> Relation:
     """A row for each place and `number` of an indicator. Nothing is masked."""
     in_text = snapshot.create("text TEXT, number BIGINT, needle TEXT", "in_text")
-    for query, rows in _TEXTS.items():
-        for texts in snapshot.batches(query, rows):
-            if len(found := matcher.find(texts.to_series())):
-                snapshot.append(in_text, found.rename({"stored": "text"}))
+    threads = min(budget().cores, _MOST_THREADS)
+    for found in spread(matcher.find, _batches(snapshot), snapshot.folder, threads=threads):
+        snapshot.append(in_text, found.rename({"stored": "text"}))
     files = [
         (_path_of(store.location, file.path), file.sha256)
         for store in snapshot.manifest.stores
@@ -101,6 +108,17 @@ def hits(snapshot: Snapshot, indicators: Sequence[Indicator], matcher: Matcher) 
         files=snapshot.keep(pl.DataFrame(files, schema, orient="row"), "files"),
     )
     return snapshot.keep(query, "hits")
+
+
+def _batches(snapshot: Snapshot) -> Iterator[pl.Series]:
+    batch = pl.Series(dtype=pl.String)
+    for query, rows in _TEXTS.items():
+        for texts in snapshot.batches(query, rows):
+            batch.append(texts.to_series())
+            if batch.estimated_size() >= _BATCH_BYTES:
+                yield batch
+                batch = batch.clear()
+    yield batch
 
 
 def _path_of(location: str, file: str) -> str:
