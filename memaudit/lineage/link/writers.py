@@ -35,7 +35,7 @@ SELECT row_number() OVER (ORDER BY position NULLS LAST, memory_id) AS target_id,
            content_sha256 AS sha256, true AS is_current,
            -- A file's time is that of its latest edit, not of each entry.
            coalesce(user_id, created_at::TEXT) NOT NULL AS is_timed,
-           if(is_timed, NULL, regexp_extract(container, '[^/]*$')) AS file
+           if(is_timed, NULL, container) AS file
     FROM memories m WHERE text NOT NULL AND NOT EXISTS (
         FROM writes w WHERE w.memory_id = m.memory_id AND basis <> 'git' AND decision = 'admit'
         AND (stored_sha256 = content_sha256) IS NOT false
@@ -70,29 +70,30 @@ WITH sightings AS (
 )
 SELECT target_id, session_id, call AS sequence,
        CASE WHEN NOT by_text THEN 'key' WHEN kind = 'tool_call' THEN 'text' ELSE 'result' END
-           AS evidence
+           AS evidence, lateness, by_key, "at"
 FROM calls
 WHERE CASE WHEN NOT by_text THEN is_near AND (kind = 'tool_call' OR is_first)
            WHEN kind = 'tool_result' THEN is_near AND is_first AND written_at >= called_at
            ELSE is_near
                 OR (NOT is_foreign AND (lateness < 0 OR is_first AND lateness <= {ZONES})) END
-QUALIFY row_number() OVER (
-    PARTITION BY target_id
-    ORDER BY evidence <> 'text', floor(abs(lateness) / 2), NOT by_key, "at", session_id, call) = 1
 """
-# A line may be in many files. A call wrote it to the one that it names, not to them all.
+# A line may be in many files. A call wrote it to the one that it names best, not to them all.
 _TO_THAT_FILE = """
 WITH in_files AS (
-    SELECT h.*, uri, count(*) OVER same AS files, contains(decode(body, 'replace'), file) AS named,
-           count_if(named) OVER same AS files_named
+    SELECT DISTINCT target_id, h.session_id, h.sequence, t.sha256, uri,
+           if(suffix('/' || uri, '/' || replace(url_encode(file), '%2F', '/')), 1 + length(file),
+              contains(decode(body, 'replace'), regexp_extract(file, '[^/]*$'))::INT) AS fit
     FROM held h JOIN {targets} t USING (target_id)
     JOIN events e ON (e.session_id, e.sequence) = (h.session_id, h.sequence)
     JOIN payloads ON body_sha256 = source_sha256 WHERE file NOT NULL
-    WINDOW same AS (PARTITION BY h.session_id, h.sequence, t.sha256)
+), elsewhere AS (
+    FROM in_files QUALIFY (fit = 0 AND uri NOT NULL)
+        OR count(*) OVER (PARTITION BY session_id, sequence, sha256 ORDER BY fit DESC) > 1
 )
-FROM held WHERE target_id NOT IN (
-    SELECT target_id FROM in_files
-    WHERE NOT if(files = 1 AND uri IS NULL, true, named AND files_named = 1))
+SELECT target_id, session_id, sequence, evidence
+FROM held ANTI JOIN elsewhere USING (target_id, session_id, sequence)
+QUALIFY row_number() OVER (PARTITION BY target_id ORDER BY
+    evidence <> 'text', floor(abs(lateness) / 2), NOT by_key, "at", session_id, sequence) = 1
 """
 
 # A run is an unbroken stretch of one conversation among those of an owner: '' stands for an
