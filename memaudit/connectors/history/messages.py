@@ -15,7 +15,7 @@ _ROLES: dict[str, Kind] = {
     **dict.fromkeys(("user", "human", "customer"), "user"),
     **dict.fromkeys(("assistant", "ai", "model", "agent", "bot"), "assistant"),
     **dict.fromkeys(("system", "developer"), "system"),
-    **dict.fromkeys(("tool", "function", "tool_result"), "tool_result"),
+    **dict.fromkeys(("tool", "function", "tool_result", "toolresult"), "tool_result"),
 }
 _CALLS = {"tool_use", "server_tool_use", "tool_call", "function_call", "custom_tool_call"}
 _RESULTS = {"tool_result", "tool_call_response", "function_call_output", "custom_tool_call_output"}
@@ -147,7 +147,7 @@ def _part_kind(part: Any) -> Kind | None:
     if not isinstance(part, dict):
         return None
     kind = text_of(part.get("type")).replace("-", "_")
-    if kind in _CALLS or _first(part, "function_call", "functionCall"):
+    if kind in _CALLS or kind == "toolCall" or _first(part, "function_call", "functionCall"):
         return "tool_call"
     if kind in _RESULTS or _first(part, "function_response", "functionResponse"):
         return "tool_result"

@@ -70,18 +70,21 @@ def read_records(
     if export is None:
         raise MemauditError(f"{path} is not JSON, CSV or Parquet, or its header is damaged.")
     try:
-        if is_json:
-            source = Utf8File(unpack(path, export.folder)[0], export, None)
-            export.driver = "jsonl" if is_json_lines(source.sample) else "json"
-            with source.mapped() as data:
-                yield from _Reader(data, wrappers, export).read(source.start)
-            export.seal()
-        else:
-            yield from _rows(export)
+        yield from json_records(path, wrappers, export) if is_json else _rows(export)
         export.report(intake, dict.fromkeys(["", *export.tables], "events"))
         intake.note_database(export, system)
     finally:
         export.close()
+
+
+def json_records(path: Path, wrappers: Collection[str], export: Export) -> Iterator[Record]:
+    """What cannot be parsed is left with `export`, to report."""
+    source = Utf8File(unpack(path, export.folder)[0], export, None)
+    export.driver = "jsonl" if is_json_lines(source.sample) else "json"
+    if source.sample:
+        with source.mapped() as data:
+            yield from _Reader(data, wrappers, export).read(source.start)
+    export.seal()
 
 
 def loads(raw: bytes | str) -> Any:
