@@ -13,6 +13,7 @@ from tests.support import postgres
 
 _TELEMETRY_OFF = {
     "MEM0_TELEMETRY": "False",
+    "AGNO_TELEMETRY": "false",
     "ANONYMIZED_TELEMETRY": "False",
     "LANGSMITH_TRACING": "false",
     "LANGCHAIN_TRACING_V2": "false",

@@ -72,7 +72,7 @@ class Columns:
         found: dict[tuple[str, str], str] = {}
         for name, origin in self._whole:
             is_group = name in usual_names.LOG_GROUPS.split()
-            if origin.column and (name in _WRAPPERS or is_group):
+            if origin.column and (name in _WRAPPERS or name.endswith("metadata") or is_group):
                 for raw in self._database.sample(self.table, origin.column, _SAMPLED_ROWS):
                     with suppress(BadRecordError):
                         for path, key in _paths(parse_json(raw or b""), "$"):

@@ -30,8 +30,11 @@ def origins(recipe: SqlRecipe) -> list[Origin]:
 
 def stored(recipe: SqlRecipe, rows: pl.DataFrame) -> pl.Series:
     """The guarded value as the table holds it: the text, or the document that it was drawn from."""
-    pattern = recipe.value_in_extra
-    return rows["extra"].str.extract(pattern) if pattern else rows["text"]
+    if not (pattern := recipe.value_in_extra):
+        return rows["text"]
+    value = rows["extra"].str.extract(pattern)
+    # A group of this name finds the value as a JSON string.
+    return value.str.json_decode(pl.String) if "(?P<quoted>" in pattern else value
 
 
 def hashes(recipe: SqlRecipe, rows: pl.DataFrame) -> pl.DataFrame:
