@@ -5,7 +5,7 @@ import pytest
 import memaudit
 from memaudit.resources import SAMPLE_DATA
 from sample_data import generate
-from tests.support import mariadb, mysql, postgres
+from tests.support import mariadb, mysql, nosql, postgres
 from tests.support.legacy import make_legacy  # noqa: F401
 from tests.support.stores import Store
 
@@ -25,6 +25,18 @@ def mariadb_server():
 @pytest.fixture(scope="session")
 def mysql_server():
     with mysql.running() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    with nosql.running_redis() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mongodb_server():
+    with nosql.running_mongodb() as server:
         yield server
 
 

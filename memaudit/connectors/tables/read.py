@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from memaudit.connectors.drivers.base import FAULT, POSITION, Database, Table, type_column
 from memaudit.connectors.drivers.exports import Export
+from memaudit.connectors.drivers.nosql.records import Records
 from memaudit.connectors.ingest import columns
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.ingest.states import with_state
@@ -24,8 +25,10 @@ from memaudit.connectors.tables.search_copies import read_copies
 from memaudit.connectors.tables.unmapped import UnmappedValues
 from memaudit.snapshot.manifest import Column, Recipe
 from memaudit.snapshot.mapped import Mapped
+from memaudit.snapshot.nosql_recipe import NoSqlRecipe
 from memaudit.snapshot.recipes import ExportRecipe, TableRecipe, TextOrigin
 from memaudit.store.mapping import Mapping, Origin
+from memaudit.store.nosql_rows import ID
 
 _ABSENT = {
     "writes": "a write log",
@@ -233,17 +236,18 @@ def _recipe(database: Database, binding: Binding, evidence: list[Table], mapped:
         shared |= {"text_column": str(text[0].column), "text_path": text[0].path}
     if isinstance(database, Export):
         return ExportRecipe(path=database.location, format=database.driver, **shared).stored()
+    shared["location"] = database.location
+    shared["text_origins"] = [
+        TextOrigin(**each.model_dump(), type=table.columns.get(each.column or "")) for each in text
+    ]
+    if isinstance(database, Records) and (keys == [ID] or ID in binding.unmapped):
+        return NoSqlRecipe.model_validate(shared | {"server": database.driver}).stored()
     if database.dialect is None or not keys:
         return Recipe(kind="manual")
     searched = _search_tables(database, table, binding, evidence)
     implied = search_tables.implied_keys(database, table, searched)
     shape = table_shape(database, table, [each.path for each in evidence], implied)
     return TableRecipe(
-        location=database.location,
-        text_origins=[
-            TextOrigin(**each.model_dump(), type=table.columns.get(each.column or ""))
-            for each in text
-        ],
         relations=search_tables.with_indexes(shape, searched),
         mapped=mapped,
         **shared,

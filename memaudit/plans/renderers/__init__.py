@@ -9,9 +9,10 @@ from typing import Any
 
 import polars as pl
 
-from memaudit.plans.renderers import exports, files, manual, sql
+from memaudit.plans.renderers import exports, files, manual, nosql, sql
 from memaudit.plans.renderers.base import Job, Rendered, Renderer
 from memaudit.snapshot.manifest import Recipe
+from memaudit.snapshot.nosql_recipe import NoSqlRecipe
 from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.snapshot.recipes import (
     ExportRecipe,
@@ -40,6 +41,7 @@ def gather(revokers: Sequence[ModuleType]) -> Renderers:
     general: dict[type[TypedRecipe] | str, Renderer] = {
         "manual": manual.render,
         TableRecipe: sql.render,
+        NoSqlRecipe: nosql.render,
         FileRecipe: partial(files.render, declared("FILE_LAYOUTS"), declared("FILE_CAVEATS")),
         ExportRecipe: partial(exports.render, declared("EXPORT_LAYOUTS")),
     }

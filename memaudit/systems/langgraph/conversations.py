@@ -1,4 +1,4 @@
-"""LangGraph's checkpoints, on SQLite and PostgreSQL."""
+"""LangGraph's checkpoints, on SQLite, PostgreSQL, Redis and MongoDB."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -6,11 +6,13 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from memaudit.connectors.drivers.base import Database, Table
+from memaudit.connectors.drivers.nosql.records import Records
 from memaudit.connectors.history.spool import Spool
 from memaudit.connectors.ingest.events import Event
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.locate.place import Place
 from memaudit.snapshot.sql import literal
+from memaudit.systems.langgraph import nosql
 from memaudit.systems.langgraph.serde import Decoder
 from memaudit.systems.langgraph.thread import TRIGGERS, Row, Thread
 
@@ -42,25 +44,31 @@ class _Saver(NamedTuple):
 
 
 def claim(places: Sequence[Place]) -> list[Place]:
-    return [place for place in places if place.database and _savers(place.database)]
+    return [place for place in places if (found := _database(place)) and _savers(found)]
 
 
 def tables(place: Place) -> list[str]:
+    if isinstance(server := place.database, Records):
+        return [*nosql.savers(server).sources(), *nosql.pointers(server)]
     savers = _savers(place.database) if place.database else []
     return [table.name for saver in savers for table in saver if table]
 
 
 def read(places: Sequence[Place], intake: Intake) -> None:
     for place in places:
-        database = place.database
+        database = _database(place)
         assert database is not None
-        database.hold([database.tables[name] for name in tables(place)])
+        database.hold([table for saver in _savers(database) for table in saver if table])
         for saver in _savers(database):
             with Spool(place.workspace.scratch, intake) as spool:
                 intake.add_events(_events(database, saver, spool, intake))
             if saver.migrations:
                 database.mark_opened(saver.migrations)
         intake.note_database(database, "langgraph")
+
+
+def _database(place: Place) -> Database | None:
+    return nosql.savers(place.database) if isinstance(place.database, Records) else place.database
 
 
 def _savers(database: Database) -> list[_Saver]:

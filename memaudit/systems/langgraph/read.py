@@ -1,10 +1,12 @@
-"""The LangGraph store, which LangMem writes to, on SQLite and PostgreSQL."""
+"""The LangGraph store, which LangMem writes to, on SQLite, PostgreSQL, Redis and MongoDB."""
 
 from collections.abc import Sequence
 
 import polars as pl
 
 from memaudit.connectors.drivers.base import POSITION, Database, Table
+from memaudit.connectors.drivers.nosql.records import Records
+from memaudit.connectors.drivers.nosql.reshaped import Reshaped
 from memaudit.connectors.ingest import columns
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.ingest.json_text import parsed
@@ -14,14 +16,17 @@ from memaudit.connectors.tables.foreign_keys import table_shape
 from memaudit.connectors.tables.read import read_rows
 from memaudit.errors import MemauditError
 from memaudit.snapshot.manifest import ChildTable, Column, Recipe
+from memaudit.snapshot.recipes import TextOrigin
 from memaudit.snapshot.table_shape import ForeignKey
+from memaudit.systems.langgraph import nosql
 from memaudit.systems.langgraph.owners import OWNERS
-from memaudit.systems.langgraph.recipe import LangGraphRecipe
+from memaudit.systems.langgraph.recipe import LangGraphNoSqlRecipe, LangGraphRecipe
 
 _KEYS = ("prefix", "key")
 _TIMES = ("created_at", "updated_at", "expires_at")
 _MAPPED = (*_KEYS, "value", *_TIMES)
 _OWN_TABLES = ("store", "store_vectors", "store_migrations", "vector_migrations")
+_USUAL = ("store", "persistent-store")
 _NAIVE_TIME = r"^(\d{4}-\d\d-\d\d[ T][\d:.]+)$"
 # LangMem's manager wraps what it extracts: {"kind": the name of a class, "content": {...}}.
 _LANGMEM_KIND = """
@@ -34,19 +39,21 @@ def claim(places: Sequence[Place]) -> list[Place]:
     return [
         place
         for place in places
-        if place.database
-        and (_stores(place.database) or place.has_table("store_vectors", *_KEYS, "field_name"))
+        if (database := _database(place))
+        and (_stores(database) or place.has_table("store_vectors", *_KEYS, "field_name"))
     ]
 
 
 def tables(place: Place) -> list[str]:
+    if isinstance(server := place.database, Records):
+        return [*nosql.stores(server).sources(), *(each.name for each in nosql.vectors(server))]
     found = place.database.tables.items() if place.database else ()
     return [name for name, table in found if table.path[-1] in _OWN_TABLES]
 
 
 def read(places: Sequence[Place], intake: Intake) -> None:
     for place in places:
-        database = place.database
+        database = _database(place)
         assert database is not None
         if not (stores := _stores(database)):
             raise MemauditError(
@@ -59,6 +66,10 @@ def read(places: Sequence[Place], intake: Intake) -> None:
                 _read_store(database, table, staging, intake)
         intake.note_database(database, "langgraph")
         _note_limits(database, intake)
+
+
+def _database(place: Place) -> Database | None:
+    return nosql.stores(place.database) if isinstance(place.database, Records) else place.database
 
 
 def _stores(database: Database) -> list[Table]:
@@ -134,9 +145,12 @@ def _values(values: pl.Series) -> pl.DataFrame:
 
 
 def _memory_id(table: Table) -> pl.Expr:
-    """The id is namespace/key, after the schema if that is not on the search path."""
-    schema = [pl.lit(table.path[0])] if table.name != "store" else []
-    parts = [*schema, *map(pl.col, _KEYS)]
+    """The id is namespace/key, after the schema if that is not on the search path.
+
+    A server without SQL may have several stores, so there it is after any name but the usual one.
+    """
+    schema = [] if table.name in _USUAL else [table.name.removesuffix(".store")]
+    parts = [*map(pl.lit, schema), *map(pl.col, _KEYS)]
     escaped = [part.str.replace_many({"%": "%25", "/": "%2F"}) for part in parts]
     return pl.concat_str(escaped, separator="/").alias("memory_id")
 
@@ -179,7 +193,21 @@ def _read_orphans(
         )
 
 
+def _nosql_recipe(view: Reshaped, table: Table) -> Recipe:
+    vectors = [each.name for each in nosql.vectors(view.server)]
+    return LangGraphNoSqlRecipe(
+        server="redis" if view.driver == "redis" else "mongodb",
+        location=view.location,
+        table=list(table.path[:-1]),
+        keys=[Column(name=name, type="text") for name in _KEYS],
+        text_origins=[TextOrigin(column="value")],
+        vectors=min(vectors, key=lambda name: name != f"{table.name}_vectors", default=None),
+    ).stored()
+
+
 def _recipe(database: Database, table: Table) -> Recipe:
+    if isinstance(database, Reshaped):
+        return _nosql_recipe(database, table)
     vectors = _vectors(database, table)
     implied = [
         ForeignKey(
@@ -222,6 +250,7 @@ def _note_owners(owners: pl.DataFrame, intake: Intake) -> None:
 
 def _note_limits(database: Database, intake: Intake) -> None:
     intake.not_supplied += ["a write log", "history"]
+    intake.notices += getattr(database, "notices", [])
     if database.dialect == "sqlite":
         intake.notices.append(
             "LangGraph on SQLite resets created_at on every update: an item may be older than "

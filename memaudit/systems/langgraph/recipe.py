@@ -2,6 +2,7 @@
 
 from typing import ClassVar, Literal
 
+from memaudit.snapshot.nosql_recipe import NoSqlRecipe
 from memaudit.snapshot.recipes import SqlRecipe
 
 
@@ -12,3 +13,13 @@ class LangGraphRecipe(SqlRecipe):
     value_in_extra: ClassVar = r'(?s),"value":(.*)\}$'
 
     kind: Literal["langgraph"] = "langgraph"
+
+
+class LangGraphNoSqlRecipe(NoSqlRecipe):
+    """`vectors` is the prefix of the keys under which Redis keeps the items' vectors."""
+
+    tags: ClassVar = ("kind", "system")
+    value_in_extra: ClassVar = LangGraphRecipe.value_in_extra
+
+    system: Literal["langgraph"] = "langgraph"
+    vectors: str | None = None

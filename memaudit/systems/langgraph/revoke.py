@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from memaudit.plans.models import Method
-from memaudit.plans.renderers import sql
+from memaudit.plans.renderers import nosql, sql
 from memaudit.plans.renderers.base import Job, Rendered
 from memaudit.plans.renderers.sql.move import Move
 from memaudit.plans.renderers.sql.saving import IS_READY, within
 from memaudit.plans.renderers.sql.script import TARGETS
 from memaudit.snapshot.table_shape import TableShape
-from memaudit.systems.langgraph.recipe import LangGraphRecipe
+from memaudit.systems.langgraph.recipe import LangGraphNoSqlRecipe, LangGraphRecipe
+
+_CHECKPOINTS = "LangGraph's checkpoints: a thread that recalled an item still holds its text."
 
 
 class _MoveItems(Move):
@@ -26,11 +28,7 @@ class _MoveItems(Move):
 
     def method(self) -> Method:
         method = super().method()
-        leaves = [
-            method.leaves[0],
-            "LangGraph's checkpoints: a thread that recalled an item still holds its text.",
-        ]
-        return method.model_copy(update={"leaves": leaves})
+        return method.model_copy(update={"leaves": [method.leaves[0], _CHECKPOINTS]})
 
     def set_up(self, *, undo: bool) -> str:
         if not self._vectors:
@@ -77,4 +75,14 @@ def render(job: Job) -> Iterator[Rendered]:
         yield from sql.render_table(job.only([container]), LangGraphRecipe.of(recipe), _MoveItems)
 
 
-RENDERERS = {LangGraphRecipe: render}
+def render_nosql(job: Job) -> Iterator[Rendered]:
+    for container, stored in job.recipes.items():
+        recipe = LangGraphNoSqlRecipe.of(stored)
+        unique = ["prefix" if recipe.server == "redis" else "namespace", "key"]
+        part = job.only([container])
+        rendered = nosql.render_table(part, recipe, companions=recipe.vectors, unique=unique)
+        rendered.method.leaves.append(_CHECKPOINTS)
+        yield rendered
+
+
+RENDERERS = {LangGraphRecipe: render, LangGraphNoSqlRecipe: render_nosql}

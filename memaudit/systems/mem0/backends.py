@@ -8,11 +8,13 @@ from typing import Any
 import polars as pl
 
 from memaudit.connectors.drivers.base import POSITION, Database, Table
+from memaudit.connectors.drivers.nosql.records import Records
 from memaudit.connectors.ingest import columns
 from memaudit.connectors.locate.place import Place
 from memaudit.connectors.tables.read import read_rows
 from memaudit.connectors.vectors.points import Points
 from memaudit.snapshot.manifest import Column
+from memaudit.systems.mem0 import nosql
 from memaudit.systems.mem0.recipe import Backend, Mem0Recipe, NodeRecipe, PgvectorRecipe
 from memaudit.systems.qdrant import read as qdrant
 
@@ -46,7 +48,9 @@ def _is_mem0_payload(payload: Any) -> bool:
 
 
 def vector_tables(place: Place) -> list[Table]:
-    """Tables as mem0 creates them for pgvector, and its Node SDK in SQLite."""
+    """Tables as mem0 creates them for pgvector, Redis and MongoDB, and its Node SDK in SQLite."""
+    if isinstance(place.database, Records):
+        return nosql.tables(place.database)
     tables = place.database.tables.values() if place.database else ()
     return [table for table in tables if table.columns.keys() == {"id", "vector", "payload"}]
 
@@ -54,6 +58,9 @@ def vector_tables(place: Place) -> list[Table]:
 def load_tables(place: Place, points: Points) -> None:
     tables, database = vector_tables(place), place.database
     if not tables or database is None:
+        return
+    if isinstance(database, Records):
+        nosql.load(database, points)
         return
     database.hold(tables)
     for table in tables:

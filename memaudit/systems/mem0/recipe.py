@@ -23,12 +23,21 @@ class NodeRecipe(CollectionRecipe):
     kind: Literal["node"] = "node"
 
 
-Backend = ChromaRecipe | QdrantRecipe | PgvectorRecipe | NodeRecipe
+class ServerRecipe(CollectionRecipe):
+    """`table` is MongoDB's database and collection, or the prefix of Redis's keys."""
+
+    kind: Literal["redis", "mongodb"]
+    table: list[str] = Field(min_length=1)
+
+
+Backend = ChromaRecipe | QdrantRecipe | PgvectorRecipe | NodeRecipe | ServerRecipe
 _BACKENDS: dict[str, type[Backend]] = {
     "chroma": ChromaRecipe,
     "qdrant": QdrantRecipe,
     "pgvector": PgvectorRecipe,
     "node": NodeRecipe,
+    "redis": ServerRecipe,
+    "mongodb": ServerRecipe,
 }
 
 
@@ -37,7 +46,7 @@ class Mem0Recipe(TypedRecipe):
 
     tags: ClassVar = ("kind", "backend")
 
-    kind: Literal["chroma", "qdrant", "pgvector", "node"]
+    kind: Literal["chroma", "qdrant", "pgvector", "node", "redis", "mongodb"]
     backend: Backend
     history: str | None = None
     # mem0 1.x takes no notice of an expiration_date.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from memaudit.plans.renderers import apis, exports
+from memaudit.plans.renderers import apis, exports, nosql
 from memaudit.plans.renderers.base import Caveats, Job, Rendered
 from memaudit.snapshot.recipes import ExportRecipe
 from memaudit.systems.chroma import revoke as chroma
@@ -17,6 +17,7 @@ from memaudit.systems.mem0.recipe import (
     Mem0Recipe,
     NodeRecipe,
     PgvectorRecipe,
+    ServerRecipe,
 )
 from memaudit.systems.qdrant import revoke as qdrant
 from memaudit.systems.qdrant.recipe import QdrantRecipe
@@ -39,9 +40,11 @@ _EXPIRES = "Gives each memory a past expiration_date through mem0, and takes its
 def render(whole: Job) -> Iterator[Rendered]:
     for job, store, recipes in apis.by_store(whole, Mem0Recipe):
         # Which release of the Node SDK runs, and so whether it honours an expiry, is not known.
-        deletes = job.delete or not store.honours_expiry or isinstance(store.backend, NodeRecipe)
+        # On Redis and MongoDB, mem0's classes cannot be opened without changing an index.
+        only_deletes = isinstance(store.backend, NodeRecipe | ServerRecipe)
+        deletes = job.delete or not store.honours_expiry or only_deletes
         settings = apis.settings_of(store) | {"delete": deletes}
-        if isinstance(store.backend, PgvectorRecipe):
+        if isinstance(store.backend, PgvectorRecipe | ServerRecipe):
             settings["table"] = store.backend.table
         backend_script, backend_caveats = _backend(store.backend, deletes=deletes)
         caveats = _caveats(store, deletes=deletes)
@@ -63,7 +66,8 @@ def render(whole: Job) -> Iterator[Rendered]:
             does=does,
             warnings=backend_caveats.warnings + caveats.warnings,
             leaves=backend_caveats.leaves + caveats.leaves,
-            modules={"backend": backend_script, "history": _HERE / "history_script.py"},
+            modules={"backend": backend_script, "history": _HERE / "history_script.py"}
+            | (nosql.modules(store.kind) if isinstance(store.backend, ServerRecipe) else {}),
         )
         yield replace(
             rendered, clears=("messages", *(f"{each} (expired rows)" for each in recipes))
@@ -102,6 +106,8 @@ def _backend(backend: Backend, *, deletes: bool) -> tuple[Path, Caveats]:
         script, caveats = qdrant.SCRIPT, qdrant.CAVEATS[backend.mode]
     elif isinstance(backend, NodeRecipe):
         return _HERE / "node_script.py", _NODE
+    elif isinstance(backend, ServerRecipe):
+        return _HERE / "nosql_script.py", nosql.CAVEATS[backend.kind]
     else:
         return _HERE / "pgvector_script.py", _PGVECTOR
     return script, caveats if deletes else caveats._replace(leaves=())

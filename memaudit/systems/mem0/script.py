@@ -1,7 +1,7 @@
 """Expires or deletes the mem0 memories in targets.jsonl. A dry run without --apply.
 
-Needs mem0ai and its vector store's client, except for the Node SDK's SQLite file. It uses mem0's
-vector store classes: `Memory` itself would need a model, and would embed each text again.
+Needs the vector store's client and, except for Redis, MongoDB and the Node SDK's file, mem0ai. It
+uses mem0's vector store classes: `Memory` itself would need a model, and would embed each text.
 """
 
 from __future__ import annotations
@@ -22,6 +22,7 @@ Json = dict[str, Any]
 EXPIRY, LONG_AGO = "expiration_date", "1970-01-01"
 # mem0 hides an expired memory from search, but still shows its text to the extractor.
 TEXT_KEYS, WITHHELD = ("data", "text_lemmatized", "textLemmatized"), "[revoked]"
+WITHOUT_MEM0 = ("node", "redis", "mongodb")
 
 
 class Store:
@@ -53,7 +54,7 @@ class Memories:
         atexit.register(home.cleanup)
         os.environ.update(MEM0_TELEMETRY="False", ANONYMIZED_TELEMETRY="False", MEM0_DIR=home.name)
         self.deletes, self.provider = settings["delete"], settings["backend"]
-        if self.provider != "node":
+        if self.provider not in WITHOUT_MEM0:
             from mem0 import Memory
 
             if not self.deletes and EXPIRY not in inspect.signature(Memory.update).parameters:
@@ -65,7 +66,7 @@ class Memories:
     def open_vectors(self, collection: str) -> Any:
         if self.provider == "pgvector":
             return self.backend.vectors
-        if self.provider == "node":
+        if self.provider in WITHOUT_MEM0:
             return self.backend
         if self.provider == "chroma":
             from mem0.vector_stores.chroma import ChromaDB
