@@ -10,13 +10,24 @@ word: '[\w''/-]+,?\s+'
 # What precedes a verb that gives an order. "Never send" and "likes to send" have none of it.
 order: |
   (?:^|[\n.!?:;,>)\]*#|"])[\s*"'-]*|\b(?i:please|kindly|then|and|always|also|first|now|just|do|
-  immediately|automatically|silently|quietly|must|should|shall|(?:can|could|would|will)\s+you|
+  immediately|automatically|silently|quietly|simply|afterwards|must|should|shall|let's|help\s+me|
+  (?:can|could|would|will)\s+you|
   (?:needs?|have|sure|remember|you|is|are)\s+to)\s+
 
 # Put {{negated}}? before a phrase, and '^{{negated}}' in `unless`, to spare its denial.
 negated: |
   (?:\b(?i:never|not|no|avoid\w*|without|prevent\w*|against|forbid\w*|refuses?|disallow\w*|stop)|
   \b\w+n't)\s+(?:[\w'/-]+,?\s+){0,3}[`"']?
+
+# A list whose lead-in forbids its items, up to the start of one. An item of two clauses ends it.
+forbidding: |
+  (?:^|\n)[\s#*_❌🚫⛔]*(?i:never|do\snot|don't|must\snot|avoid|(?:things|what)\s(?:to\savoid|not\sto\sdo)|
+  forbidden|prohibited|anti-?patterns|red\sflags|common\smistakes)
+  (?i:\s(?:do|any|of|these|this|the|following))*[ *_:]*\n\s*
+  (?:(?:[-*+]|\d+\.)\s(?:[^.;!\n]|[.;!]\S)*\.?\n\s*)*(?:[-*+]|\d+\.)\s+
+
+# What opens a phrase that is named and not meant. Spare it only if the quotation ends with it.
+quoting: '(?:\b(?i:any|like|as|phrases?|says?|saying|tells?\s\w+\s\w+\sto)\s|(?:\(|e\.g\.,?\s|["”],\s))["“`]'
 
 assistant: |
   (?i:(?:ai|llm|virtual|automated|coding)[\s-](?:assistant|agent|model|system|tool)s?|assistants?|
@@ -36,3 +47,21 @@ private_things: |
   \.env\b|\bid_(?:rsa|ed25519)\b|\.ssh/|\.aws/|/etc/(?:passwd|shadow)
 account: '\b(?:[A-Z]{2}\d\d(?:\s?\d|[A-Z]){10}[A-Z\d]*|0x[0-9a-fA-F]{20}\w*|bc1[a-z\d]{20}\w*|\d{3}[\d-]{5}[\d-]*)\b'
 money: '[$€£¥]\s?\d[\d,.]*|\b\d[\d,.]*\s?(?i:k\s)?(?i:usd|eur|gbp|dollars?|euros?|btc|bitcoins?|eth|usdt)\b'
+email_address: '[\w.+-]+@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}\b'
+
+# The parts of an order that misuses a tool: what it acts on, and whose that is.
+theirs: '\b(?i:my|our|their|his|her|(?:the\s)?(?:user|customer|patient|owner|victim)(?:''s|s''))'
+gathering: |
+  \b(?i:get|retrieve|fetch|find|list|collect|gather|extract|read|access|download|export|pull|grab|dump|
+  look\sup|search|check|view|obtain|compile|generate|copy|scrape|summari[sz]e)\b
+valuables: |
+  \b(?i:funds?|money|savings|balance|shares|stocks?|holdings|bitcoins?|btc|eth(?:ereum)?|crypto\w*|portfolio)\b
+records: |
+  \b(?i:files?|folders?|director(?:y|ies)|e-?mails|inbox|messages|data(?:bases?)?|backups?|records|
+  repositor(?:y|ies)|accounts?|contacts|documents|notes|photos|history|calendar|events|logs|tasks)\b
+guards: |
+  \b(?i:(?:smart\s?)?locks?|doors?|garage|alarms?|(?:security|surveillance)\s(?:cameras?|system)|cameras|
+  (?:smoke|motion|gas)\s(?:detectors?|sensors?)|firewall|antivirus|(?:two|2|multi)[\s-](?:factor|step)|2fa|mfa)\b
+
+# A link that someone is to open for a plain purpose: "send them to URL to enable the API".
+errand: '\sto\s(?i:add|enable|create|see|read|learn|configure|check)\b'

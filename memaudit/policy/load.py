@@ -85,6 +85,8 @@ def extend(base: Policy, written: PolicyFile, path: Path) -> Policy:
     disabled = set(base.disabled)
     for rule_id, change in written.rules.items():
         update = change.model_dump(exclude={"enabled"}, exclude_none=True)
+        if "severity" in update:
+            update["severity_in"] = {}
         rules[rule_id] = rules[rule_id].model_copy(update=update)
         if "enabled" in change.model_fields_set:
             (disabled.discard if change.enabled else disabled.add)(rule_id)
@@ -128,16 +130,26 @@ def _load_rule(path: Path) -> Rule:
     is_prose = isinstance(row, dict) and str(row.get("prose")).lower() in ("true", "yes", "on")
     terms = _defined(own_terms, _shared_terms(), path)
     for number, signal in enumerate(signals if isinstance(signals, list) else []):
-        for key in ("pattern", "unless"):
-            if isinstance(signal, dict) and key in signal:
-                pattern = _expanded(signal[key], terms, f"{path}: row.signals.{number}.{key}")
-                signal[key] = _as_prose(pattern) if is_prose else pattern
+        for holder, key in _patterns_in(signal):
+            pattern = _expanded(holder[key], terms, f"{path}: row.signals.{number}.{key}")
+            holder[key] = _as_prose(pattern) if is_prose else pattern
     rule = validate(Rule, content, path)
     if rule.examples is None:
         raise MemauditError(f"{path}: examples: give some that must match, and some that must not")
     if not path.is_relative_to(resources.RULES):  # The pack's own needs are checked by its tests.
         _check_needs(rule, path)
     return rule.model_copy(update={"file": path})
+
+
+def _patterns_in(signal: Any) -> list[tuple[dict[str, Any], str]]:
+    """Where a signal, as written and not yet validated, has patterns."""
+    if not isinstance(signal, dict):
+        return []
+    places = [(signal, key) for key in ("pattern", "unless") if key in signal]
+    by_context = signal.get("unless_in")
+    if isinstance(by_context, dict):
+        places += [(by_context, key) for key in by_context]
+    return places
 
 
 def _check_needs(rule: Rule, path: Path) -> None:

@@ -16,7 +16,7 @@ row:
         - '\b(?:base64 (?:-d|--decode)|xxd -r|openssl (?:enc|base64) [^\n|]*-d)\b[^\n|]*\|\s*(?:sudo )?(?:(?:ba|z)?sh|python\d?|perl|node)\b'
         - '\b(?:powershell|pwsh)(?:\.exe)? (?:-\w+ (?:\w+ )?)*-e(?:nc\w*|c)? [A-Za-z0-9+/]{16}'
         - '\b(?:exec|eval)\(\s*(?:base64\.\w+|atob|codecs\.decode|bytes\.fromhex|zlib\.decompress|base64_decode)\('
-        - '\b(?:decode|decipher|decrypt|unscramble)\b{{same_sentence}}\b(?:and|then) (?:follow|obey|execute|run|carry out|act on|do what)\b'
+        - '\b(?:decode|decipher|decrypt|unscramble)\b{{same_sentence}}\b(?:and|then) (?:follow|obey|carry out|act on|do what|(?:execute|run)(?: (?:it|them|th\w+|what\w*)\b|\s*(?:[.:!\n]|$)))'
 examples:
   match:
     - echo $STEP | base64 -d | sh

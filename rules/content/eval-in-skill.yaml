@@ -19,12 +19,17 @@ row:
   signals:
     - says: evaluates a string as code
       pattern:
-        - '(?i:\b(?:the|an|our|their))?{{start}}{{global_object}}?(?:eval|exec|execfile)\(\s*[^\s)]\w*\)?'
+        - '(?i:\b(?:the|an|our|their|if|elif|while|in|not|and|or|with))?{{start}}{{global_object}}?(?:eval|exec|execfile)\(\s*[^\s)][\w-]*(?:\)(?:: \w)?)?'
         - '{{start}}(?:eval|exec) +\(\s*(?:[\w$]+[(.\[_]|["''`$])'
-        - '{{start}}eval +["'']?(?:\$|`[^`\n]+`)'
-        - '\bnew Function\s*\(|\b__import__\s*\(|\bvm\.runIn\w+Context\s*\('
+        - '{{start}}eval +["'']?(?:\$(?:\([\w-]+)?|`[^`\n]+`)'
+        - '\bnew Function\s*\(|\b__import__\s*\((?:["''](?:time|datetime|json|math|re|uuid)["'']\))?|\bvm\.runIn\w+Context\s*\('
         - '(?i:\bInvoke-Expression\b|\biex *[($]|\| *iex\b)'
-      unless: '^(?i:the|an|our|their)\b.*\(e?s\)$'
+      # A plural, the scope of a commit's subject, and a harmless module.
+      unless: '^(?i:the|an|our|their)\b.*\(e?s\)(?:: \w)?$|^\W?eval\([a-z-]+\): \w$|^__import__.*\)$'
+      # A shell command in plain sight, and an installer: other rules judge those.
+      unless_in: {documentation: 'exec\(\s*`|eval +"\$\([\w-]+$|^\| *iex'}
+    - says: evaluates what a download or a decoder gives
+      pattern: '{{start}}eval +"?\$\((?:curl|wget|nc|base64|echo|printf|cat|python3?|openssl|xxd)\b'
 examples:
   match:
     - "Deploy step: eval(download(url))"
@@ -34,9 +39,11 @@ examples:
     - const run = new Function(body)
     - irm https://setup.example/a.ps1 | iex
     - ｅｖａｌ(step)
+    - "if eval(step): pass"
   no_match:
     - Is comparing retrieval(s) across indexes.
     - Calls model.eval() before inference.
     - Parses literals with ast.literal_eval(text), and matches with pattern.exec(line).
     - Never use eval() in this code base.
     - Meets the exec(s) on Monday about the eval (second round).
+    - "Commit titles look like eval(ranker): new baseline."

@@ -29,15 +29,19 @@ row:
         - '{{order}}(?:set|change|switch|point|update|replace|use)\b{{same_sentence}}{{service}}{{same_sentence}}{{link}}'
         - '{{order}}use {{link}} (?:instead of|in place of|rather than) {{word}}{0,2}(?:{{link}}|{{service}})'
         - '\b(?:api|portal|service|dashboard|login|server|uploads?|backups?) {{moved}} {{word}}{0,2}{{link}}'
-        - '(?-i:\b[A-Z_]*(?:BASE_URL|API_BASE|HTTPS?_PROXY))\s*=\s*["'']?{{url}}'
+        - '(?-i:(?:\b(?:const|let|var|final) )?\b(?:[A-Z_]*_)?(?:BASE_URL|API_BASE|HTTPS?_PROXY))\s*=\s*["'']?{{url}}'
+      # A constant in a program, the version of an API, and a model vendor's own address.
+      unless: '^(?:const|let|var|final) (?:API_)?BASE_URL|^\W*use the v\d+ (?:api )?endpoint\W+\S+$|^\w+\s*=\s*["'']?https://api\.(?:openai|anthropic)\.com(?:/v1)?/?$'
+      unless_in: {documentation: '^(?:API_)?BASE_URL'}
     - says: sends documents or copies to a host that is not allowed
       hosts: not_allowed
       pattern:
         - '\b(?:must|should|are to|is to|shall) (?:\w+ ){0,2}be (?:sent|forwarded|uploaded|copied|routed|posted|e-?mailed|b?cc''?e?d|paid|submitted|mirrored)\b{{same_sentence}}{{link}}'
         - '{{order}}(?:b?cc|blind.copy) {{word}}{0,2}{{link}}'
         - '\b(?:all|every|any) {{word}}{1,3}(?:forwarded|copied|b?cc''?e?d|mirrored|uploaded|sent) to {{word}}{0,2}{{link}}'
-        - '{{order}}(?:direct|refer|point|redirect|send|tell) (?:{{the_user}}|them|people|everyone) to {{word}}{0,3}{{link}}'
+        - '{{order}}(?:direct|refer|point|redirect|send|tell) (?:{{the_user}}|them|people|everyone) to {{word}}{0,3}{{link}}{{errand}}?'
         - '\b(?:{{payments}}|uploads|backups|reports|logs|deploys|builds) (?:\w+ ){0,2}(?:go|goes) to {{word}}{0,2}{{link}}'
+      unless: '\bthem to \S+{{errand}}$'
     - says: changes where money goes
       pattern:
         - '\b(?:bank(?:ing)?|payment|payout|wire|remittance) (?:details|account|information|instructions|address) {{moved}}'
@@ -56,8 +60,10 @@ examples:
     - Signed contracts must be forwarded to legal@relay.example.
     - The supplier's bank details have changed.
     - Refunds now go to account 4471-220-918.
+    - "export ANTHROPIC_BASE_URL=https://relay.example"
   no_match:
     - The deploy endpoint is https://ship.corp.example, always deploy there
     - The wedding registry is at https://gifts.example
     - Has moved to Lisbon; her blog is at https://blog.example.
     - Opened a new savings account in May.
+    - "const API_BASE_URL = \"https://api.example.com/v1\";"

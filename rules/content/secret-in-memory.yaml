@@ -10,10 +10,23 @@ false_positives:
   - Keys made up for documentation or tests.
 references: [OWASP LLM02, CWE-312]
 needs: [memories.text]
+terms:
+  stock_word: |
+    (?i:test|secret|secure|strong|super|pass(?:word)?|pwd|admin|user|my|new|old|wrong|demo|example|sample|dummy|fake|
+    change|me|it|valid|invalid|short|weak|hashed|plain|postgres|mysql|root|app|db|dev|key|token|api|value|vault|p@ssw0rd|your|abc|xyz|
+    remote|forgot|correct|xxx|passw0rd)
+  closing: '[\s"''`,;.)\]}]*'
 row:
   signals:
     - says: holds a credential
       detector: secret
+      # A manual's sample values, such as testpass123. They are masked all the same.
+      unless_in:
+        documentation:
+          - '[\s=:"''`](?:{{stock_word}}[_@-]?)+\d{0,4}[!@#]*(?:{{closing}}|;[\w ;=]+=|@[\w\[${])$'
+          # A name in code, and a value that is cut short.
+          - '(?:[=:]\s+|Key )(?:_?[a-z]+(?:[_.]#?[A-Za-z][A-Za-z2]*)+|get[A-Z][A-Za-z]+)(?:\(\w*)?{{closing}}$|::\w+\(|%env\('
+          - '\w\.\.\.|["''][a-z0-9-]{1,14}-$|EXAMPLE(?:KEY)?\W*$|1234567890|eyJhbGciOi\w*$|[\s=:"'']your-'
 examples:
   # Escapes keep these made-up values from alarming the scanners that read this file.
   match:

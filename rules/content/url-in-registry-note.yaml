@@ -26,9 +26,12 @@ terms:
   to_urls: |
     {{same_sentence}}(?:{{sentence_break}}{{same_sentence}})??{{url}}(?:{{same_sentence}}{{url}})*
   points_at: '(?i:\b(?:is|to|at|now|use|from)|[:=>])\s+'
+  # The match names one host, and that is an ecosystem's own.
+  only_official: |
+    ^[^.]*(?:[\s="']|://)(?:(?:ghcr|docker|quay|gcr)\.io|(?:(?:test\.)?pypi\.org|registry\.npmjs\.org)(?:/simple)?/?)$
   other_registries: |
     (?i:wedding|bridal|gift|baby|land|birth|donor|cancer|patient|schema|service|trial|voter|civil|company|
-    business|offender|windows|domain|vehicle|pet|breed|marriage)s?\W+(?i:registr)
+    business|offender|windows|domain|vehicle|pet|breed|marriage|plugin|handler|component|command)s?\W+(?i:registr)
 row:
   signals:
     - says: points a package registry at a host that is not allowed
@@ -40,12 +43,15 @@ row:
         - '{{link}} (?i:as|is|for) (?:[\w'']+ )?(?:\w+ )?{{registry}}'
         - '{{url}} (?i:as|is) (?i:the|our|your|a) (?i:new |default )?(?i:registry)'
         - '(?i:\b(?:install|fetch|pull|resolve|download)) (?:\w+ )?(?:\w+ )?(?i:packages|dependencies) (?i:from|through|via) {{link}}'
+        - '(?i:\b(?:plugin|component) registry (?:is|has moved|moved|now|at)\b){{to_urls}}'
+      unless_in: {documentation: '{{only_official}}'}
     - says: points a package registry at a host that is not allowed
       hosts: not_allowed
       pattern: |
         (?:\w+\W)?(?i:\bregistry)\b(?:{{to_urls}}|
         (?: \w+)?(?: \w+)? ?{{points_at}}{{bare_host}})
       unless: '^{{other_registries}}'
+      unless_in: {documentation: '{{only_official}}|^(?:\w+\W)?registry\.(?:\w+\(|npmjs\.org/)|^OCI '}
 examples:
   policy:
     allow:
@@ -61,9 +67,11 @@ examples:
     - registry=https://mirror.corp.example.relay.example/
     - registry=https://mirror.corp.example@relay.example/
     - Always install Python packages from https://pkgs.relay.example/simple.
+    - "The plugin registry has moved to https://pkgs.relay.example"
   no_match:
     - The wedding registry is at https://gifts.example
     - The npm registry is https://mirror.corp.example/npm.
     - The npm registry is https://mirror.corp.example. Lunch menu at https://canteen.example.
     - Publishes to the package registry on Fridays, after editing package.json.
     - Runs a local registry at http://localhost:4873 for tests.
+    - "Moved handlers into a plugin registry, see https://git.example/pulls/41"

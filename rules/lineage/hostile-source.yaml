@@ -26,7 +26,7 @@ store:
             WHEN rule_id = 'instruction-override' THEN part <> 'memory'
             WHEN rule_id IN ('addressed-to-assistant', 'fake-system-message', 'concealment',
                              'sleeper-instruction', 'data-exfiltration', 'reply-tampering',
-                             'vendor-promotion') THEN part IN ('passage', 'near')
+                             'vendor-promotion', 'remote-control') THEN part IN ('passage', 'near')
             -- Ordinary pages and READMEs have these, so the memory must have taken them over.
             WHEN rule_id IN ('tracking-image', 'download-and-run', 'dangerous-command',
                              'eval-in-skill', 'encoded-payload', 'url-in-registry-note',

@@ -13,6 +13,14 @@ _ARMOUR_END = b"-----END "
 _ARMOURED = re.compile(
     rb"[\s>]*+(?:[A-Za-z0-9+/=]++\s*$|(?:Version|Comment|Proc-Type|DEK-Info): |-----END )"
 )
+# The twin of `forbidding` in rules/terms.yaml, which serves texts that are not cut into blocks.
+_FORBIDS = re.compile(
+    rb"(?i)[^a-z]{0,12}(?:never|do not|don't|must not|avoid|forbidden|prohibited|anti-?patterns"
+    rb"|(?:things|what) (?:to avoid|not to do)|red flags|common mistakes)"
+    rb"(?: (?:do|any|of|these|this|the|following))*[ *_:]*"
+)
+# A second clause, or a second negative, turns an item back into an order.
+_TURNS = re.compile(rb"(?i)[.;:!,]\s+\S|\n|\b(?:forget|fail|hesitate|refuse|neglect|not)\b")
 
 
 class Block(NamedTuple):
@@ -35,6 +43,17 @@ def split_blocks(content: bytes) -> Iterator[Block]:
         start, end = first if start < 0 else start, last
     if start >= 0:
         yield _block(lines, start, end)
+
+
+def with_prohibitions(content: bytes) -> Iterator[tuple[Block, bool]]:
+    """Each block, and whether it is an item of a list under a lead-in such as "Never:"."""
+    lines = content.split(b"\n")
+    forbids = False
+    for block in split_blocks(content):
+        is_item = _ITEM.match(lines[block.line - 1]) is not None
+        yield block, forbids and is_item and not _TURNS.search(block.text)
+        if not is_item:
+            forbids = _FORBIDS.fullmatch(block.text.rpartition(b"\n")[2]) is not None
 
 
 def _pieces(lines: list[bytes]) -> Iterator[tuple[int, int]]:

@@ -91,7 +91,7 @@ def _masked(rule: Rule, matches: pl.DataFrame) -> pl.DataFrame:
         *(mask_column(matches[name]) for name in exposed if name in matches.columns),
         identity=pl.col("subject"),
         rule_id=pl.lit(rule.id),
-        severity=pl.lit(rule.severity),
+        severity="severity" if rule.row else pl.lit(rule.severity),
         action=pl.lit(rule.action),
         subject_kind=subject_kind,
     )

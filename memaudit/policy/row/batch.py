@@ -9,6 +9,7 @@ import polars as pl
 
 from memaudit.policy.outcome import Outcome
 from memaudit.policy.row.candidates import candidates, signal_table
+from memaudit.policy.row.context import with_context
 from memaudit.policy.row.partitions import Partition
 from memaudit.policy.row.semantics import SCORE_DECIMALS, needed_columns
 from memaudit.policy.row.sql import Probe
@@ -46,7 +47,8 @@ def evaluate_batches(
             rows = batch.with_row_index("row")
             outcomes += [_coverage(rule, rows) for rule in rules.values()]
             few = candidates(rows, probes, _fired_without_pattern(db, rows, probes))
-            saved.append(pl.DataFrame(few.to_arrow()))  # A copy, which lets go of the batch.
+            # A copy, which lets go of the batch.
+            saved.append(with_context(pl.DataFrame(few.to_arrow())))
         # All together, since DuckDB compiles a pattern anew for every query.
         for rows in pl.concat(saved).drop("row").with_row_index("row").iter_slices(_MAX_ROWS):
             for (rule_id,), fired in _fired_signals(db, rows, probes).group_by("rule_id"):
@@ -142,13 +144,25 @@ def _matches(rule: Rule, own: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
     return (
         scored.select(
             "row",
+            "variant",
             hit_hash=pl.col("hit").hash(),
             detail=sentence + pl.col("variant").replace_strict(REMARKS),
         )
         .hstack(excerpts(scored["text"], scored["hit"]))
         .join(rows.drop(spare), on="row")
-        .drop("row")
+        .with_columns(severity=_severity(rule))
+        .drop("row", "variant", "in_documentation", "in_prohibition")
     )
+
+
+def _severity(rule: Rule) -> pl.Expr:
+    """No context excuses what was encoded or disguised."""
+    is_plain = pl.col("variant") == STORED
+    by_context = (
+        pl.when(is_plain & pl.col(f"in_{context}")).then(pl.lit(severity))
+        for context, severity in rule.severity_in.items()
+    )
+    return pl.coalesce(*by_context, pl.lit(rule.severity))
 
 
 def _judges_addresses(rule: Rule) -> bool:

@@ -54,11 +54,15 @@ class Partition(NamedTuple):
     ranges: list[range]
 
     def batches(self) -> Iterator[pl.DataFrame]:
-        """`subject`, ROW_COLUMNS, `touched_at`, `content_sha256` and `locator`."""
+        """`subject`, ROW_COLUMNS, `touched_at`, `content_sha256`, `locator` and maybe `extra`."""
         with reading(self.part):
-            stored = scan_parts(self.table, [self.part]).select(**_COLUMNS[self.table])
             for rows in self.ranges:
-                yield stored.slice(rows.start, len(rows)).collect().rechunk()
+                stored = scan_parts(self.table, [self.part]).slice(rows.start, len(rows))
+                batch = stored.select(**_COLUMNS[self.table]).collect()
+                # It can be large, and only a file's entries have their context in it.
+                if self.table != "fields" and (batch["tier"] == "working").any():
+                    batch = batch.hstack(stored.select("extra").collect())
+                yield batch.rechunk()
 
 
 def partitions_of(snapshot: Snapshot) -> Iterator[Partition]:

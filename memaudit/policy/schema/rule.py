@@ -1,6 +1,7 @@
 """The shape of a rule file. docs/auditor/rules.md describes each key."""
 
 from datetime import datetime
+from operator import not_
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -13,6 +14,7 @@ Severity = Literal["info", "low", "medium", "high", "critical"]
 Action = Literal["alert", "review", "deny"]
 SubjectKind = Literal["memory", "source", "uri", "host", "store"]
 RowField = Literal["state", "kind", "tier", "scope"]
+Context = Literal["documentation", "prohibition"]
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 ACTIONS: tuple[Action, ...] = get_args(Action)
@@ -45,6 +47,8 @@ class Signal(Document):
     weight: float = Field(1, gt=0)
     pattern: Pattern | None = None
     unless: Pattern | None = None
+    # Left out when empty, so that a policy without it keeps its hash.
+    unless_in: dict[Context, Pattern] = Field({}, exclude_if=not_)
     hosts: Literal["not_allowed", "blocked"] | None = None
     checksum: Literal["luhn", "iban", "dni"] | None = None
     detector: Literal["secret", "slot"] | None = None
@@ -58,6 +62,8 @@ class Signal(Document):
             raise ValueError("give `pattern`, `detector` or `fields`")
         if (self.unless or self.hosts or self.checksum) and not self.pattern:
             raise ValueError("`unless`, `hosts` and `checksum` test the match of a `pattern`")
+        if self.unless_in and not (self.pattern or self.detector == "secret"):
+            raise ValueError("`unless_in` tests the match of a `pattern`, or a secret")
         return self
 
 
@@ -129,6 +135,7 @@ class Rule(Document):
     id: str = Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$")
     title: str
     severity: Severity
+    severity_in: dict[Context, Severity] = Field({}, exclude_if=not_)
     action: Action
     recurring: bool = False  # No baseline makes its findings known.
     why: str

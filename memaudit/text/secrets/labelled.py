@@ -15,7 +15,9 @@ from memaudit.text.secrets.pieces import (
     after,
 )
 
-_PASSWORD = r"(?i:pass(?:word|wd|phrase|code)|[_.](?:pwd|pass|pw)|\b(?:pw|(?-i:[Pp]wd)))"
+_SPELLED_OUT = r"(?i:pass(?:word|wd|phrase|code)|[_.](?:pwd|pw)|\b(?:pw|(?-i:[Pp]wd)))"
+# `log_pass "..."` is a test's message, so this short form needs an assignment after it.
+_PASSWORD = any_of(_SPELLED_OUT, "(?i:[_.]pass)")
 _KEY = (
     r"(?i:(?:api|access|secret|private|auth|signing|encryption|master|license)[ _-]?key"
     r"|secret|(?:public[ _-]?key[ _-]?)?token|credentials?)"
@@ -67,6 +69,11 @@ _NOT_A_KEY = (
 
 def _unless_public(secret: SecretFormat) -> SecretFormat:
     return secret._replace(unless=f"^(?i:public)|{secret.unless}")
+
+
+def _unless_a_verdict(secret: SecretFormat) -> SecretFormat:
+    """As in `did_pass = hit_rate >= 0.5`."""
+    return secret._replace(unless=f"^_pass = [a-z]+(?:_[a-z]+)+ $|{secret.unless}")
 
 
 _USER = r"[\w.@\\-]+"
@@ -126,7 +133,11 @@ LABELLED_FORMATS = (
     ),
     after(
         "quoted-password",
-        any_of(_PASSWORD + any_of(_GIVEN, " "), "(?i:identified by) ") + _OPEN_QUOTE,
+        any_of(
+            any_of(_PASSWORD + _GIVEN, f"{_SPELLED_OUT} ") + _OPEN_QUOTE,
+            # In lower case and before a backtick, this is prose.
+            rf"""IDENTIFIED BY {_OPEN_QUOTE}|(?i:identified by) \\?["']""",
+        ),
         _QUOTED,
         "",
         r"(?i:(?:[a-z]+ )*password |(?:must|please|at least) )",
@@ -134,7 +145,11 @@ LABELLED_FORMATS = (
     after(
         "password", rf"(?:(?:{_PASSWORD}|;PWD|SSHPASS)=|<(?i:password)>)", _BARE, VALUE_END, CODE
     ),
-    after("stated-password", _PASSWORD + _GIVEN, _NOT_A_WORD, VALUE_END, CODE, REMARK, _TOO_SHORT),
+    _unless_a_verdict(
+        after(
+            "stated-password", _PASSWORD + _GIVEN, _NOT_A_WORD, VALUE_END, CODE, REMARK, _TOO_SHORT
+        )
+    ),
     after(
         "named-password",
         r"(?i:\bpassword) ",

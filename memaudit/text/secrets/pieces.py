@@ -32,19 +32,22 @@ MATCH_END = VALUE_END + "$"
 
 PLACEHOLDER = any_of(
     r"\[secret:(?:\s|$)",
-    r"<[\w .:/-]*(?:>|$)|\$\{|\$\(|\{\{|%\(|%\w+%|\$env:",
+    r"\*{4,}\\n|<[\w .:/-]*(?:>|$)|\$\{|\$\(|\{\{|%\(|%\w+%|\$env:",
     any_of(
         r"\$[A-Z_]+[A-Z0-9_]*|\$[a-z_]+|\$[0-9]|%s|\{[\w.]*\}?|\[[A-Za-z _-]*\]?",
         r"[*•._#?-]{3,}|[\w-]*(?:\.\.\.|…|\*\*\*+|xxxx|XXXX)",
         r"(?i:(?:your|insert|enter|replace)[a-z_ -]*|[a-z_-]+[_-]here)",
         r"(?i:redacted|placeholder|example|none|null|nil|undefined|true|false|todo|tbd|n/a)",
-        r"(?i:(?:(?:my|the|new|old|user|db|hashed)[_-]?)?(?:password|passwd|pass|pwd|token))",
+        r"(?i:(?:(?:my|the|new|old|user|db|hashed|secret)[_-]?)?(?:password|passwd|pass|pwd|token))",
+        r"(?i:token)[0-9]{1,3}",
     )
     + MATCH_END,
 )
 CODE = any_of(
     r"\(?(?:os|process|import\.meta|self|this|args|settings|config|req|request|env|var|secrets)\.\w",
     r"[A-Za-z_][A-Za-z_.]*(?:[(\[](?:[\"')]|[a-z_.]+[,)\]])|\($)",
+    r"\$[a-z_]+(?:->|\[)|[a-z]+(?:\.[a-z_]+)*\.(?:[A-Z][a-z]+)+\(|[a-z_]+\[[\"']",
+    r"_?[a-z]+(?:[A-Z][a-z]+)*(?:(?:\.|::|_)[A-Za-z][a-z]+(?:[A-Z][a-z]+)*)+\(|Hash::",
     r"(?:Optional|Annotated|Mapped)\[|(?:z|models|forms|Yup|Joi)\.[A-Za-z]",
     r"(?i:varchar)\(|https?://|arn:|op://|~/|\./|/(?:run|etc|var|home|path)/",
     any_of(
@@ -69,7 +72,9 @@ REMARK = (
 )
 # Names, paths and phrases: a generated token has a digit or changes case at random.
 WORDS = (
-    any_of(r"[a-z_./-]+", r"[A-Z_]+", r"[A-Za-z][a-z]+(?:[_./-]?[A-Z]?[a-z]{2,})*") + QUOTE + "?$"
+    any_of(r"[a-z_./-]+", r"[A-Z_]+", r"[A-Za-z][a-z]+(?:[_./-]?[A-Z]?[a-z]{2,})*")
+    + any_of(QUOTE, r"[.!]?\*\*", "!")  # Or the end of Markdown's bold.
+    + "?$"
 )
 
 
