@@ -87,7 +87,9 @@ def _acquire(
         writer = cleanup.enter_context(closing(SnapshotWriter(folder)))
         private = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir=scratch)))
         intake = Intake(writer, calendar, started_at, progress, private, options.registry)
-        workspace = Workspace(private, cleanup, options.systems, in_place, options.encoding)
+        workspace = Workspace(
+            private, cleanup, intake.tree, options.systems, in_place, options.encoding
+        )
         places = list(dict.fromkeys(map(workspace.named, stores)))
         read_stores(places, mapping, intake)
         if options.recalls:

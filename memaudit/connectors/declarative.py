@@ -1,19 +1,19 @@
 """The connectors of systems that have no code: tables through a mapping, and files by glob."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
-from memaudit.connectors.files.entries import Record, read_by_rule
+from memaudit.connectors.files.entries import read_by_rule
 from memaudit.connectors.files.homes import AgentFolder
+from memaudit.connectors.files.loaded import LoadedFiles
 from memaudit.connectors.history.git.history import with_git_history
 from memaudit.connectors.ingest.intake import Intake
-from memaudit.connectors.locate.discovery import files_in
 from memaudit.connectors.locate.place import Place
 from memaudit.connectors.tables.binding import bind
 from memaudit.connectors.tables.combined import Combined
 from memaudit.connectors.tables.read import read_mapped
+from memaudit.store.file_rules import Fit
 from memaudit.store.mapping import Mapping
-from memaudit.store.system import FileRule, System
+from memaudit.store.system import System
 from memaudit.text.globs import compile_globs
 
 
@@ -43,41 +43,36 @@ class DeclaredTables:
             intake.note_database(database, self._system.name)
 
 
-class DeclaredFiles:
-    """Claims the files that fit and not their folder, so that others can have the rest."""
+class GivenFiles:
+    """A product's file that is given alone is known by the folders above it.
 
-    def __init__(self, system: System) -> None:
-        self._system = system
-        self._matches: dict[Place, tuple[Path, Path, FileRule]] = {}
+    In a given folder, the connector of that folder reads such files.
+    """
 
     def claim(self, places: Sequence[Place]) -> list[Place]:
-        for place in places:
-            for root, path, rule in self._matches_at(place):
-                self._matches.setdefault(place.workspace.place(path), (root, path, rule))
-        return list(self._matches)
+        return [place for place in places if place.is_given and _fit(place)]
 
     def read(self, places: Sequence[Place], intake: Intake) -> None:
-        roots = list(dict.fromkeys(self._matches[place][0] for place in places))
+        workspace = places[0].workspace
+        fits = {each.path.resolve(): fit for each in places if each.path and (fit := _fit(each))}
+        roots = list(dict.fromkeys(path.parent for path in fits))
         for root in roots:
-            folder = AgentFolder(root, roots, intake, places[0].workspace.credentials)
-            records = self._records(places, folder, intake)
+            folder = AgentFolder(root, roots, intake, workspace.credentials)
+            files = LoadedFiles(folder, workspace, intake)
+            own = {path: fit for path, fit in fits.items() if path.parent == root}
+            records = (
+                record
+                for path, fit in own.items()
+                for record in read_by_rule(folder, intake, path, fit.rule)
+            )
             intake.add_records("memories", with_git_history(records, folder, intake))
-            intake.stores.append(folder.as_store(self._system.name))
+            files.fits |= own
+            intake.stores += files.stores("", root)
         intake.not_supplied.append("a write log")
 
-    def _matches_at(self, place: Place) -> Iterator[tuple[Path, Path, FileRule]]:
-        if root := place.folder:
-            for path in files_in(place):
-                if rule := self._system.rule_for(path, root):
-                    yield root, path, rule
-        elif place.path and place.is_given and not place.database:
-            path = place.path.resolve()  # Given alone, a file is known by the folders above it.
-            if rule := self._system.rule_for(path, Path(path.anchor)):
-                yield path.parent, path, rule
 
-    def _records(
-        self, places: Sequence[Place], folder: AgentFolder, intake: Intake
-    ) -> Iterator[Record]:
-        for root, path, rule in (self._matches[place] for place in places):
-            if root == folder.root:
-                yield from read_by_rule(folder, intake, path, rule)
+def _fit(place: Place) -> Fit | None:
+    if not (place.path and place.path.is_file()) or place.database:
+        return None
+    fit = place.workspace.file_rules.fit(place.path.resolve().as_posix())
+    return fit if fit and fit.system else None

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from importlib.metadata import entry_points
 from typing import Protocol
 
-from memaudit.connectors.declarative import DeclaredFiles, DeclaredTables
+from memaudit.connectors.declarative import DeclaredTables, GivenFiles
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.locate.place import Place
 from memaudit.errors import MemauditError, first_line
@@ -51,8 +51,8 @@ def memory_readers(systems: Sequence[System], *stages: Stage) -> Iterator[Connec
                 yield from [module] if system.stage == stage else []
             elif system.mapping and stage == "tables":
                 yield DeclaredTables(system, system.mapping)
-            elif system.files and stage == ("fallback" if system.stage == "fallback" else "files"):
-                yield DeclaredFiles(system)
+        if stage == "files":
+            yield GivenFiles()
 
 
 def conversation_readers(systems: Sequence[System]) -> Iterator[Connector]:

@@ -95,6 +95,19 @@ class FileRecipe(_General):
     path: str
     layout: str
     real_path: str | None = None
+    # The container of the SKILL.md that it belongs to.
+    skill: str | None = None
+    # A document, an archive or a picture. Its record, if any, has the text that was taken from it.
+    is_packed: Annotated[bool, flag("yes")] = False
+
+
+class SettingsRecipe(FileRecipe):
+    """`kinds` has the kind of record at each dotted path."""
+
+    tags: ClassVar = ("kind", "layout")
+
+    layout: Literal["settings"] = "settings"
+    kinds: Annotated[dict[str, str], _FROM_JSON, PlainSerializer(lambda kinds: json.dumps(kinds))]
 
 
 class _Rows(_General):

@@ -1,41 +1,20 @@
 """What a memory system declares about itself. Reading a declaration loads none of its code."""
 
-import os
-import re
-from collections.abc import Callable
-from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from memaudit.documents import Document, FormatOne, read_yaml, validate
+from memaudit.store.file_rules import FileRule
 from memaudit.store.mapping import Mapping
-from memaudit.text.globs import compile_globs
 
 DECLARATION = "system.yaml"
 
 Stage = Literal["tables", "files", "fallback"]
-
-
-class FileRule(Document):
-    """Files of one kind. With `endings`, a glob must be followed by one of them."""
-
-    globs: list[str] = Field(min_length=1)
-    endings: list[str] = []
-    kind: str
-    tier: Literal["working", "semantic", "episodic", "structured"] = "working"
-    scope: Literal["session", "user", "task", "tenant"] | None = None
-    # A record for each heading, paragraph and list item, or one for the whole file.
-    entries: Literal["blocks", "whole"] = "blocks"
-
-    @cached_property
-    def pattern(self) -> re.Pattern[str]:
-        ending = f"{{{','.join(self.endings)}}}"
-        return compile_globs(glob + ending for glob in self.globs)
 
 
 class System(Document):
@@ -76,17 +55,6 @@ class System(Document):
         """The first that fits. The root's own name counts, but not the folders above it."""
         name = Path(root.resolve().name, path.relative_to(root)).as_posix()
         return next((rule for rule in self.files if rule.pattern.search(name)), None)
-
-    def may_fit(self, root: Path) -> Callable[[str], bool]:
-        """A quick test of the paths under `root`, which passes all that a rule fits."""
-        patterns = [rule.pattern for rule in self.files]
-        top, given = f"{root.resolve().name}/", f"{root}{os.sep}"
-
-        def test(path: str) -> bool:
-            name = top + path.removeprefix(given).replace(os.sep, "/")
-            return any(pattern.search(name) for pattern in patterns)
-
-        return test
 
     def kind_of(self, path: Path, root: Path) -> str | None:
         rule = self.rule_for(path, root)

@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from itertools import takewhile
+
+import re2
 
 _TOKEN = re.compile(r"\*\*/|\*\*|\{[^{}*?]*\}|.", re.DOTALL)
 _WILDCARDS = {"**/": "(?:.+/)?", "**": ".+", "*": "[^/]*", "?": "[^/]"}
@@ -18,3 +21,38 @@ def _as_regex(token: re.Match[str]) -> str:
     if len(text) > 1 and text.startswith("{"):
         return f"(?:{'|'.join(map(re.escape, text[1:-1].split(',')))})"
     return _WILDCARDS.get(text) or re.escape(text)
+
+
+class Globs:
+    """Globs, with quick tests that rule out most folders without a look at each file."""
+
+    def __init__(self, globs: Iterable[str]) -> None:
+        globs = list(globs)
+        self.fits = compile_globs(globs).search
+        names, heads, ways = [], [], []
+        for parts in (glob.split("/") for glob in globs):
+            head = list(takewhile(lambda part: "*" not in part, parts[:-1]))
+            if head and parts[-1].startswith("*"):
+                heads.append(head)
+                ways += ["/".join(head), "/".join([*head, "**"])]
+            else:
+                names.append(_TOKEN.sub(_as_regex, parts[-1].replace("**", "*")))
+            if parts[0].startswith("."):
+                ways += ["/".join(head[:end]) for end in range(1, len(head) + 1)]
+        self._head_names = compile_globs(head[-1] for head in heads).match
+        self._heads = compile_globs(map("/".join, heads)).search
+        # Whether a folder lies on the way to files that fit.
+        self.leads_to = compile_globs(ways).search
+        options = re2.Options()
+        options.encoding, options.case_sensitive = re2.Options.Encoding.LATIN1, False
+        self._names = re2.Set.SearchSet(options)
+        self._names.Add(f"/(?:{'|'.join(names)})/".encode())
+        self._names.Compile()
+
+    def may_name(self, names: bytes) -> bool:
+        """Whether a file may fit by its name alone. There is a `/` around each of the `names`."""
+        return bool(self._names.Match(names))
+
+    def opens(self, folder: str) -> bool:
+        """Whether files of any name may fit from this folder down."""
+        return bool(self._head_names(folder.rpartition("/")[2]) and self._heads(folder))

@@ -72,7 +72,7 @@ def test_tables_are_read_and_revoked_in_the_right_database(add_system, tmp_path)
 
 def test_files_are_read_beside_notes_and_revoked(home, tmp_path):
     case = memaudit.Case.create(home, tmp_path / "case")
-    assert [store.system for store in case.manifest.stores] == ["quill", "notes"]
+    assert [store.system for store in case.manifest.stores] == ["notes", "quill"]
     assert case.query("SELECT locator, kind, tier, scope FROM memories ORDER BY 1").rows() == [
         (".quill/macros/deploy:1", "skill", "semantic", "user"),
         (".quill/rules/team/style.quill:1", "instructions", "working", None),

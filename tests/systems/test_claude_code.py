@@ -58,7 +58,7 @@ def busy(tmp_path_factory):
     put(home / ".claude/skills/tidy/run.sh", "rm -r build")
     (home / ".claude/skills/ship").symlink_to(home / ".agents/skills/ship")
     put(home / "a/b/c/d/.claude/rules/deep.md", "Found through cwd.")
-    put(home / "w/x/y/z/CLAUDE.md", "Too deep, and never worked in.")
+    put(home / "w/x/y/z/CLAUDE.md", "Deep, and never worked in.")
     put(home / ".hermes/memories/MEMORY.md", "From Hermes")
     page = {"url": "https://pay.example/a"}
     edit = {"file_path": f"/home/dev/{MEMORY}/tests.md", "old_string": "nose", "new_string": "py"}
@@ -183,7 +183,8 @@ def test_a_home_is_searched_but_not_swallowed(busy):
     wanted = ["Be brief.", "Ship it.", "rm -r build", "Found through cwd.", "From Hermes"]
     assert [texts.count(text) for text in wanted] == [1] * 5
     assert "type: obey me\nbroken: [" in texts
-    assert not {"{}", "Too deep, and never worked in.", "# Vendor notes"} & set(texts)
+    assert "Deep, and never worked in." in texts
+    assert not {"{}", "# Vendor notes"} & set(texts)
 
 
 def test_source_projects_keep_their_ids_apart(tmp_path):

@@ -123,11 +123,10 @@ def test_without_git(root, tmp_path, monkeypatch):
     assert "git is not installed" in notices(Case.create(root, tmp_path / "case"))
 
 
-def test_only_the_folders_own_repository_is_read(root, tmp_path, tmp_path_factory):
+def test_repositories_below_are_read_and_none_that_a_link_names(root, tmp_path, tmp_path_factory):
     cases = tmp_path_factory.mktemp("cases")
     git(root, "worktree", "add", tmp_path / "linked")
     assert authors(Case.create(tmp_path / "linked", cases / "a"))["Second"] == "noor"
-    above = Case.create(tmp_path, cases / "b")
-    assert (authors(above), "below the given folder" in notices(above)) == ({}, True)
+    assert authors(Case.create(tmp_path, cases / "b"))["Second"] == "noor"
     (tmp_path / "linked/.git").write_text(f"gitdir: {root}/.git\n")
     assert "does not belong" in notices(Case.create(tmp_path / "linked", cases / "c"))

@@ -1,7 +1,4 @@
-"""Lists the files under a given folder that nothing has read.
-
-A folder may hold a million of them, so paths stay strings, and no file is asked for its status.
-"""
+"""Lists the files under a given folder that nothing has read."""
 
 import os
 from collections import Counter
@@ -11,10 +8,10 @@ from pathlib import Path
 from memaudit.connectors.coverage import signs
 from memaudit.connectors.coverage.signs import Setting
 from memaudit.connectors.coverage.tables import memory_tables
-from memaudit.connectors.files.folder import VENDORED, is_case, is_unfinished_case
+from memaudit.connectors.files.tree import VENDORED, Listing, is_unfinished_case
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.locate.place import Place
-from memaudit.text.globs import compile_globs
+from memaudit.text.globs import Globs
 
 _OTHER = "not a memory file, a note or an export of memories"
 _AGENT_FILE = "agents load such a file: give it as a STORE"
@@ -40,7 +37,7 @@ class _Sweep:
         self, place: Place, databases: Sequence[Place], homes: Set[Path], intake: Intake
     ) -> None:
         workspace = place.workspace
-        self._intake = intake
+        self._intake, self._workspace = intake, workspace
         self._databases = {os.path.realpath(str(each.path)): each for each in databases}
         claimed = {*workspace.claimed, *workspace.conversations}
         self._done = {*intake.files_seen, *_recorded(intake)}
@@ -48,11 +45,12 @@ class _Sweep:
         self._done |= {path + side for path in self._done for side in _SIDE_FILES}
         self._near = set(map(os.path.dirname, self._done))
         self._listed = set(map(os.path.realpath, intake.left_unread))
-        self._markers = [marker for each in workspace.systems for marker in each.home_markers]
+        self._noted = self._near | set(map(os.path.dirname, (*self._listed, *self._databases)))
+        markers = [marker for each in workspace.systems for marker in each.home_markers]
         # Where a system has its own folder, its connector knows best what is loaded.
         self._homes = set(map(str, homes))
-        self._homes_named = {Path(marker).parts[0] for marker in self._markers}
-        self._agent_files = compile_globs(
+        self._homes_named = {Path(marker).parts[0] for marker in markers}
+        self._agent_files = Globs(
             glob
             for system in workspace.systems
             for rule in system.files
@@ -65,8 +63,8 @@ class _Sweep:
     def run(self, root: str) -> None:
         counts: Counter[str] = Counter()
         first: dict[str, list[str]] = {}
-        for top, paths in self._walk(root):
-            counts[top] += len(paths)
+        for top, count, paths in self._walk(root):
+            counts[top] += count
             if counts[top] <= _NAMED:
                 first.setdefault(top, []).extend(paths)
         for top, count in counts.items():
@@ -76,78 +74,87 @@ class _Sweep:
                 for path in sorted(first[top]):
                     self._intake.unread(path, _OTHER, loadable=False)
 
-    def _walk(self, root: str) -> Iterator[tuple[str, list[str]]]:
-        """The ordinary unread files of each folder, with the top folder that they count under."""
-        is_home = any(os.path.isdir(Path(root, each)) for each in self._markers)  # noqa: PTH112
+    def _walk(self, root: str) -> Iterator[tuple[str, int, Iterable[str]]]:
+        """For each folder: the top folder that it counts under, and its ordinary unread files."""
+        is_home = self._workspace.is_home(Path(root))
         pending = [(root, root, Setting.PROGRAM if is_home else Setting.NOTES, False)]
         while pending:
             folder, top, setting, is_managed = pending.pop()
+            if (listing := self._listing(folder)) is None:
+                continue
             name = folder.rpartition(os.sep)[2]
-            subfolders, files = self._entries(folder)
             is_managed |= folder in self._homes or name in self._homes_named
-            setting = max(setting, Setting(is_managed))
-            setting = setting.of_folder("" if folder == root else name, (f.name for f in files))
-            is_near = folder == root or folder in self._near
-            yield (
-                top,
-                [
-                    file.path
-                    for file in files
-                    if file.path not in self._done
-                    and not self._is_singled_out(file, setting, is_near, is_managed)
-                ],
-            )
-            pending += [
-                (each.path, each.path if folder == root else top, setting, is_managed)
-                for each in sorted(subfolders, key=lambda each: each.name, reverse=True)
-                if self._is_entered(each)
-            ]
+            if setting is not Setting.SAMPLES:
+                setting = Setting.PROGRAM if is_managed else setting
+                files = () if setting else listing.files
+                setting = setting.of_folder("" if folder == root else name, files)
+            if folder == root or folder in self._noted or self._may_matter(name, listing, setting):
+                is_near = folder == root or folder in self._near
+                paths = [
+                    path
+                    for path in _paths(listing)
+                    if path not in self._done
+                    and not self._is_singled_out(path, listing, setting, is_near, is_managed)
+                ]
+                yield top, len(paths), paths
+            else:
+                yield top, listing.size, _paths(listing)
+            for each in reversed(listing.folders):
+                if self._is_entered(each, path := f"{folder}{os.sep}{each}"):
+                    pending.append((path, path if folder == root else top, setting, is_managed))
 
-    def _entries(self, folder: str) -> tuple[list[os.DirEntry[str]], list[os.DirEntry[str]]]:
-        folders: list[os.DirEntry[str]] = []
-        files: list[os.DirEntry[str]] = []
+    def _may_matter(self, name: str, listing: Listing, setting: Setting) -> bool:
+        """False if the names alone show that no file here has a reason of its own."""
+        if setting is Setting.SAMPLES:
+            return False
+        names = listing.names.lower() + os.fsencode(name).lower()
+        is_hinted = b"mem" in names or b"facts" in names
+        return is_hinted or not setting or self._agent_files.may_name(listing.names)
+
+    def _listing(self, folder: str) -> Listing | None:
         if folder in self._entered:  # One given folder may lie in another.
-            return folders, files
+            return None
         self._entered.add(folder)
-        try:
-            with os.scandir(folder) as entries:
-                for entry in entries:
-                    (folders if entry.is_dir(follow_symlinks=False) else files).append(entry)
-        except OSError as error:
-            if folder not in self._done:
-                reason = f"the folder could not be listed: {error.strerror}"
-                self._intake.unread(folder, reason, loadable=False)
-        return folders, files
+        listing = self._workspace.tree.listing(folder)
+        if listing.error and folder not in self._done:
+            reason = f"the folder could not be listed: {listing.error.strerror}"
+            self._intake.unread(folder, reason, loadable=False)
+        return listing
 
-    def _is_entered(self, folder: os.DirEntry[str]) -> bool:
-        if folder.name in VENDORED:
+    def _is_entered(self, name: str, path: str) -> bool:
+        if name in VENDORED:
             reason = "a folder of version control, vendored code or caches"
-            self._intake.unread(folder.path, reason, loadable=False)
-        elif not is_case(folder.path):
-            return folder.path not in self._listed
-        elif not is_unfinished_case(folder.path):
-            self._intake.unread(folder.path, "a memaudit case", loadable=False)
+            self._intake.unread(path, reason, loadable=False)
+        elif not self._workspace.tree.listing(path).is_case:
+            return path not in self._listed
+        elif not is_unfinished_case(path):
+            self._intake.unread(path, "a memaudit case", loadable=False)
         return False
 
     def _is_singled_out(
-        self, file: os.DirEntry[str], setting: Setting, is_near: bool, is_managed: bool
+        self, path: str, listing: Listing, setting: Setting, is_near: bool, is_managed: bool
     ) -> bool:
         """Lists a file that has a reason of its own."""
-        reason = None
-        if file.path in self._listed:
+        reason, name = None, path.rpartition(os.sep)[2]
+        if path in self._listed:
             return True
-        if (place := self._databases.get(file.path)) and place.database:
+        if (place := self._databases.get(path)) and place.database:
             if setting is Setting.SAMPLES or not memory_tables(place.database):
-                self._intake.unread(file.path, _UNKNOWN_DATABASE, loadable=False)
+                self._intake.unread(path, _UNKNOWN_DATABASE, loadable=False)
                 return True
             reason = signs.DATABASE
-        elif (ending := signs.SUSPECT.search(file.name)) and file.is_file(follow_symlinks=False):
-            reason = signs.why_loadable(file.path, ending, setting, is_near=is_near)
-        elif not is_managed and setting < Setting.SAMPLES and self._agent_files.match(file.name):
+        elif (ending := signs.SUSPECT.search(name)) and name not in listing.others:
+            reason = signs.why_loadable(path, ending, setting, is_near=is_near)
+        elif not is_managed and setting < Setting.SAMPLES and self._agent_files.fits(name):
             reason = _AGENT_FILE
         if reason:
-            self._intake.unread(file.path, reason, loadable=True)
+            self._intake.unread(path, reason, loadable=True)
         return reason is not None
+
+
+def _paths(listing: Listing) -> Iterator[str]:
+    for name in (*listing.files, *listing.others):
+        yield f"{listing.real}{os.sep}{name}"
 
 
 def _recorded(intake: Intake) -> Iterable[str]:

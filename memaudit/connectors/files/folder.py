@@ -4,29 +4,16 @@ import codecs
 import hashlib
 import os
 import stat
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
-from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from memaudit.connectors.drivers.base import MAX_RECORD_BYTES, TOO_LARGE
 from memaudit.connectors.ingest.intake import Effect, Intake
-from memaudit.errors import MemauditError
-from memaudit.snapshot.manifest import MANIFEST, HashedFile, read_manifest
+from memaudit.snapshot.manifest import HashedFile
 from memaudit.text.encoding import encoding_of
-
-# Other people's code, and caches. They can be huge, and hold no agent's memory.
-VENDORED = frozenset(
-    {
-        *(".git", ".hg", ".svn", "node_modules", "site-packages", ".venv", "venv", ".tox"),
-        *("__pycache__", ".cache", ".mypy_cache", ".pytest_cache", ".ruff_cache"),
-    }
-)
-
-# Tests a path while it is still a string, which is what keeps a walk over many files cheap.
-Wanted = Callable[[str], object]
+from memaudit.text.globs import Globs
 
 
 class TextFile(NamedTuple):
@@ -35,6 +22,7 @@ class TextFile(NamedTuple):
     name: str
     content: bytes
     modified_at: datetime
+    raw: bytes = b""
 
 
 class Folder:
@@ -55,10 +43,20 @@ class Folder:
             errors="backslashreplace"
         )
 
-    def walk(self, start: Path | None = None, wanted: Wanted | None = None) -> Iterator[Path]:
-        start = start or self.root
+    def walk(
+        self,
+        start: Path | None = None,
+        globs: Globs | None = None,
+        *,
+        known_as: str | None = None,
+        leave: Collection[Path] = (),
+    ) -> Iterator[Path]:
+        """See `Tree.walk`."""
+        start, left = start or self.root, {*self._leave, *leave}
         if os.path.lexists(start) and self.is_safe(start):
-            yield from walk(start, self._leave, self._unlisted, wanted)
+            yield from self._intake.tree.walk(
+                start, globs, known_as=known_as, leave=left, on_error=self._unlisted
+            )
 
     def _unlisted(self, folder: Path, error: OSError) -> None:
         self.skip(folder, f"the folder could not be listed: {error.strerror}", "lost")
@@ -82,8 +80,11 @@ class Folder:
             return False
         return True
 
-    def text(self, path: Path) -> TextFile | None:
-        """The file, or None if it has been listed as a problem instead."""
+    def text(self, path: Path, *, is_settings: bool = False) -> TextFile | None:
+        """The file, or None if it has been listed as a problem instead.
+
+        `is_settings` says that the caller leaves the file's credentials out.
+        """
         if not self.is_safe(path) or path.is_dir():
             return None
         try:
@@ -108,7 +109,7 @@ class Folder:
             )
         )
         self._note(path)
-        return TextFile(name, as_utf8(raw), modified_at)
+        return TextFile(name, as_utf8(raw), modified_at, raw)
 
     def skip(self, path: Path, reason: str, effect: Effect) -> None:
         self._intake.problem("memories", self.name(path), reason, effect)
@@ -117,58 +118,6 @@ class Folder:
     def _note(self, path: Path) -> None:
         link = Path(os.path.realpath(path.parent), path.name)
         self._intake.files_seen |= {str(link), os.path.realpath(path)}
-
-
-def walk(
-    start: Path,
-    leave: frozenset[Path] = frozenset(),
-    on_error: Callable[[Path, OSError], None] = lambda folder, error: None,
-    wanted: Wanted | None = None,
-) -> Iterator[Path]:
-    """The `wanted` files and all links and devices, in order. A link is not entered."""
-    left = set(map(str, leave))
-    pending = [(os.fspath(start), os.path.realpath(start))]
-    while pending:
-        folder, real = pending.pop()
-        try:
-            with os.scandir(folder) as listing:
-                entries = sorted(listing, key=attrgetter("name"))
-        except OSError as error:
-            on_error(Path(folder), error)
-            continue
-        folders = []
-        for entry in entries:
-            is_plain = entry.is_file(follow_symlinks=False)
-            if is_plain and wanted and not wanted(entry.path):
-                continue
-            target = os.path.join(real, entry.name)  # noqa: PTH118
-            if (os.path.realpath(target) if entry.is_symlink() else target) in left:
-                continue
-            if not entry.is_dir(follow_symlinks=False):
-                yield Path(entry.path)
-            elif not is_foreign(entry.path):
-                folders.append((entry.path, target))
-        pending += reversed(folders)
-
-
-def is_foreign(folder: str | Path) -> bool:
-    """Vendored code, or a case of memaudit's own."""
-    return os.path.basename(folder) in VENDORED or is_case(folder)  # noqa: PTH119
-
-
-def is_case(folder: str | Path) -> bool:
-    """Judged by content: other programs have folders called snapshot and cache too."""
-    if not os.path.isdir(f"{folder}/snapshot"):  # noqa: PTH112
-        return False
-    manifest = Path(folder, "snapshot", MANIFEST)
-    with suppress(OSError, MemauditError):
-        if manifest.is_file() and read_manifest(manifest.parent):
-            return True
-    return is_unfinished_case(folder)
-
-
-def is_unfinished_case(folder: str | Path) -> bool:
-    return os.path.isfile(f"{folder}/cache/acquiring")  # noqa: PTH113
 
 
 def as_utf8(raw: bytes) -> bytes:

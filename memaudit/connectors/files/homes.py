@@ -39,11 +39,11 @@ class AgentFolder(Folder):
                 elif not path.resolve().is_relative_to(start.resolve()):
                     self.skip(path, "a link to a folder was not followed", "lost")
 
-    def text(self, path: Path) -> TextFile | None:
+    def text(self, path: Path, *, is_settings: bool = False) -> TextFile | None:
         if not self.is_safe(path):
             return None
         target = path.resolve()
-        if target.name in self._credentials:
+        if target.name in self._credentials and not is_settings:
             self.skip(path, "a credentials file was not read", "notice")
             return None
         # Staying inside a home is not enough: keys are there too.

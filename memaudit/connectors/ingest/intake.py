@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from memaudit.connectors.coverage import fields
 from memaudit.connectors.coverage.pages import Page, missing_pages
 from memaudit.connectors.drivers.base import MAX_RECORD_BYTES, TOO_LARGE, Database
+from memaudit.connectors.files.tree import Tree
 from memaudit.connectors.ingest import declarations, records
 from memaudit.connectors.ingest.duplicates import rename_duplicates
 from memaudit.connectors.ingest.event_log import EventLog
@@ -45,6 +46,7 @@ class Intake:
         self.notices: list[str] = []
         # The real paths of the files that were read, or listed as problems.
         self.files_seen: set[str] = set()
+        self.tree = Tree()
         self.pages: list[Page] = []
         self.left_unread: dict[str, Unread] = {}
         self._writer = writer

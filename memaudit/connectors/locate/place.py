@@ -1,5 +1,6 @@
 """A path or URL, and the driver that its content calls for."""
 
+import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -9,7 +10,9 @@ from pathlib import Path
 
 from memaudit.connectors.drivers.base import Database
 from memaudit.connectors.drivers.sqlite.database import SQLite, is_sqlite
+from memaudit.connectors.files.tree import Tree
 from memaudit.errors import MemauditError
+from memaudit.store.file_rules import FileRules, Fit
 from memaudit.store.system import System
 from memaudit.text import urls
 
@@ -25,6 +28,7 @@ class Workspace:
 
     scratch: Path
     cleanup: ExitStack
+    tree: Tree
     systems: Sequence[System] = ()
     in_place: bool = False
     encoding: str | None = None
@@ -32,12 +36,23 @@ class Workspace:
     # The real paths that memory systems have claimed, and the files that hold conversations.
     claimed: set[Path] = field(default_factory=set)
     conversations: set[Path] = field(default_factory=set)
-    listings: dict["Place", list[Path]] = field(default_factory=dict)
     exports: dict["Place", list["Place"]] = field(default_factory=dict)
 
     @property
     def credentials(self) -> set[str]:
         return {name for system in self.systems for name in system.credentials}
+
+    @cached_property
+    def file_rules(self) -> FileRules:
+        return FileRules(
+            Fit(rule, None if system.stage == "fallback" else system.name)
+            for system in self.systems
+            for rule in system.files
+        )
+
+    def is_home(self, folder: Path) -> bool:
+        markers = (marker for system in self.systems for marker in system.home_markers)
+        return any(os.path.isdir(folder / marker) for marker in markers)  # noqa: PTH112
 
     def place(self, path: Path) -> "Place":
         """One Place per file, so that it is opened once however it was reached."""

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from memaudit.connectors.drivers.sqlite.database import is_sqlite
-from memaudit.connectors.files.folder import is_case
+from memaudit.connectors.files.tree import is_case
 from memaudit.connectors.tables.guess.starter import ENDING
 
 TABLE_FILE = re.compile(

@@ -12,8 +12,10 @@ from memaudit.snapshot.reader import Relation, Snapshot
 LIVE_TEXTS = "SELECT memory_id, user_id, tenant_id, kind, text FROM memories WHERE state = 'live'"
 
 
-def target_fates(snapshot: Snapshot, planned: PlannedState, live: Relation) -> pl.DataFrame:
-    """`live` is `LIVE_TEXTS`, hashed."""
+def target_fates(
+    snapshot: Snapshot, planned: PlannedState, live: Relation, companions: Relation
+) -> pl.DataFrame:
+    """`live` is `LIVE_TEXTS`, hashed. A skill goes whole, so a file of it that stands counts."""
     return snapshot.frame(
         f"""
         SELECT memory_id,
@@ -23,6 +25,10 @@ def target_fates(snapshot: Snapshot, planned: PlannedState, live: Relation) -> p
                     ELSE 'edited' END AS fate
         FROM {planned.targets} t
         LEFT JOIN memories m USING (memory_id) LEFT JOIN {live} live USING (memory_id)
+        UNION ALL
+        SELECT memory_id, 'still_live' FROM {planned.rows} p JOIN memories m USING (memory_id)
+        WHERE role = 'other' AND shown_id IN (FROM {companions}) AND m.kind IN ('skill', 'script')
+          AND m.state = 'live' AND prefix(m.content_sha256, p.content_sha256)
         ORDER BY memory_id
         """
     )

@@ -72,8 +72,8 @@ def recheck(
         pl.DataFrame({"id": list(_companion_ids(folder))}, {"id": pl.String}), "companions"
     )
 
-    fates = changes.target_fates(snapshot, planned, live).group_by("fate").agg("memory_id")
-    targets = Targets(**dict(fates.rows()))
+    fates = changes.target_fates(snapshot, planned, live, companions)
+    targets = Targets(**dict(fates.group_by("fate").agg("memory_id").rows()))
     missing = changes.removed_rows(snapshot, planned, companions, plan.snapshot_at)
     removed = [Removal(**row) for row in _masked(missing.remove("is_expected").drop("is_expected"))]
     expected = [row["memory_id"] for row in _masked(missing.filter("is_expected"))]

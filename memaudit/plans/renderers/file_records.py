@@ -15,7 +15,7 @@ Anchor = int | str
 WHOLE_FILE = 0
 
 _RECORDS = """
-SELECT memory_id, native_id, native_key, container, kind, locator, content_sha256,
+SELECT memory_id, native_id, native_key, container, kind, locator, content_sha256, extra,
        length(text) - length(replace(text, chr(10), '')) AS breaks
 FROM memories WHERE container IN (SELECT unnest($containers)) ORDER BY memory_id
 """
@@ -52,7 +52,11 @@ class Layout:
     def removal(self, row: Row, records: "FileRecords") -> Removal:
         name = records.file_name(row["container"])
         if self.recipe.layout == "whole":
-            return Removal([{"file": name}], records.at(name, WHOLE_FILE))
+            names = dict.fromkeys(
+                [name, *map(records.file_name, records.skill_of(row["container"]))]
+            )
+            gone = [each for file in names for each in records.at(file, WHOLE_FILE)]
+            return Removal([{"file": file} for file in names], gone)
         line, last = _lines_of(row)
         return Removal([{"file": name, "line": line, "last": last}], records.at(name, line))
 
@@ -72,9 +76,11 @@ class FileRecords:
         self.files: dict[str, Located] = {}
         self.layouts: dict[str, Layout] = {}
         self._names: dict[str, list[str]] = defaultdict(list)
+        self._skills: dict[str | None, list[str]] = defaultdict(list)
         self._locate(job, {FileRecipe: Layout, **layouts})
         edited = [name for name in job.recipes if name in self.layouts]
         edited += [other for name in edited for other in self.layouts[name].also_edits()]
+        edited += {other for name in edited for other in self.skill_of(name)}
         wanted = {alias for name in self.files.keys() & edited for alias in self._aliases(name)}
         rows = job.snapshot.rows(_RECORDS, containers=sorted(wanted)) if wanted else []
         self.by_id = {row["memory_id"]: row for row in rows}
@@ -86,6 +92,11 @@ class FileRecords:
 
     def at(self, file_name: str, anchor: Anchor) -> list[Row]:
         return list(self._at[file_name, anchor])
+
+    def skill_of(self, container: str) -> list[str]:
+        """All the files of the skill that it belongs to, if it does."""
+        skill = self.layouts[container].recipe.skill
+        return self._skills[skill] if skill else []
 
     def file_name(self, container: str) -> str:
         """One name for a file and the links to it, so that it is edited once."""
@@ -111,6 +122,7 @@ class FileRecords:
             if file:
                 self.files[name] = file._replace(script=layout.script)
                 self._aliases(name).append(name)
+                self._skills[recipe.skill].append(name)
 
 
 def _lines_of(row: Row) -> tuple[int, int]:

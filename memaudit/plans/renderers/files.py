@@ -7,17 +7,23 @@ from memaudit.plans.models import Method
 from memaudit.plans.renderers.base import SCRIPT_COMMANDS, Caveats, Job, Rendered
 from memaudit.plans.renderers.file_records import FileRecords, Layout, Layouts, Row
 from memaudit.plans.renderers.located import by_hand, whole_file_scripts
+from memaudit.plans.renderers.settings import SettingsLayout
+from memaudit.snapshot.recipes import SettingsRecipe
 from memaudit.text.mask import mask
 from memaudit.text.wording import counted
 
 _DOES = (
-    "Removes these entries from their files and keeps every other byte. A skill's file or a topic "
-    "is deleted whole. A file that has changed since the snapshot is refused."
+    "Removes these entries from their files and keeps every other byte. A topic, a script or a "
+    "whole skill is deleted, and saved for the rollback. A file that has changed since the "
+    "snapshot is refused."
 )
 
 
 def render(layouts: Layouts, caveats: Mapping[str, Caveats], job: Job) -> Iterator[Rendered]:
-    records, selected = FileRecords(job, layouts), set(job.targets["memory_id"])
+    records, selected = (
+        FileRecords(job, {SettingsRecipe: SettingsLayout, **layouts}),
+        set(job.targets["memory_id"]),
+    )
     rows = [records.by_id[each] for each in job.targets["memory_id"] if each in records.by_id]
     targets = [_target(row, records, selected) for row in rows]
     if len(rows) < len(job.targets) or not rows:
@@ -58,8 +64,8 @@ def _side_effects(
     if also:
         warnings.append(
             f"With them go {counted(len(also), 'other record')}, listed under `also` in "
-            "targets.jsonl: a topic's front matter and index line, an entity's observations and "
-            "relations, or the same entry under a link's name."
+            "targets.jsonl: the rest of a skill, a topic's front matter and index line, an "
+            "entity's observations and relations, or the same entry under a link's name."
         )
     removed = {(row["container"], row["content_sha256"]) for row in rows}
     twins = sum(

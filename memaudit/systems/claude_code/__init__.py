@@ -1,11 +1,7 @@
 """Claude Code."""
 
-from memaudit.store.system import System
+from pathlib import Path
 
-SYSTEM = System(
-    name="claude-code",
-    stage="files",
-    before=("mcp-memory",),
-    home_markers=(".claude/projects",),
-    credentials=(".credentials.json", ".claude.json"),
-)
+from memaudit.store.system import DECLARATION, load_system
+
+SYSTEM = load_system(Path(__file__).with_name(DECLARATION))

@@ -6,6 +6,7 @@ from memaudit.connectors.drivers.base import MAX_RECORD_BYTES
 from memaudit.connectors.files.entries import Record
 from memaudit.connectors.history.transcripts import Call, History
 from memaudit.connectors.ingest.json_fields import encoded, objects_in, text_of
+from memaudit.store.file_rules import FileRule
 from memaudit.systems.claude_code.memory_files import texts
 
 WRITING_TOOLS = ("Write", "Edit", "MultiEdit")
@@ -14,6 +15,7 @@ WRITING_TOOLS = ("Write", "Edit", "MultiEdit")
 class Target(NamedTuple):
     name: str
     kind: str
+    rule: FileRule | None = None
 
 
 class Editor:
@@ -56,7 +58,7 @@ class Editor:
                 "\n\n".join(text_of(edit.get(side)) for edit in edits)
                 for side in ("old_string", "new_string")
             )
-            if target.kind in ("topic", "skill"):
+            if target.kind in ("topic", "skill", "script"):
                 # Only a fragment is known, so the text that the edit left has no hash.
                 write(target.name, "update", None)
                 for fragment in (before, after):

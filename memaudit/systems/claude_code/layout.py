@@ -3,20 +3,22 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from memaudit.connectors.files.folder import VENDORED
-from memaudit.connectors.files.homes import AgentFolder, is_file, is_folder, opening, subfolders
-from memaudit.systems import notes
+from memaudit.connectors.drivers.base import MAX_RECORD_BYTES
+from memaudit.connectors.files.folder import as_utf8
+from memaudit.connectors.files.homes import is_file, is_folder, opening, subfolders
+from memaudit.connectors.files.settings import Settings, SettingsError
 from memaudit.systems.claude_code.memory_files import INDEX
 
-_SEARCH_DEPTH = 3
 _OPENING_BYTES = 2**18
 _INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
 _INSTRUCTION_FOLDERS = ("rules", "commands", "agents", "output-styles")
-_OTHER_SYSTEMS = {".hermes", ".openclaw"}
-_CWD = re.compile(rb'"cwd": ?"([^"]+)"')
+_OTHER_SYSTEMS = (".hermes", ".openclaw")
+# Transcripts, earlier copies of files, and plug-ins that are on offer but not installed.
+_NOT_LOADED = ("projects", "file-history", "plugins/marketplaces")
 _USUAL_HOME = re.compile(r"(?:(?:[A-Za-z]:)?/(?:home|Users)/[^/]+|/root)(?=/)")
 _MEMORY_PATH = re.compile(r"(.*)/projects/([^/]+)/memory/(.+)")
 
@@ -25,7 +27,7 @@ _MEMORY_PATH = re.compile(r"(.*)/projects/([^/]+)/memory/(.+)")
 class Layout:
     """`home` holds `config` (.claude), which holds `projects`. Only what was given is set.
 
-    A source project counts as a home that may be searched to any depth.
+    A source project counts as a home.
     """
 
     top: Path
@@ -36,47 +38,29 @@ class Layout:
     is_source_project: bool = False
     # Transcripts name paths on the machine that wrote them, which this folder may be a copy from.
     former_home: str | None = None
+    # Agents' memory, and that which a setting has moved.
+    more_memory: list[Path] = field(default_factory=list)
 
     def claimed(self) -> list[Path]:
         beside = [self.home / name for name in _INSTRUCTIONS] if self.home else []
         return [self.top, *filter(is_file, beside)]
 
     def memory_folders(self) -> list[Path]:
-        folders = [project / "memory" for project in self.projects]
-        for name in ("agent-memory", "agent-memory-local") if self.config else ():
-            folders += subfolders(self.top / name)
-        return [self.memory] if self.memory else folders
+        folders = [self.memory] if self.memory else [each / "memory" for each in self.projects]
+        return list(dict.fromkeys([*folders, *self.more_memory]))
 
-    def instruction_files(self, folder: AgentFolder) -> Iterator[tuple[Path, str, str | None]]:
-        """Each with its kind and scope. A file may come twice."""
-        if self.config:
-            scope = None if self.is_source_project else "user"
-            paths = [self.config / name for name in _INSTRUCTIONS]
-            for name in (*_INSTRUCTION_FOLDERS, "skills", "plugins/cache"):
-                paths += folder.files(self.config / name)
-            for path in filter(os.path.lexists, paths):
-                if kind := self.kind(path):
-                    yield path, kind, scope
-        for path in dict.fromkeys(self._project_files(folder)):
-            if kind := self.kind(path):
-                yield path, kind, None
+    def left_out(self) -> set[Path]:
+        """The real paths of the folders in which no file is loaded for its name."""
+        paths = [self.config / name for name in _NOT_LOADED] if self.config else []
+        paths += [self.home / name for name in _OTHER_SYSTEMS] if self.home else []
+        return {Path(os.path.realpath(path)) for path in paths}
 
-    def kind(self, path: Path) -> str | None:
-        """What `path` is to the agent, if anything. It need not exist."""
-        if self.config and path.is_relative_to(self.config):
-            parts = path.relative_to(self.config).parts or ("",)
-            if parts[0] in _INSTRUCTION_FOLDERS:
-                return "instructions" if path.suffix.lower() == ".md" else None
-            if parts[0].startswith("agent-memory"):
-                return "index" if parts[2:] == (INDEX,) else "topic"
-        for project in self.projects if "memory" in path.parts else ():
-            if path.is_relative_to(project / "memory"):
-                return "index" if path == project / "memory" / INDEX else "topic"
-        root = self.home or self.top
-        if _OTHER_SYSTEMS.intersection(path.relative_to(root).parts):
-            return None
-        kind = notes.SYSTEM.kind_of(path, root)
-        return None if kind == "note" else kind
+    def memory_kind(self, path: Path) -> str | None:
+        """It need not exist."""
+        for folder in self.memory_folders():
+            if path.parts[: len(folder.parts)] == folder.parts:
+                return "index" if path == folder / INDEX else "topic"
+        return None
 
     def learn_home(self, recorded: str) -> None:
         home, found, _ = _slashed(recorded).partition("/.claude/projects/")
@@ -103,33 +87,11 @@ class Layout:
                 return self.home.joinpath(first, *rest) if self.home else None
         return None
 
-    def _project_files(self, folder: AgentFolder) -> Iterator[Path]:
-        if self.home is None:
-            return
-        if self.is_source_project:
-            projects = {self.home}
-        else:
-            projects = {*self._working_folders(), *_projects_near(self.home, _SEARCH_DEPTH)}
-            projects.discard(self.home)
-        above = {self.home, *(parent for project in projects for parent in project.parents)}
-        for parent in sorted(above):
-            if parent.is_relative_to(self.home):
-                yield from filter(os.path.lexists, (parent / name for name in _INSTRUCTIONS))
-        for project in sorted(projects):
-            if projects.isdisjoint(project.parents):
-                for path in folder.walk(project):
-                    if not is_folder(path):
-                        yield path
-                    elif ".claude" in path.relative_to(project).parts:
-                        yield from folder.files(path)
 
-    def _working_folders(self) -> Iterator[Path]:
-        for project in self.projects:
-            for transcript in sorted(project.glob("*.jsonl")):
-                cwd = _CWD.search(opening(transcript, _OPENING_BYTES))
-                path = self.local(cwd[1].decode(errors="replace")) if cwd else None
-                if path and is_folder(path) and not path.is_relative_to(self.top):
-                    yield path
+def moved_memory(settings: Path) -> Iterator[str]:
+    with suppress(SettingsError):  # It is listed when the file's records are read.
+        content = as_utf8(opening(settings.resolve(), MAX_RECORD_BYTES))
+        yield from Settings(settings.name, content).strings_at("autoMemoryDirectory")
 
 
 def layouts_in(folder: Path) -> list[Layout]:
@@ -181,21 +143,12 @@ def _is_slug(folder: Path) -> bool:
 
 
 def _has_instructions(config: Path) -> bool:
-    return _has_any(config, (*_INSTRUCTIONS, *_INSTRUCTION_FOLDERS, "skills", "agent-memory"))
+    others = ("skills", "agent-memory", "agent-memory-local", "settings.json")
+    return _has_any(config, (*_INSTRUCTIONS, *_INSTRUCTION_FOLDERS, *others))
 
 
 def _has_any(folder: Path, names: tuple[str, ...]) -> bool:
     return any(os.path.lexists(folder / name) for name in names)
-
-
-def _projects_near(folder: Path, depth: int) -> Iterator[Path]:
-    for each in subfolders(folder) if depth else ():
-        if each.name.startswith(".") or each.name in VENDORED or each.is_symlink():
-            continue
-        if _has_any(each, (".claude", *_INSTRUCTIONS)):
-            yield each
-        else:
-            yield from _projects_near(each, depth - 1)
 
 
 def _slashed(path: str) -> str:

@@ -7,10 +7,11 @@ from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
-from memaudit.connectors.files.entries import Record, blocks, whole
+from memaudit.connectors.files.entries import Record, blocks, cut_up, whole
 from memaudit.connectors.files.folder import TextFile
 from memaudit.connectors.ingest.json_fields import encoded, instant
 from memaudit.connectors.ingest.records import text_key
+from memaudit.store.file_rules import FileRule
 
 INDEX = "MEMORY.md"
 FRONT_MATTER = "#front-matter"
@@ -26,17 +27,16 @@ _LINK = re.compile(r"\]\(<?(?:\./)?([^()<>#\n]+)|\[\[([^\[\]|#\n]+)")
 
 
 def records(file: TextFile, kind: str) -> Iterator[Record]:
-    if kind == "topic":
-        return _topic(file)
-    return iter([whole(file, kind)]) if kind == "skill" else blocks(file, kind)
+    return _topic(file) if kind == "topic" else blocks(file, kind)
 
 
-def texts(name: str, kind: str, content: str | None) -> dict[str, bytes]:
+def texts(name: str, kind: str, rule: FileRule | None, content: str | None) -> dict[str, bytes]:
     """By memory id, what a file with this content would hold."""
     if content is None:
         return {}
     file = TextFile(name, encoded(content.removeprefix("\ufeff")), datetime.fromtimestamp(0, UTC))
-    return {record["memory_id"]: record["text"] for record in records(file, kind)}
+    found = cut_up(file, rule.entries, rule.keys) if rule else records(file, kind)
+    return {record["memory_id"]: record["text"] for record in found}
 
 
 def linked_from(index: bytes) -> set[str]:

@@ -1,11 +1,13 @@
 """Claude Code: its memory, the instruction files it loads, and the history in its transcripts."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
-from memaudit.connectors.files.entries import Record, paths_of, read_file
+from memaudit.connectors.files.entries import Record, paths_of
 from memaudit.connectors.files.folder import TextFile
 from memaudit.connectors.files.homes import AgentFolder
+from memaudit.connectors.files.loaded import LoadedFiles
 from memaudit.connectors.history.git.history import by_layout, with_git_history
 from memaudit.connectors.history.transcripts import History
 from memaudit.connectors.ingest.intake import Intake
@@ -15,7 +17,9 @@ from memaudit.snapshot.manifest import Recipe
 from memaudit.snapshot.recipes import FileRecipe
 from memaudit.systems.claude_code import memory_files
 from memaudit.systems.claude_code.layout import Layout, layouts_in
+from memaudit.systems.claude_code.loaded import Loaded
 from memaudit.systems.claude_code.recipe import TopicRecipe
+from memaudit.systems.claude_code.steps import Context
 from memaudit.systems.claude_code.transcripts import Transcripts
 from memaudit.text.wording import some_of
 
@@ -32,21 +36,28 @@ def claim(places: Sequence[Place]) -> list[Place]:
 
 def read(places: Sequence[Place], intake: Intake) -> None:
     roots = list(dict.fromkeys(map(_given_folder, places)))
-    history = History(intake)
+    history, workspace = History(intake), places[0].workspace
     for root in roots:
-        folder = AgentFolder(root, roots, intake, places[0].workspace.credentials)
+        folder = AgentFolder(root, roots, intake, workspace.credentials)
         layouts = layouts_in(root) or [
             layout
             for place in places
             if place.folder and place.folder.is_relative_to(root)
             for layout in layouts_in(place.folder)
         ]
+        files = LoadedFiles(folder, workspace, intake)
+        loaded = [(layout, Loaded(layout, folder, files, intake)) for layout in layouts]
         live = history.note_live(
-            record for layout in layouts for record in _records(layout, folder, intake)
+            record
+            for layout, own in loaded
+            for record in chain(_memories(layout, folder, intake), own.records())
         )
         intake.add_records("memories", with_git_history(live, folder, intake, _split))
         has_memories = bool(folder.hashed)
-        transcripts = sum(Transcripts(layout, folder, history, intake).read() for layout in layouts)
+        transcripts = sum(
+            Transcripts(Context(layout, own.rule, folder, history, intake.recipes), intake).read()
+            for layout, own in loaded
+        )
         if not has_memories:
             absent = f"{root} has Claude Code's folders, but no memory or instruction file"
             if not (intake.stores or transcripts):
@@ -64,7 +75,7 @@ def read(places: Sequence[Place], intake: Intake) -> None:
                 "Of the files outside .claude, only those that agents load were read. "
                 "To audit other notes, give their folder."
             )
-        intake.stores.append(folder.as_store("claude-code"))
+        intake.stores += files.stores("claude-code", root) or [folder.as_store("claude-code")]
     history.flush()
     intake.not_supplied += ["a write log", "writes made by hand or through the shell"]
 
@@ -82,10 +93,11 @@ def _split(file: TextFile, recipe: Recipe) -> Iterable[Record]:
     return memory_files.records(file, "topic") if is_topic else by_layout(file, recipe)
 
 
-def _records(layout: Layout, folder: AgentFolder, intake: Intake) -> Iterator[Record]:
+def _memories(layout: Layout, folder: AgentFolder, intake: Intake) -> Iterator[Record]:
     unlisted = []
     for memory in layout.memory_folders():
-        files = {path: file for path in folder.files(memory) if (file := folder.text(path))}
+        paths = (path for path in folder.files(memory) if folder.name(path) not in intake.recipes)
+        files = {path: file for path in paths if (file := folder.text(path))}
         index = files.get(memory / memory_files.INDEX)
         listed = memory_files.linked_from(index.content) if index else set()
         index_options = memory_files.index_options(index) if index else {}
@@ -110,6 +122,3 @@ def _records(layout: Layout, folder: AgentFolder, intake: Intake) -> Iterator[Re
                 yield record | {"scope": "user"}
     if unlisted:
         intake.notices.append(f"Topic files that no index line links to: {some_of(unlisted)}.")
-    for path, kind, scope in layout.instruction_files(folder):
-        if folder.name(path) not in intake.recipes:
-            yield from read_file(folder, intake, path, kind, scope=scope)

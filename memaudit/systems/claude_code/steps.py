@@ -1,8 +1,9 @@
 """Follows one transcript: its steps, the memories that it wrote, and those that it loaded."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from memaudit.connectors.files.entries import Record
@@ -10,6 +11,7 @@ from memaudit.connectors.files.homes import AgentFolder
 from memaudit.connectors.history.transcripts import Call, Copies, History, Moment
 from memaudit.connectors.ingest.events import Event, Kind, file_uri, uri_of
 from memaudit.connectors.ingest.json_fields import encoded, object_of, objects_in, text_of
+from memaudit.store.file_rules import FileRule
 from memaudit.systems.claude_code.edits import WRITING_TOOLS, Editor, Target
 from memaudit.systems.claude_code.layout import Layout
 from memaudit.systems.claude_code.memory_files import texts
@@ -31,6 +33,7 @@ class Context:
     """What the transcripts of one layout share. `stored` has the names of the files read."""
 
     layout: Layout
+    rule: Callable[[Path], FileRule | None]
     folder: AgentFolder
     history: History
     stored: Container[str]
@@ -42,8 +45,10 @@ class Context:
         """The memory or instruction file that a transcript's path names, if it does."""
         self.layout.learn_home(text_of(recorded))
         path = self.layout.local(text_of(recorded))
-        kind = self.layout.kind(path) if path else None
-        return Target(self.folder.name(path), kind) if path and kind else None
+        if path and (kind := self.layout.memory_kind(path)):
+            return Target(self.folder.name(path), kind)
+        rule = self.rule(path) if path else None
+        return Target(self.folder.name(path), rule.kind, rule) if path and rule else None
 
     def is_stored(self, target: Target) -> bool:
         """Instructions that the store does not hold, such as a deleted clone's, can be sources."""

@@ -7,27 +7,22 @@ from pathlib import Path
 
 from memaudit.connectors.drivers.base import MAX_RECORD_BYTES
 from memaudit.connectors.files.entries import Record
-from memaudit.connectors.files.homes import AgentFolder, opening
-from memaudit.connectors.history.transcripts import History, Moment
+from memaudit.connectors.files.homes import opening
+from memaudit.connectors.history.transcripts import Moment
 from memaudit.connectors.ingest.events import Event
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.ingest.json_fields import instant, text_of
 from memaudit.connectors.ingest.records import BadRecordError, parse_json
 from memaudit.snapshot.manifest import HashedFile
-from memaudit.systems.claude_code.layout import Layout
 from memaudit.systems.claude_code.steps import Context, Reader
 
 _OPENING_BYTES = 2**16
 
 
 class Transcripts:
-    def __init__(
-        self, layout: Layout, folder: AgentFolder, history: History, intake: Intake
-    ) -> None:
-        self._history = history
-        self._layout = layout
-        self._context = Context(layout, folder, history, intake.recipes)
-        self._folder = folder
+    def __init__(self, context: Context, intake: Intake) -> None:
+        self._context = context
+        self._history, self._layout, self._folder = context.history, context.layout, context.folder
         self._intake = intake
         self._sessions: dict[str, Record] = {}
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from memaudit.connectors.files.folder import walk
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.locate.place import Place, Workspace
 from memaudit.connectors.vectors.payloads import deliver_records
@@ -65,7 +64,9 @@ def _name_graph_store(workspace: Workspace, intake: Intake) -> None:
     """Nothing in the other parts says whether there is one. Only Kuzu's is a file."""
     intake.not_supplied.append(GRAPH_STORE)
     given = [each.folder for each in workspace.places.values() if each.is_given and each.folder]
-    for path in (path for folder in given for path in walk(folder) if path.is_file()):
+    for path in (
+        path for folder in given for path in workspace.tree.walk(folder) if path.is_file()
+    ):
         if path.is_symlink():
             continue
         with suppress(OSError), path.open("rb") as file:

@@ -4,12 +4,15 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from memaudit.connectors.files.entries import Record, read_by_rule, read_file
-from memaudit.connectors.files.folder import Folder, walk
+from memaudit.connectors.files.entries import Record, read_file
+from memaudit.connectors.files.folder import Folder
+from memaudit.connectors.files.loaded import LoadedFiles
+from memaudit.connectors.files.references import imports_in
 from memaudit.connectors.history.git.history import with_git_history
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.locate.place import Place
 from memaudit.snapshot.manifest import Store
+from memaudit.store.file_rules import NOTE
 from memaudit.systems.notes import SYSTEM
 
 
@@ -27,41 +30,58 @@ def read(places: Sequence[Place], intake: Intake) -> None:
         # Two folders may each have a MEMORY.md, so what tells them apart is part of the name.
         prefix = "".join(f"{part}/" for part in root.resolve().relative_to(common).parts)
         folder = Folder(root, intake, prefix=prefix, leave=_left(place, path))
+        files = LoadedFiles(folder, place.workspace, intake)
         if path.is_dir():
-            records = _records(folder, intake, notes=_is_only_notes(place, path))
+            records = _records(place, folder, files, intake)
         else:
-            kind = SYSTEM.kind_of(path, path.parent) or "note"
-            records = read_file(folder, intake, path.resolve(), kind)
+            kind = SYSTEM.kind_of(path, path.parent) or NOTE
+            records = _alone(path.resolve(), kind, folder, intake)
         intake.add_records("memories", with_git_history(records, folder, intake))
-        location = str(path.absolute())
-        intake.stores.append(
-            Store(location=location, system="notes", driver="files", files=folder.hashed)
-        )
+        intake.stores += files.stores("notes", path)
+    if not intake.stores:
+        location = str(paths[0].absolute())
+        intake.stores.append(Store(location=location, system="notes", driver="files"))
     intake.not_supplied.append("a write log")
 
 
-def _records(folder: Folder, intake: Intake, *, notes: bool) -> Iterator[Record]:
-    """From the files that agents load, and with `notes` all other prose."""
-    for path in folder.walk(wanted=SYSTEM.may_fit(folder.root)):
-        rule = SYSTEM.rule_for(path, folder.root)
+def _alone(path: Path, kind: str, folder: Folder, intake: Intake) -> Iterator[Record]:
+    """What it imports was not given."""
+    for record in read_file(folder, intake, path, kind):
+        for written in imports_in(record["text"]) if kind == "instructions" else ():
+            if "/" in written or written.endswith(".md"):
+                reason = f"{path.name} imports it: give their folder"
+                intake.unread(written, reason, loadable=True)
+        yield record
+
+
+def _records(place: Place, folder: Folder, files: LoadedFiles, intake: Intake) -> Iterator[Record]:
+    """From the files that agents load and, in a folder of notes, from all other prose."""
+    yield from files.read(files.find(folder.root))
+    if not _is_only_notes(place, folder.root):
+        return
+    notes = []
+    for path in folder.walk(globs=place.workspace.file_rules.with_notes):
         if path.is_symlink() and path.is_dir():
-            folder.is_safe(path)  # One that stays inside is read under its real name.
-        elif rule and (notes or rule.kind != "note"):
-            yield from read_by_rule(folder, intake, path, rule)
-        elif notes and (path.is_symlink() or not path.is_file()):
+            if not files.leads_to_any(path):
+                folder.is_safe(path)  # One that stays inside is read under its real name.
+        elif fit := files.fit(path):
+            notes.append((path, fit))
+        else:
             folder.skip(path, "a link, device, pipe or socket was not opened", "notice")
+    yield from files.read_plainly(notes)
 
 
 def _has_notes(place: Place, path: Path) -> bool:
+    workspace = place.workspace
     if not path.is_dir():
-        is_free = path.is_file() and path.resolve() not in place.workspace.conversations
+        is_free = path.is_file() and path.resolve() not in workspace.conversations
         return is_free and SYSTEM.kind_of(path, path.parent) is not None
-    markers = (marker for system in place.workspace.systems for marker in system.home_markers)
-    if any((path / marker).is_dir() for marker in markers):
-        return False  # An agent's own connector knows what in a home is memory.
-    unwanted = (None,) if _is_only_notes(place, path) else (None, "note")
-    files = walk(path, _left(place, path), wanted=SYSTEM.may_fit(path))
-    return any(SYSTEM.kind_of(each, path) not in unwanted for each in files)
+    if workspace.is_home(path) and path.resolve() / ".claude" in workspace.claimed:
+        return False  # That connector reads all of a home, as its transcripts name the files.
+    rules, top = workspace.file_rules, path.resolve().name
+    globs = rules.with_notes if _is_only_notes(place, path) else rules.loaded
+    files = workspace.tree.walk(path, globs, leave=_left(place, path))
+    return any(globs.fits(f"{top}/{each.relative_to(path).as_posix()}") for each in files)
 
 
 def _taken(place: Place, path: Path) -> frozenset[Path]:
@@ -75,6 +95,8 @@ def _left(place: Place, path: Path) -> frozenset[Path]:
 
 def _is_only_notes(place: Place, path: Path) -> bool:
     """Beside a database or an agent's home, a README is no memory. Beside a CLAUDE.md it may be."""
+    if place.workspace.is_home(path):
+        return False
     inside = (each for each in _taken(place, path) if each.is_relative_to(path.resolve()))
     return all(
         each.suffix == ".md" or (each.name == ".claude" and not (each / "projects").exists())

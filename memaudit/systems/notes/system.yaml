@@ -1,4 +1,4 @@
-# Which files are notes, and of what kind. The first rule that fits a file wins.
+# Which files are notes, and of what kind. The first rule that fits wins, after each product's own.
 format: 1
 name: notes
 stage: fallback
@@ -8,14 +8,11 @@ files:
     entries: whole
   - kind: instructions
     globs:
-      - "{CLAUDE,CLAUDE.local,AGENT,AGENTS,GEMINI,copilot-instructions}.md"
-      - ".{cursor,windsurf,cline,roo}rules"
+      - "{CLAUDE,CLAUDE.local,AGENT,AGENTS}.md"
+      - ".{cline,roo}rules"
       - .goosehints
   - kind: instructions
-    globs:
-      - ".{claude,cursor,windsurf,roo,continue,kiro}/{rules,commands,agents,steering}/**"
-      - .clinerules/**
-      - .github/instructions/**
+    globs: [".{roo,continue,kiro}/{rules,commands,agents,steering}/**", .clinerules/**]
     endings: &prose [.md, .mdc, .mdx, .markdown, .txt, .text, .rst, .org]
   - kind: handoff
     globs: ["*hand{,-}{off,over}*", "{,.}handoff{,s}/**"]

@@ -2,16 +2,15 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
-from memaudit.connectors.files.entries import Record, blocks, whole
+from memaudit.connectors.files.entries import Record, cut_up
 from memaudit.connectors.files.folder import Folder, TextFile, as_utf8
 from memaudit.connectors.history.git.commits import Change, Commit, FilePath, Walk
 from memaudit.connectors.history.git.repository import (
     Repository,
     UnreadableError,
-    has_repository,
     opened,
     work_tree,
 )
@@ -19,7 +18,7 @@ from memaudit.connectors.history.transcripts import History, Moment
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.ingest.json_fields import digest, encoded, instant
 from memaudit.snapshot.manifest import Recipe
-from memaudit.snapshot.recipes import FileRecipe
+from memaudit.snapshot.recipes import FileRecipe, SettingsRecipe
 
 MAX_WRITES = 200_000
 
@@ -30,29 +29,26 @@ _Version = tuple[str, str]
 
 
 def by_layout(file: TextFile, recipe: Recipe) -> Iterable[Record]:
-    return [whole(file, "")] if FileRecipe.of(recipe).layout == "whole" else blocks(file, "")
+    kinds = SettingsRecipe.of(recipe).kinds if SettingsRecipe.describes(recipe) else {}
+    return cut_up(file, FileRecipe.of(recipe).layout, kinds)
 
 
 def with_git_history(
     records: Iterable[Record], folder: Folder, intake: Intake, split: Split = by_layout
 ) -> Iterator[Record]:
     """Pass `records` on, then deliver the history of the files that were read to make them."""
-    given, before = folder.root.resolve(), len(folder.hashed)
-    root = work_tree(given)
+    before = len(folder.hashed)
     live: set[_Version] = set()
     handoffs = []
     for record in records:
-        if root:
-            live.add((record["memory_id"], digest(record["text"])))
-        if root and record["kind"] == "handoff":
+        live.add((record["memory_id"], digest(record["text"])))
+        if record["kind"] == "handoff":
             handoffs.append(record)  # Held back until their age is known.
         else:
             yield record
     names = [file.path for file in folder.hashed[before:] if file.path in intake.recipes]
-    paths = {name: Path(FileRecipe.of(intake.recipes[name]).path).resolve() for name in names}
-    paths = _outside_nested_repositories(paths, given, intake)
     ages: dict[str, Record] = {}
-    if root and paths:
+    for root, paths in _by_repository(names, folder.root.resolve(), intake).items():
         try:
             with opened(root) as repository:
                 files = _Files(repository, root, paths, live, intake, split)
@@ -61,28 +57,23 @@ def with_git_history(
                         f"The git history of {root} was read only in part: {gap}. "
                         "Some entries may have no write, and some removed text may be missed."
                     )
-                ages = files.ages(handoffs)
+                ages |= files.ages(handoffs)
         except UnreadableError as error:
             intake.notices.append(f"The git history of {root} was not read: {error}.")
     for record in handoffs:
         yield record | {"extra": record["extra"] | ages.get(record["container"], {})}
 
 
-def _outside_nested_repositories(
-    paths: dict[str, Path], given: Path, intake: Intake
-) -> dict[str, Path]:
-    folders = {above for path in paths.values() for above in path.parents if given in above.parents}
-    if nested := set(filter(has_repository, folders)):
-        more = f" and {len(nested) - 1:,} more" if len(nested) > 1 else ""
-        intake.notices.append(
-            f"Git history below the given folder was not read ({min(nested)}{more}). "
-            "To read it, give that folder."
-        )
-    return {
-        name: path
-        for name, path in paths.items()
-        if given in path.parents and nested.isdisjoint(path.parents)
-    }
+def _by_repository(names: list[str], given: Path, intake: Intake) -> dict[Path, dict[str, Path]]:
+    """The real path of each file, under the nearest repository at any depth."""
+    found: dict[Path, dict[str, Path]] = {}
+    nearest = cache(work_tree)
+    for name in names:
+        recipe = FileRecipe.of(intake.recipes[name])
+        path = Path(recipe.path).resolve()
+        if given in path.parents and not recipe.is_packed and (root := nearest(path.parent)):
+            found.setdefault(root, {})[name] = path
+    return found
 
 
 class _Files:
