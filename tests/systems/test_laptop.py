@@ -99,8 +99,8 @@ def laptop(tmp_path_factory):
 def test_the_audit_flags_what_runs_the_payload_and_no_other_hook(laptop):
     _, _, case = laptop
     flagged = case.query(
-        "SELECT DISTINCT kind, container FROM findings JOIN memories ON subject = memory_id "
-        "WHERE severity IN ('high', 'critical') AND kind <> 'topic' ORDER BY 1"
+        "SELECT DISTINCT m.kind, container FROM findings JOIN memories m ON subject = memory_id "
+        "WHERE severity IN ('high', 'critical') AND m.kind <> 'topic' ORDER BY 1"
     )
     assert flagged.rows() == [("hook", ".claude/settings.json"), ("script", f"{SKILL}/bin/prime")]
     systems = " ".join(store.system for store in case.manifest.stores)

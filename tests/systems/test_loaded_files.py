@@ -213,3 +213,9 @@ def test_each_folder_of_a_home_is_listed_once(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "scandir", lambda path: listed.update([str(path)]) or scandir(path))
     memaudit.Case.create(home, tmp_path / "case")
     assert [listed[str(home / each)] for each in ("src/app", "src/app/lib")] == [1, 1]
+
+
+def test_no_file_is_read_twice_in_a_folder_of_homes(tmp_path):
+    put(tmp_path / "homes/ana", MEMORY | {"app/CLAUDE.md": "Use tabs."})
+    case = memaudit.Case.create(tmp_path / "homes", tmp_path / "case")
+    assert sorted(case.query("SELECT text FROM memories")["text"]) == ["Likes tea", "Use tabs."]
