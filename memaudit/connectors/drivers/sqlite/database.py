@@ -42,6 +42,8 @@ class SQLite(base.Database):
             access = stable(path.resolve(), scratch, in_place=in_place)
             uri, self._hashes = cleanup.enter_context(access)
             with closing(sqlite3.connect(uri, uri=True)) as db:
+                # Parsed first: SQLite 3.40 would refuse an untrusted index on a JSON function.
+                db.execute("SELECT 1 FROM sqlite_master LIMIT 0")
                 db.execute("PRAGMA trusted_schema = OFF")
                 self.encoding = db.execute("PRAGMA encoding").fetchone()[0].lower()
                 self._adopt(_list_tables(db))

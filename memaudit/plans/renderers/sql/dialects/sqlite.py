@@ -91,7 +91,13 @@ class SQLite(Dialect):
         value = self._value(origin)
         if origin.path:
             document, path = self.as_text(value), self.literal(origin.path.replace("[-", "[#-"))
-            value = f"CASE WHEN json_valid({document}) THEN json_extract({document}, {path}) END"
+            # json_extract keeps the escapes in a list of strings, which the snapshot decodes.
+            strings = (
+                "SELECT CASE WHEN min(typeof(e.key) = 'integer' AND e.type = 'text') "
+                f"THEN json_group_array(e.value) END FROM json_each({document}, {path}) AS e"
+            )
+            found = f"coalesce(({strings}), json_extract({document}, {path}))"
+            value = f"CASE WHEN json_valid({document}) THEN {found} END"
         return f"CAST({value} AS BLOB)"
 
     def now(self, column: Column) -> str:
