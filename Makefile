@@ -46,7 +46,7 @@ $(VENV)/.product: pyproject.toml | $(BIN)/pip
 	@touch $@
 
 $(VENV)/.tools: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[postgres,mysql,dask,test,lint]'
+	$(BIN)/pip install --quiet --editable '.[postgres,mysql,lancedb,dask,test,lint]'
 	@touch $@ $(VENV)/.product
 
 $(REAL_VENV)/.libraries: pyproject.toml tests/real_libraries/requirements.txt | $(REAL_VENV)/bin/pip
