@@ -46,16 +46,19 @@ $(VENV)/.product: pyproject.toml | $(BIN)/pip
 	@touch $@
 
 $(VENV)/.tools: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[postgres,mysql,lancedb,dask,test,lint]'
+	$(BIN)/pip install --quiet --editable '.[postgres,mysql,redis,mongodb,lancedb,dask,test,lint]'
 	@touch $@ $(VENV)/.product
 
 $(REAL_VENV)/.libraries: pyproject.toml tests/real_libraries/requirements.txt | $(REAL_VENV)/bin/pip
-	$(REAL_VENV)/bin/pip install --quiet --editable '.[postgres,test]' --requirement tests/real_libraries/requirements.txt
+	$(REAL_VENV)/bin/pip install --quiet --editable '.[postgres,redis,mongodb,test]' --requirement tests/real_libraries/requirements.txt
 	@touch $@
 
 # Only Hermes's memory tool is run, which needs none of the agent's many pinned packages.
 $(REAL_VENV)/.programs: | $(REAL_VENV)/bin/pip
 	$(REAL_VENV)/bin/pip install --quiet --no-deps --target $(REAL_VENV)/programs/hermes hermes-agent==0.19.0
+	for version in 1.8.4 2.9.0 3.1.10; do \
+		$(REAL_VENV)/bin/pip install --quiet --no-deps --target $(REAL_VENV)/programs/agno$${version%%.*} agno==$$version || exit; \
+	done
 	npm install --silent --ignore-scripts --no-audit --prefix $(REAL_VENV)/programs @modelcontextprotocol/server-memory@2026.8.31
 	@touch $@
 

@@ -30,7 +30,13 @@ def saver_of(store, serde=None):
     from langgraph.checkpoint.postgres import PostgresSaver
     from langgraph.checkpoint.sqlite import SqliteSaver
 
-    if "://" in store:
+    if store.startswith("mongodb:"):
+        from langgraph.checkpoint.mongodb import MongoDBSaver
+        from pymongo import MongoClient
+
+        with MongoClient(store.replace("reader", "root", 1)) as client:
+            yield MongoDBSaver(client, client.get_default_database().name, serde=serde)
+    elif "://" in store:
         with PostgresSaver.from_conn_string(store) as saver:
             saver.setup()
             saver.serde = serde or saver.serde
@@ -40,10 +46,12 @@ def saver_of(store, serde=None):
             yield SqliteSaver(db, serde=serde)
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", "postgres", "mongodb"])
 def store(request, tmp_path):
     if request.param == "sqlite":
         return str(tmp_path / "agent.db")
+    if request.param == "mongodb":
+        return request.getfixturevalue("mongodb_server").new_database()[0]
     return request.getfixturevalue("pgvector_server").new_database()
 
 

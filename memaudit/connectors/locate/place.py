@@ -19,6 +19,8 @@ from memaudit.text import urls
 _SERVERS = {
     **dict.fromkeys(("postgres", "postgresql"), ("postgres", "Postgres")),
     **dict.fromkeys(("mysql", "mariadb", "oceanbase"), ("mysql.database", "MySQL")),
+    **dict.fromkeys(("redis", "rediss"), ("nosql.redis", "Redis")),
+    "mongodb": ("nosql.mongodb", "MongoDB"),
 }
 
 
@@ -89,7 +91,7 @@ class Place:
 
     @cached_property
     def database(self) -> Database | None:
-        """The SQL database here, opened on first use."""
+        """The database here, opened on first use."""
         database = self._open()
         if database:
             self.workspace.cleanup.callback(database.close)
