@@ -53,17 +53,17 @@ def type_in(line):
     return result.stdout
 
 
-@pytest.mark.parametrize("page", ["guide.md", "conversations.md"])
-def test_the_responders_guides_word_for_word(page, tmp_path, monkeypatch):
+def test_the_responders_guide_word_for_word(tmp_path, monkeypatch):
     require_program("sqlite3")
     monkeypatch.chdir(tmp_path)
-    guide = read(f"responder/{page}")
+    guide = read("responder/guide.md")
     for language, block in re.findall(r"```(\w+)\n(.*?)```", guide, re.DOTALL):
         if language == "sh":
             printed = "".join(map(type_in, block.splitlines())).splitlines()
         else:
             assert [line for line in block.splitlines() if line not in printed] == []
     assert any(line.startswith("The plan held") for line in printed)
+    assert "The plan held." in Path("case/response.html").read_text(encoding="utf-8")
 
 
 def test_the_python_example(incident, tmp_path, monkeypatch, capsys):
