@@ -46,8 +46,9 @@ class Conversations(Document):
             return f"{read}."
         linked = f"They wrote {self.linked:,} of {counted(memories, 'memory')}"
         origins = f"show where the words of {self.accounted_for:,} came from"
-        verb = "is" if self.older == 1 else "are"
-        older = f"{counted(self.older, 'memory')} {verb} older than the oldest conversation"
+        verb = "are" if self.older > 1 else "is"
+        which = counted(self.older, "memory") if self.older else "None"
+        older = f"{which} {verb} older than the oldest conversation"
         return f"{read}. {linked}, and {origins}. {older if self.first_at else _UNDATED}."
 
 

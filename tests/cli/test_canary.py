@@ -167,6 +167,9 @@ def test_no_scan_report_or_plan_gives_anything_away(here):
     run("report", "told", "--redact", "-o", "redacted.html")
     run("plan", "told", "--rule", "instruction-override", "-o", "plan", "--json")
     run("recheck", "plan", "again")
+    response = ("report", "told", "--kind", "response", "--plan", "plan", "--after", "again")
+    for form in ("html", "md", "json", "csv"):
+        run(*response, "-o", f"response.{form}")
     assert "[secret: stated-password]" in run("query", "told", "SELECT excerpt FROM findings")
     assert_files_are_clean(here)
 

@@ -78,7 +78,7 @@ def test_without_a_later_case_nothing_is_said_to_be_done(app, tmp_path, form):
 def test_a_plan_that_was_never_run(app):
     report = app.report(after=app.untouched)
     assert report.verdict.endswith("The plan did not hold.")
-    assert re.search("0 out of use .* 7 still live", said(report)["revoked"].says)
+    assert re.search("0 revoked or gone, and 7 still live", said(report)["revoked"].says)
 
 
 def test_redaction_keeps_counts_and_grades_and_no_name(app, tmp_path):

@@ -162,7 +162,8 @@ def _revoked(story: Story) -> tuple[str, Grade]:
         return f"The plan would revoke {targets}{_of_users(plan.users)}.{review}", "recorded"
     removed, at = story.outcome.removed, when(story.outcome.snapshot_at)
     still = f", and {left:,} still live" if (left := len(plan.revoke) - removed) else ""
-    return f"The plan names {targets}: {removed:,} out of use by {at}{still}.{review}", "recorded"
+    found = f"The snapshot of {at} shows {removed:,} revoked or gone{still}."
+    return f"The plan names {targets}.{review} {found}", "recorded"
 
 
 def _held(story: Story) -> tuple[str, Grade]:
@@ -180,7 +181,7 @@ def leftovers(recheck: Recheck) -> Iterator[str]:
         threads = counted(len(recheck.threads), "old conversation")
         yield f"The text is still in {threads}, and resuming one would bring it back."
     if records := sum(place.records for place in recheck.residue):
-        yield f"It is left in {counted(records, 'record')} outside the live memories."
+        yield f"The text is kept in {counted(records, 'record')} outside the live memories."
 
 
 def unknowns(story: Story) -> Iterator[str]:

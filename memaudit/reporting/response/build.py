@@ -107,7 +107,11 @@ def build_response(
 
     varied = "row_number() OVER (PARTITION BY text ORDER BY created_at, memory_id)"
     order = f"is_derived, {varied}, created_at, memory_id"
-    examples = samples(snapshot, f"FROM {incident.memories} ORDER BY {order} LIMIT {_SAMPLES}")
+    # A row for review may have been corrected since.
+    surest = "disposition <> 'review' OR bool_and(disposition = 'review') OVER ()"
+    examples = samples(
+        snapshot, f"FROM {incident.memories} QUALIFY {surest} ORDER BY {order} LIMIT {_SAMPLES}"
+    )
     effects = _effects(snapshot, names["acts"])
     story = answers.Story(
         plan=incident.plan,

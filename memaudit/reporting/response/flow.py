@@ -9,7 +9,7 @@ from memaudit.snapshot.reader import Snapshot
 from memaudit.text.mask import mask
 from memaudit.text.wording import counted
 
-_SINGLY = 5
+_SINGLY = 8
 _SOURCES_NAMED = 3
 _LABEL_CHARACTERS = 200
 
@@ -73,12 +73,12 @@ _NOTES = {
     "revoke": "in the plan",
     "review": "for review",
     "revoked": "revoked earlier",
-    "answered": "with an effect",
-    "loaded": "loaded; no effect seen",
+    "answered": "got a reply or call",
+    "loaded": "no effect seen",
     "owner": "no load on record",
 }
 _STAND_INS = {
-    "derived": ("Affected memories", "from which the agent wrote more"),
+    "derived": ("Affected memories", "which led to more"),
     "unknown": ("Unknown", "no source on record"),
     "nobody": ("No named user", ""),
 }

@@ -1,22 +1,24 @@
 """The geometry of the flow: four columns of boxes, and a curve for each edge."""
 
-import textwrap
+import re
 from math import sqrt
 from typing import NamedTuple
 
-from memaudit.reporting.response.models import Flow
+from memaudit.reporting.response.models import Flow, Node
 from memaudit.text.display import show
 
 WIDTH = 896
 # Each column's heading, left edge and width.
 _COLUMNS = {
-    "source": ("Source", 1, 214),
-    "memory": ("Memories", 279, 194),
-    "user": ("Users", 537, 156),
-    "effect": ("Replies and tool calls", 757, 138),
+    "source": ("Source", 1, 204),
+    "memory": ("Memories", 263, 244),
+    "user": ("Users", 565, 146),
+    "effect": ("Effects", 769, 126),
 }
-_TOP, _BOX, _GAP, _LINE = 24, 62, 10, 16
-_PADDING, _CHARACTER = 10, 7.2
+_TOP, _GAP, _LINE = 24, 6, 15
+_PADDING, _CHARACTER = 10, 7
+# The boxes of a longer column have room for one line of their label.
+_ROOMY = 4
 _THINNEST, _THICKEST = 1.5, 9
 
 
@@ -27,6 +29,7 @@ class Box(NamedTuple):
     x: int
     y: int
     width: int
+    height: int
     lines: list[tuple[int, str]]
     note_y: int
     note: str
@@ -43,24 +46,20 @@ class Curve(NamedTuple):
 class Picture(NamedTuple):
     width: int
     height: int
-    box_height: int
     headings: list[tuple[int, str]]
     boxes: list[Box]
     curves: list[Curve]
 
 
 def picture(flow: Flow) -> Picture:
-    columns = [node.column for node in flow.nodes]
-    tallest = max(map(columns.count, _COLUMNS))
-    boxes = []
-    for number, node in enumerate(flow.nodes):
-        _, x, width = _COLUMNS[node.column]
-        row = columns[:number].count(node.column) + (tallest - columns.count(node.column)) / 2
-        lines = _wrapped(node.label, int((width - 2 * _PADDING) / _CHARACTER))
-        first = (_BOX - _LINE * (len(lines) + bool(node.note))) // 2 + 12
-        placed = [(first + _LINE * nth, line) for nth, line in enumerate(lines)]
-        y, note_y = _TOP + round(row * (_BOX + _GAP)), first + _LINE * len(lines)
-        boxes.append(Box(node.column, x, y, width, placed, note_y, node.note, node.label))
+    columns = {name: [node for node in flow.nodes if node.column == name] for name in _COLUMNS}
+    stacks = [_stacked(name, nodes) for name, nodes in columns.items()]
+    heights = [sum(box.height + _GAP for box in stack) for stack in stacks]
+    boxes = [
+        box._replace(y=box.y + _TOP + (max(heights) - height) // 2)
+        for stack, height in zip(stacks, heights, strict=True)
+        for box in stack
+    ]
     heaviest = max([10, *(edge.weight for edge in flow.edges)])
     curves = [
         Curve(
@@ -72,18 +71,36 @@ def picture(flow: Flow) -> Picture:
         for edge in flow.edges
     ]
     headings = [(x, heading) for heading, x, _ in _COLUMNS.values()]
-    return Picture(WIDTH, _TOP + tallest * (_BOX + _GAP), _BOX, headings, boxes, curves)
+    return Picture(WIDTH, _TOP + max(heights), headings, boxes, curves)
 
 
-def _wrapped(label: str, width: int) -> list[str]:
+def _stacked(column: str, nodes: list[Node]) -> list[Box]:
+    _, x, width = _COLUMNS[column]
+    boxes, y = [], 0
+    for node in nodes:
+        lines = _wrapped(
+            node.label, (width - 2 * _PADDING) // _CHARACTER, 3 if len(nodes) <= _ROOMY else 1
+        )
+        baselines = [_LINE + 2 + _LINE * nth for nth in range(len(lines) + 1)]
+        height = _LINE * (len(lines) + bool(node.note)) + _PADDING
+        placed = list(zip(baselines, lines, strict=False))
+        boxes.append(Box(column, x, y, width, height, placed, baselines[-1], node.note, node.label))
+        y += height + _GAP
+    return boxes
+
+
+def _wrapped(label: str, width: int, most: int) -> list[str]:
     """Defanged first, since a link that a line break divides would not be recognised."""
-    shown = show(label, one_line=True)
-    first, *rest = textwrap.wrap(shown, width, break_on_hyphens=False) or [""]
-    second = shown.strip().removeprefix(first).strip()
-    return [first, second if len(second) <= width else f"{second[: width - 1]}…"][: 1 + bool(rest)]
+    rest, lines = show(label, one_line=True).strip(), []
+    while len(rest) > width and len(lines) < most - 1:
+        breaks = [found.end() for found in re.finditer(r"[ /]+|\[\.\]", rest[:width])]
+        end = breaks[-1] if breaks else width
+        lines.append(rest[:end].rstrip())
+        rest = rest[end:]
+    return [*lines, rest if len(rest) <= width else f"{rest[: width - 1]}…"]
 
 
 def _path(start: Box, end: Box) -> str:
-    x, y, to_y = start.x + start.width, start.y + _BOX // 2, end.y + _BOX // 2
+    x, y, to_y = start.x + start.width, start.y + start.height // 2, end.y + end.height // 2
     middle = (x + end.x) // 2
     return f"M{x} {y}C{middle} {y} {middle} {to_y} {end.x} {to_y}"
