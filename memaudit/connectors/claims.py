@@ -7,12 +7,14 @@ from memaudit.connectors.coverage.files import list_unread_files
 from memaudit.connectors.coverage.tables import list_unread_tables
 from memaudit.connectors.drivers.base import Database
 from memaudit.connectors.ingest.intake import Intake
+from memaudit.connectors.ingest.normalise import ids_under
 from memaudit.connectors.locate.discovery import databases_in
 from memaudit.connectors.locate.place import Place
 from memaudit.connectors.registry import Connector, declared_tables
 from memaudit.connectors.tables.message_tables import MessageTables
 from memaudit.connectors.tables.own_tables import OwnTables
 from memaudit.store.mapping import Mapping, MappingFile
+from memaudit.text.urls import short_names
 
 
 def read_stores(given: Sequence[Place], file: MappingFile | None, intake: Intake) -> None:
@@ -122,7 +124,15 @@ class _Claims:
     def read_memories(self) -> None:
         while self._memory_reads:
             connector, places = self._memory_reads.pop(0)
-            connector.read(places, self._intake)
+            if not _are_separate(connector, places):
+                connector.read(places, self._intake)
+                continue
+            names = short_names(
+                place.path.resolve().as_posix() if place.path else place.name for place in places
+            )
+            for place, name in zip(places, names.values(), strict=True):
+                with ids_under(name):
+                    connector.read([place], self._intake)
         for database in self.databases():
             database.use.claimed |= database.use.opened
 
@@ -157,6 +167,16 @@ class _Claims:
             use.claimed |= use.opened - use.claimed or (
                 use.probed | containers & database.tables.keys()
             )
+
+
+def _are_separate(connector: Connector, places: Sequence[Place]) -> bool:
+    """Databases that are each a whole store of one kind, and so may give two memories one id."""
+    if len(places) < 2 or not all(place.database and place.is_given for place in places):
+        return False
+    if isinstance(connector, OwnTables):
+        return all(map(connector.is_whole_store, places))
+    first, *others = (declared_tables(connector, place) for place in places)
+    return bool(first) and all(each == first for each in others)
 
 
 def _is_disjoint(connector: Connector, place: Place) -> bool:

@@ -150,6 +150,7 @@ class Method(Document):
 
     does: str
     rows: int
+    store: str | None = None
     check: str | None = None
     apply: str | None = None
     rollback: str | None = None

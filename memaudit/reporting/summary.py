@@ -10,6 +10,7 @@ from memaudit.policy.schema.policy import Policy
 from memaudit.policy.schema.rule import SEVERITIES, Severity
 from memaudit.policy.schema.suppression import SuppressionUse
 from memaudit.reporting.conversations import Conversations, count_conversations
+from memaudit.reporting.stores import StoreShare, share_out
 from memaudit.reporting.trend_models import Trend
 from memaudit.reporting.unread import UnreadPlace, judged
 from memaudit.snapshot.reader import Snapshot
@@ -74,6 +75,7 @@ class Summary(Document):
     verdicts: list[VerdictCount]
     boundary: Boundary
     conversations: Conversations | None = None
+    stores: list[StoreShare] = []
     not_supplied: list[str]
     notices: list[str]
     unread: list[UnreadPlace] = []
@@ -84,6 +86,12 @@ class Summary(Document):
     def open_unread(self) -> list[UnreadPlace]:
         """What an agent may load, was not read, and the policy does not accept."""
         return [each for each in self.unread if each.is_open]
+
+    @property
+    def memory_stores(self) -> list[StoreShare]:
+        """Those that hold memories, if several do."""
+        holding = [each for each in self.stores if each.memories]
+        return holding if len(holding) > 1 else []
 
     @property
     def is_incomplete(self) -> bool:
@@ -160,6 +168,7 @@ def summarise(
         verdicts=mask_all(verdicts),
         boundary=boundary,
         conversations=count_conversations(snapshot),
+        stores=share_out(snapshot),
         not_supplied=manifest.not_supplied,
         notices=mask_all(manifest.notices),
         unread=judged(manifest.unread, policy.accept_unread),

@@ -4,6 +4,8 @@ People paste passwords with an unescaped @, /, ? or #, so a URL parser would cut
 """
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
 # Scheme, host, port and path. DuckDB runs it too, so that the audit and the gate agree.
@@ -24,6 +26,19 @@ _PARAMETER = re.compile(rf"([?&;\s]|^)({_SECRET_NAME})\s*=(.*?)(?=&\w+=|\Z)", re
 
 def is_url(location: str) -> bool:
     return re.match(r"[a-z][a-z0-9+.-]+://", location, re.I) is not None
+
+
+def short_names(locations: Iterable[str]) -> dict[str, str]:
+    """Of each path or URL, the shortest ending that no other has: `a.db`, or `eu/a.db`."""
+    parts = {each: re.split(r"[/\\]", each.partition("?")[0].rstrip("/\\")) for each in locations}
+    endings = {
+        each: ["/".join(own[-n:]) for n in range(1, len(own) + 1)] for each, own in parts.items()
+    }
+    uses = Counter(ending for own in endings.values() for ending in own)
+    return {
+        each: next((ending for ending in own if ending and uses[ending] == 1), each)
+        for each, own in endings.items()
+    }
 
 
 def split_uri(uri: str) -> tuple[str, str, str]:

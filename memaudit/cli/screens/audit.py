@@ -6,11 +6,12 @@ from memaudit.cli.screens.next_steps import print_next_steps
 from memaudit.cli.screens.snapshot import print_acquisition
 from memaudit.cli.screens.triage import print_new_findings, print_suppressions, print_trend
 from memaudit.cli.terminal import SEVERITY_STYLES, heading, say, styled, table, verbatim
+from memaudit.policy.schema.rule import SEVERITIES
 from memaudit.reporting.incident.models import AuditReport
 from memaudit.reporting.summary import Summary
 from memaudit.text.wording import counted, when
 
-_RULES_SHOWN = 15
+_RULES_SHOWN = _STORES_SHOWN = 15
 
 
 def print_audit(report: AuditReport, case: Path) -> None:
@@ -18,6 +19,7 @@ def print_audit(report: AuditReport, case: Path) -> None:
     if report.summary.baseline:
         print_new_findings(report.groups)
         print_trend(report.summary.baseline)
+    _stores(report.summary)
     if conversations := report.summary.conversations:
         heading("Conversations")
         say(conversations.described(report.summary.counts.memories), indent=2)
@@ -51,6 +53,25 @@ def print_verdict_and_findings(report: AuditReport) -> None:
     )
     if more := len(groups[_RULES_SHOWN:]):
         say(f"and {counted(more, 'more rule')}, in the report", "dim", indent=2)
+
+
+def _stores(summary: Summary) -> None:
+    if stores := summary.memory_stores:
+        heading("Store by store")
+        worst_first = sorted(stores, key=lambda each: -(None, *SEVERITIES).index(each.worst))
+        table(
+            (
+                (
+                    each.name,
+                    *(each.memories, each.logged, each.linked, each.unread, each.findings),
+                    styled(each.worst, SEVERITY_STYLES) if each.worst else "",
+                )
+                for each in worst_first[:_STORES_SHOWN]
+            ),
+            ["store", "memories", "logged", "linked", "unread", "findings", "worst"],
+        )
+        if more := len(stores[_STORES_SHOWN:]):
+            say(f"and {counted(more, 'more store')}, in the report", "dim", indent=2)
 
 
 def _not_assessed(summary: Summary) -> None:

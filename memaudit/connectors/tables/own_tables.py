@@ -57,6 +57,14 @@ class OwnTables:
         parts = [place.database] if place.database else []
         return has_memory_table(self._standard, Combined(parts, unclaimed=True))
 
+    def is_whole_store(self, place: Place) -> bool:
+        """Whether this database has a memory table, whatever the others beside it have."""
+        assert place.database is not None
+        alone = Combined([place.database], unclaimed=self._mapping is None)
+        if self._mapping:
+            return has_memory_table(self._mapping, alone) and not self._mapping.memories.more_tables
+        return bool(Guesser(alone, self._standard).named_for_memories())
+
     def has_other_memories(self, place: Place) -> bool:
         """Whether the user has memories too in a database where a known system has tables.
 
@@ -77,8 +85,8 @@ class OwnTables:
 
     def read(self, places: Sequence[Place], intake: Intake) -> None:
         parts = {place: part for place in places if (part := self._open(place))}
-        self.parts = list(parts.values())
-        database = Combined(self.parts, unclaimed=self._mapping is None)
+        self.parts = [*self.parts, *parts.values()]
+        database = Combined(list(parts.values()), unclaimed=self._mapping is None)
         named = [part for place, part in parts.items() if place in self._given]
         guesser = Guesser(database, self._standard, named)
         if self._mapping:
@@ -102,6 +110,7 @@ class OwnTables:
                 intake.note_database(part, mapping.name)
         for path, reason in self._unread:
             intake.problem("memories", str(path), reason)
+        self._unread.clear()
 
     def export(self, place: Place) -> Database | None:
         return self._open(place) if self._is_table_file(place) else None

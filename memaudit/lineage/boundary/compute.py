@@ -8,7 +8,9 @@ import polars as pl
 from memaudit.documents import Document
 from memaudit.lineage.boundary.changepoints import ROUTINE_SHARE, first_routine_run
 from memaudit.lineage.views import materialise_provenance
+from memaudit.snapshot.homes import homes
 from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.sql import literals
 
 Coverage = Literal["attributed", "legacy", "gap", "undated"]
 
@@ -28,7 +30,7 @@ WITH events AS (
     SELECT unnest([created_at, first_logged_at]), unnest([false, true]) FROM provenance
     WHERE first_logged_at > created_at + INTERVAL 24 HOURS
     UNION ALL
-    SELECT created_at, false FROM provenance WHERE NOT logged
+    SELECT created_at, false FROM provenance WHERE NOT logged AND {could_be_logged}
 )
 SELECT epoch_us("at") * 2 + logged::INT FROM events WHERE "at" IS NOT NULL
 """
@@ -117,11 +119,30 @@ def define_coverage(snapshot: Snapshot, lineage_from: datetime | None) -> None:
         CREATE OR REPLACE VIEW coverage AS
         SELECT *, CASE WHEN logged THEN 'attributed'
                        WHEN created_at IS NULL THEN 'undated'
-                       WHEN created_at >= lineage_from() THEN 'gap'
+                       WHEN created_at >= lineage_from() AND {_could_be_logged(snapshot)} THEN 'gap'
                        ELSE 'legacy' END AS class
         FROM provenance
         """
     )
+
+
+def _could_be_logged(snapshot: Snapshot) -> str:
+    """SQL for a row of `provenance`. A log has no gap where it lacks another system's memories."""
+    manifest = snapshot.manifest
+    systems = {store.location: store.system for store in manifest.stores}
+    if len(set(systems.values())) < 2:
+        return "true"
+    logged = snapshot.frame(
+        "SELECT DISTINCT container FROM memories "
+        "SEMI JOIN (FROM writes WHERE basis = 'log') USING (memory_id)"
+    )["container"]
+    system_of = {container: systems[location] for container, location in homes(manifest).rows()}
+    logging = {system_of.get(container) for container in logged}
+    apart = [container for container, system in system_of.items() if system not in logging]
+    if not (apart and logging) or None in logging:
+        return "true"
+    rows = f"SELECT memory_id FROM memories WHERE list_contains({literals(apart)}, container)"
+    return f"memory_id NOT IN ({rows})"
 
 
 _COUNT_CLASSES = "SELECT class, count(*) FROM coverage GROUP BY class"
@@ -138,7 +159,11 @@ _EXPLANATIONS = {
 
 def _events(snapshot: Snapshot) -> pl.DataFrame:
     """Sorted as one number each, which takes a fraction of the memory that two columns would."""
-    packed = snapshot.frame(_EVENTS).to_series().sort()
+    packed = (
+        snapshot.frame(_EVENTS.format(could_be_logged=_could_be_logged(snapshot)))
+        .to_series()
+        .sort()
+    )
     return pl.DataFrame(
         {"at": (packed // 2).cast(pl.Datetime("us", "UTC")), "logged": packed % 2 == 1}
     )

@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -11,6 +12,7 @@ import polars as pl
 
 from memaudit.plans.renderers import exports, files, manual, nosql, sql
 from memaudit.plans.renderers.base import Job, Rendered, Renderer
+from memaudit.snapshot.homes import homes
 from memaudit.snapshot.manifest import Recipe
 from memaudit.snapshot.nosql_recipe import NoSqlRecipe
 from memaudit.snapshot.reader import Relation, Snapshot
@@ -69,12 +71,17 @@ def render(
         recipe = recipes.get(container, Recipe(kind="manual"))
         renderer = renderer_for(renderers, recipe) or manual.render
         by_renderer.setdefault(renderer, {})[container] = recipe
+    store_of = dict(homes(snapshot.manifest).rows())
     taken: set[str] = set()
     parts = itertools.count(2)
     numbers: Counter[str] = Counter()
     for renderer, own in by_renderer.items():
         rows = targets.filter(pl.col("container").is_in(list(own)))
+        stores = {store_of.get(container) for container in own}
         for rendered in renderer(Job(snapshot, plan_id, own, rows, copies, delete, numbers)):
+            if len(stores) == 1 and not rendered.method.store:
+                method = rendered.method.model_copy(update={"store": next(iter(stores))})
+                rendered = replace(rendered, method=method)
             if taken & rendered.files.keys():
                 rendered = rendered.inside(f"part-{next(parts)}")
             taken |= rendered.files.keys()

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 
 from memaudit.lineage.trace.models import SharedTrace, Trace
-from memaudit.plans.models import Plan
+from memaudit.plans.models import Method, Plan
 from memaudit.reporting.incident.models import CampaignView, ClusterView, FindingGroup, Step
 from memaudit.reporting.summary import Summary
 from memaudit.reporting.trend_models import Trend
 from memaudit.text.display import defang, defang_host
+from memaudit.text.urls import short_names
 from memaudit.text.wording import counted, when
 
 _HASH_DIGITS = 16
@@ -81,6 +82,20 @@ def _damage(summary: Summary) -> str:
             f", nor {counted(more, 'more place')}" if more else ""
         )
     return said
+
+
+def across_stores(summary: Summary) -> str:
+    """A sentence to follow the verdict, whose counts are of all the stores together."""
+    if not (stores := summary.memory_stores):
+        return ""
+    named = [each for each in stores if each.location]
+    if len(named) < len(stores):  # Some memories could be in any of them.
+        return " The counts cover several stores."
+    hit = sum(each.findings > 0 for each in stores)
+    which = "all" if hit == len(stores) else f"{hit:,}"
+    return f" The counts cover {len(stores):,} stores" + (
+        f", with findings in {which}." if hit else "."
+    )
 
 
 def _change_verdict(trend: Trend, suppressed: int) -> str:
@@ -232,6 +247,8 @@ def shared_trace_steps(case: Path, trace: SharedTrace) -> list[Step]:
 
 def plan_verdict(plan: Plan) -> str:
     users = f", of {counted(plan.users, 'user')}" if plan.users else ""
+    if (stores := len({method.store for method in plan.methods if method.rows} - {None})) > 1:
+        users += f", in {stores:,} stores"
     review = f", and lists {len(plan.review):,} more for review" if plan.review else ""
     total = counted(plan.memories_in_store, "memory")
     verdict = f"This plan revokes {len(plan.revoke):,} of {total}{users}{review}."
@@ -247,10 +264,13 @@ def plan_steps(case: Path, folder: Path, plan: Plan) -> list[Step]:
         steps = []  # A whole class of rows has no one source.
     steps = [*_wider_plans(case, folder, plan), *steps]
     place = shlex.quote(str(folder))
+    if len(plan.methods) > 1:
+        parts = f"The plan has {len(plan.methods):,} parts. Apply each: it holds only with all."
+        steps.append(Step(advice=parts))
     for method in plan.methods if plan.revoke else ():
         undo = "The rollback undoes this plan alone." if method.rollback else "It cannot be undone."
         steps += [
-            Step(advice=advice, command=run.replace("{plan}", place))
+            Step(advice=_part(plan, method) + advice, command=run.replace("{plan}", place))
             for advice, run in (
                 ("Check that the rows are as they were. This changes nothing.", method.check),
                 (f"Apply it. {method.does} {undo}", method.apply),
@@ -274,6 +294,14 @@ def plan_steps(case: Path, folder: Path, plan: Plan) -> list[Step]:
         rows = counted(versions.rows, "memory")
         steps.append(Step(advice=f"Not in this plan: {rows} from {extent}.", command=wider))
     return steps
+
+
+def _part(plan: Plan, method: Method) -> str:
+    if len(plan.methods) == 1:
+        return ""
+    name = short_names(plan.stores).get(method.store or "", method.store)
+    rows = counted(method.rows, "memory") + (f" in {name}" if name else "")
+    return f"For {rows}: "
 
 
 def _wider_plans(case: Path, folder: Path, plan: Plan) -> Iterator[Step]:

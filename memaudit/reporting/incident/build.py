@@ -49,7 +49,9 @@ def audit_report(
     )
     return models.AuditReport(
         redacted=is_redacted(summary),
-        verdict=advice.audit_verdict(summary, views, campaigns) + _within_reach(snapshot, summary),
+        verdict=advice.audit_verdict(summary, views, campaigns)
+        + advice.across_stores(summary)
+        + _within_reach(snapshot, summary),
         next_steps=advice.audit_steps(case, summary, views, campaigns, groups),
         summary=summary,
         manifest=masked(snapshot.manifest),

@@ -13,6 +13,7 @@ from memaudit.policy.schema.rule import RowTest, Rule, Signal, StoreTest
 from memaudit.policy.schema.suppression import Suppression
 from memaudit.reporting.redaction.columns import REDACTED
 from memaudit.reporting.redaction.keys import pseudonym
+from memaudit.reporting.stores import StoreShare
 from memaudit.reporting.summary import Summary
 from memaudit.reporting.trend_models import Trend
 from memaudit.reporting.unread import UnreadPlace
@@ -113,6 +114,7 @@ class Redactor:
             ],
             not_supplied=self._not_supplied(summary.not_supplied),
             notices=_notices(summary.notices),
+            stores=list(map(self._share, summary.stores)),
             unread=list(map(self._unread, summary.unread)),
             suppressions=[self._suppression(use, "status rule_id") for use in summary.suppressions],
             baseline=summary.baseline and _trend(summary.baseline),
@@ -159,6 +161,11 @@ class Redactor:
     def _not_supplied(self, things: list[str]) -> list[str | None]:
         known = _NOT_SUPPLIED.union(*(system.may_lack for system in self._systems))
         return [each if each in known else self._name("label", each) for each in things]
+
+    def _share(self, share: StoreShare) -> StoreShare:
+        name = self._name("store", share.location)
+        counts = "memories live users logged linked unread findings affected worst"
+        return _only(share, counts, name=name or share.name, location=name)
 
     def _unread(self, unread: UnreadPlace) -> UnreadPlace:
         return _only(

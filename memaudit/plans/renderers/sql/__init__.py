@@ -35,7 +35,9 @@ def render_table(job: Job, recipe: SqlRecipe, strategy: type[Script]) -> Iterato
         yield from manual.render(job, [f"No SQL was written: {each}." for each in obstacles])
         return
     commands = {step: dialect.command(f"{{plan}}/{file}") for step, file in _SCRIPTS.items()}
-    method = script.method().model_copy(update=commands | {"rows": len(job.targets)})
+    method = script.method().model_copy(
+        update=commands | {"rows": len(job.targets), "store": recipe.location}
+    )
     method.warnings.extend(script.side_warnings())
     if len(script.batches) > 1:
         method.warnings.append(
