@@ -137,8 +137,11 @@ class Server:
             change = self.client.pipeline()
             for each in saved["dumps"]:
                 key, dump = bytes.fromhex(each["key"]), bytes.fromhex(each["dump"])
-                change.restore(key, each["expires"], dump, absttl=True)
-            change.execute()
+                is_companion = each["key"] != saved["key"]
+                change.restore(key, each["expires"], dump, replace=is_companion, absttl=True)
+            for result in change.execute(raise_on_error=False):  # Its own error quotes the record.
+                if isinstance(result, Exception):
+                    raise result
         else:
             key = bytes.fromhex(saved["key"])
             self.client.transaction(lambda change: self.put_back(change, key, saved), key)

@@ -30,7 +30,7 @@ NOTICE = (
 SAFE_VERSION = r"[vV]?[0-9]{1,4}(\.[0-9]{1,3}){0,3}|20[0-9]{2}-[0-9]{2}(-[0-9]{2})?(\.[0-9]{1,3})?"
 
 _LAYOUTS_AND_DRIVERS = """tables write-log write_log sqlite postgresql mysql json jsonl csv tsv
-    parquet files http combined"""
+    parquet files http combined redis mongodb"""
 _NOT_SUPPLIED = {
     *("a write log", "history", "sessions", "derivations between memories", "the bytes of sources"),
     "writes made by hand or through the shell",

@@ -1,5 +1,6 @@
 """LangGraph and mem0 write to real servers. Neither server has the module for vector search."""
 
+from contextlib import suppress
 from unittest.mock import patch
 
 import pytest
@@ -55,7 +56,9 @@ def test_mem0(name, request, tmp_path):
     live = planned.case.query("SELECT memory_id, text, user_id FROM memories")
     assert set(live.rows()) == {(tea["id"], "Likes tea", "eva"), (drawn["id"], EXTRACTED, "eva")}
     planned.run("revoke.py", "--apply", MEM0_HISTORY_DB=str(history))
-    assert (memory.get(drawn["id"]), memory.get(tea["id"])["memory"]) == (None, "Likes tea")
+    assert memory.get(tea["id"])["memory"] == "Likes tea"
+    with suppress(KeyError):  # How mem0 says on Redis that there is no such record.
+        assert memory.get(drawn["id"]) is None
     assert planned.holds()
     planned.run("rollback.py", "--apply", MEM0_HISTORY_DB=str(history))
     assert memory.get(drawn["id"]) == before
