@@ -1,7 +1,10 @@
 """OpenClaw's database: overlapping chunks of the memory files, and where each came from."""
 
+import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from memaudit.connectors.files.entries import Record
@@ -12,8 +15,7 @@ from memaudit.connectors.locate.place import Place
 from memaudit.connectors.tables.read import read_rows
 from memaudit.snapshot.manifest import Recipe
 
-_CHUNKS = "memory_index_chunks"
-_ORIGINS = {"owner": "user_turn", "agent": "agent_inference"}
+_CHUNKS, _PROVENANCE = "memory_index_chunks", "memory_index_chunk_provenance"
 _UNTRUSTED = {"grade": "inferred", "reason": "OpenClaw classes the text around it as untrusted"}
 
 
@@ -22,33 +24,39 @@ def is_index(place: Place) -> bool:
 
 
 class Index:
-    """It is as small as the Markdown that it mirrors, so it is held in memory."""
+    """It is as small as the Markdown that it mirrors, so it is held in memory.
 
-    def __init__(self, databases: Sequence[Place], intake: Intake) -> None:
+    `databases` has, for each, the workspaces that its paths may start from.
+    """
+
+    def __init__(self, databases: Mapping[Place, list[Path]], intake: Intake) -> None:
         self._intake = intake
         self.chunks: list[Record] = []
         self._by_file: dict[str, list[Record]] = defaultdict(list)
         self._origins: dict[str, list[Record]] = defaultdict(list)
         self._current: dict[str, set[str]] = defaultdict(set)
-        for place in databases:
-            self._load(place)
+        for place, workspaces in databases.items():
+            self._load(place, workspaces)
 
-    def origin_of(self, file: str, text: bytes, entry_key: str | None) -> Record | None:
-        """The fields of a write. A class or a session counts only if all the evidence agrees."""
-        wanted = text.decode(errors="replace")
-        path = self._indexed_path(file)
+    def origin_of(self, file: Path, text: bytes, entry_key: str | None) -> Record | None:
+        """The fields of a write. A class or a session counts only if all the evidence agrees.
+
+        A chunk's class is its whole file's, and by default `agent` in the workspace and `untrusted`
+        outside. So those two say nothing of an entry, unless it was promoted from a conversation.
+        """
+        wanted, path = text.decode(errors="replace"), os.path.realpath(file)
         self._current[path].update(_lines(wanted))
         covering = [chunk for chunk in self._by_file[path] if wanted in (chunk["text"] or "")]
         recorded = self._origins.get(entry_key or "", [])
         classes = {row["origin_class"] for row in covering + recorded} - {None}
-        if not classes:
+        if not recorded and classes != {"owner"}:
             return None
         return {
             "basis": "history",
             "operation": "add",
             "decision": "admit",
             "sequence": 0,
-            "origin": _ORIGINS.get(_only(classes)),
+            "origin": "user_turn" if classes == {"owner"} else None,
             "session_id": _only({row["session_id"] for row in recorded}),
             "written_at": _only({row["observed_at"] for row in recorded or covering}),
             "sources": [_UNTRUSTED] if "untrusted" in classes else None,
@@ -62,7 +70,7 @@ class Index:
             gone = [
                 line
                 for line in _lines(chunk["text"] or "")
-                if line not in self._current[chunk["path"]]
+                if not any(line in self._current[file] for file in chunk["files"])
             ]
             if gone:
                 yield {
@@ -88,38 +96,31 @@ class Index:
                 "extra": {"origin_class": chunk["origin_class"]},
             }
 
-    def _indexed_path(self, file: str) -> str:
-        """The index names a file from the workspace; a record may name it from the home."""
-        first, _, rest = file.partition("/")
-        return rest if first.startswith("workspace") and rest else file
-
-    def _load(self, place: Place) -> None:
+    def _load(self, place: Place, workspaces: list[Path]) -> None:
         assert place.database is not None
-        provenance = {
-            row["chunk_id"]: row
-            for row in self._rows(
-                place, "memory_index_chunk_provenance", "chunk_id", "origin_class", "observed_at"
-            )
-        }
-        for chunk in self._rows(place, _CHUNKS, "id", "path", "start_line", "text", "updated_at"):
-            chunk |= provenance.get(chunk["id"], {"origin_class": None, "observed_at": None})
+        rows = partial(rows_of, place, self._intake)
+        classed = ("origin_class", "observed_at")
+        provenance = {row["chunk_id"]: row for row in rows(_PROVENANCE, "chunk_id", *classed)}
+        for chunk in rows(_CHUNKS, "id", "path", "start_line", "text", "updated_at"):
+            chunk |= provenance.get(chunk["id"], dict.fromkeys(classed))
+            name = (chunk["path"] or "").replace("\0", "")
+            chunk["files"] = {os.path.realpath(folder / name) for folder in workspaces}
             self.chunks.append(chunk)
-            self._by_file[chunk["path"]].append(chunk)
-        for row in self._rows(
-            place, "memory_entry_origins", "entry_key", "session_id", "origin_class", "observed_at"
-        ):
+            for file in chunk["files"]:
+                self._by_file[file].append(chunk)
+        for row in rows("memory_entry_origins", "entry_key", "session_id", *classed):
             self._origins[row["entry_key"]].append(row)
-        if "transcript_events" in place.database.tables:
-            self._intake.notices.append("OpenClaw's transcripts (transcript_events) were not read.")
         self._intake.note_database(place.database, "openclaw")
 
-    def _rows(self, place: Place, table: str, *names: str) -> Iterator[Record]:
-        present = [name for name in names if place.has_table(table, name)]
-        if place.database and present:
-            for raw in read_rows(place.database, table, present, self._intake, "residue"):
-                cells = [columns.as_content(raw[name])["text"] for name in present]
-                for row in zip(*cells, strict=True):
-                    yield dict.fromkeys(names) | dict(zip(present, row, strict=True))
+
+def rows_of(place: Place, intake: Intake, table: str, *names: str) -> Iterator[Record]:
+    """As text. A table or a column that this version lacks is empty."""
+    present = [name for name in names if place.has_table(table, name)]
+    if place.database and present:
+        for raw in read_rows(place.database, table, present, intake, "residue"):
+            cells = [columns.as_content(raw[name])["text"] for name in present]
+            for row in zip(*cells, strict=True):
+                yield dict.fromkeys(names) | dict(zip(present, row, strict=True))
 
 
 def _lines(text: str) -> list[str]:

@@ -4,21 +4,39 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from memaudit.connectors.files.entries import Record, read_file
-from memaudit.connectors.files.folder import Folder
+from memaudit.connectors.files.entries import Record
+from memaudit.connectors.files.homes import AgentFolder, is_folder
+from memaudit.connectors.files.loaded import LoadedFiles
 from memaudit.connectors.history.git.history import with_git_history
 from memaudit.connectors.ingest.intake import Intake
-from memaudit.connectors.ingest.json_fields import digest
+from memaudit.connectors.ingest.json_fields import digest, encoded
 from memaudit.connectors.locate.place import Place
 from memaudit.errors import MemauditError
-from memaudit.snapshot.manifest import Store
-from memaudit.systems import notes
+from memaudit.store.file_rules import NOTE, FileRule, Fit
+from memaudit.systems.openclaw import PERSONAL_SKILLS
+from memaudit.systems.openclaw.conversations import TRANSCRIPTS
+from memaudit.systems.openclaw.home import (
+    DAILY,
+    Home,
+    databases_of,
+    homes_at,
+    is_home,
+    is_workspace,
+)
 from memaudit.systems.openclaw.index import Index, is_index
+from memaudit.systems.openclaw.tasks import read_tasks
 
-_LOADED = {"USER.md", "DREAMS.md", "SOUL.md", "IDENTITY.md", "TOOLS.md", "HEARTBEAT.md", "BOOT.md"}
-_DAILY = re.compile(r"(?:^|/)memory/\d{4}-\d\d-\d\d[^/]*\.md$")
+_LOADED = re.compile(
+    r"(?i)(?:(?:users/[^/]+/)?USER|DREAMS|SOUL|IDENTITY|TOOLS|HEARTBEAT|BOOT|BOOTSTRAP)\.md"
+)
+_PERSON = re.compile(r"(?:^|/)users/([^/]+)/USER\.md$")
 _PROMOTION = re.compile(rb"<!--\s*openclaw-memory-promotion:(.{0,1000}?\S)\s*+-->$")
-_DATABASES = "agents/*/agent/openclaw-agent.sqlite"
+_MEMORY = Fit(FileRule(globs=["*"], kind="memory"))
+_UNDATED = Fit(FileRule(globs=["*"], kind="daily"))
+_DAILY = Fit(FileRule(globs=["*"], kind="daily", tier="episodic"))
+_SCRIPT = Fit(FileRule(globs=["*"], kind="script", entries="whole"))
+
+Found = Iterator[tuple[Path, Fit]]
 
 
 def claim(places: Sequence[Place]) -> list[Place]:
@@ -26,9 +44,9 @@ def claim(places: Sequence[Place]) -> list[Place]:
     for place in places:
         if is_index(place):
             claimed.append(place)
-        elif place.folder and _is_home(place.folder / ".openclaw"):
-            claimed.append(place.workspace.place(place.folder / ".openclaw"))
-        elif place.folder and (_is_home(place.folder) or _is_workspace(place.folder)):
+        elif place.folder and (homes := homes_at(place.folder)):
+            claimed += map(place.workspace.place, homes)
+        elif place.folder and is_workspace(place.folder):
             claimed.append(place)
     return claimed
 
@@ -39,50 +57,49 @@ def tables(place: Place) -> list[str]:
 
 
 def read(places: Sequence[Place], intake: Intake) -> None:
+    space = places[0].workspace
     roots = [place.folder for place in places if place.folder]
-    databases = [place for place in places if not place.folder]
-    databases += [
-        places[0].workspace.place(path)
-        for root in roots
-        for path in sorted(root.glob(_DATABASES))
-        if not path.is_symlink()
-    ]
-    index = Index([place for place in dict.fromkeys(databases) if _opens(place, intake)], intake)
-    files = 0
-    for root in roots:
-        folder = Folder(root, intake)
-        records = list(with_git_history(_records(folder, intake), folder, intake))
+    given = [each.folder for each in space.places.values() if each.is_given and each.folder]
+    homes = [Home(root, given, intake) for root in roots if is_home(root)]
+    alone = [root for root in roots if not is_home(root)]
+    workspaces = [*alone, *(each for home in homes for each in home.workspaces)]
+    # Each database, with the workspaces that it may be the index of.
+    databases = {place: workspaces for place in places if not place.folder} | {
+        space.place(path): [home.workspace_of(path.parents[1].name), *alone]
+        for home in homes
+        for path in databases_of(home.root)
+    }
+    index = Index({place: of for place, of in databases.items() if _opens(place, intake)}, intake)
+    read_tasks(
+        [*databases, *(space.place(h.root / "state/openclaw.sqlite") for h in homes)], intake
+    )
+
+    # What the settings name beyond a state folder is read from the given folder that holds it.
+    beyond = [folder for folder in given if folder not in roots]
+    folders = [AgentFolder(root, roots, intake, space.credentials) for root in roots]
+    folders += [AgentFolder(top, [top, top / ".."], intake, space.credentials) for top in beyond]
+    for folder in folders:
+        files = LoadedFiles(folder, space, intake)
+        loaded = files.read(_files_in(folder, files, homes, alone, roots))
+        records = list(with_git_history(map(_with_owner, loaded), folder, intake))
         intake.add_records("memories", records)
-        intake.add_records("writes", _writes(records, index))
-        files += len(folder.hashed)
-        location = str(root.absolute())
-        intake.stores.append(
-            Store(location=location, system="openclaw", driver="files", files=folder.hashed)
-        )
-    if not (files or index.chunks):
+        paths = {folder.name(path): path for path in files.fits}
+        intake.add_records("writes", _writes(records, paths, index))
+        if folder.hashed or folder.root in roots:
+            intake.stores.append(folder.as_store("openclaw"))
+
+    if any(folder.hashed for folder in folders):
+        intake.add_records("residue", index.stale_chunks())
+    elif index.chunks or any(place.has_table(TRANSCRIPTS) for place in databases):
+        intake.add_records("memories", index.chunks_as_memories())
+        intake.not_supplied.append("the workspace (its index was read in its place)")
+    else:
         raise MemauditError(
             f"{places[0].name} is OpenClaw's, but holds no memory file. Give the workspace."
         )
-    if files:
-        intake.add_records("residue", index.stale_chunks())
-    else:
-        intake.add_records("memories", index.chunks_as_memories())
-        intake.not_supplied.append("the workspace (its index was read in its place)")
     intake.not_supplied += ["a write log", *([] if databases else ["the agent's database"])]
-
-
-def _is_home(path: Path) -> bool:
-    has_workspace = any(each.is_dir() for each in path.glob("workspace*"))
-    is_marked = path.resolve().name == ".openclaw" or (path / "openclaw.json").exists()
-    return any(path.glob(_DATABASES)) or (
-        has_workspace and (is_marked or _is_workspace(path / "workspace"))
-    )
-
-
-def _is_workspace(path: Path) -> bool:
-    has_own_file = any((path / name).exists() for name in ("SOUL.md", "DREAMS.md", "USER.md"))
-    has_daily_note = any(_DAILY.search(each.as_posix()) for each in path.glob("memory/*.md"))
-    return path.resolve().parent.name == ".openclaw" or (has_own_file and has_daily_note)
+    if not any(home.root.parent in given for home in homes):
+        intake.not_supplied.append(PERSONAL_SKILLS)
 
 
 def _opens(place: Place, intake: Intake) -> bool:
@@ -93,37 +110,54 @@ def _opens(place: Place, intake: Intake) -> bool:
     return place.database is not None
 
 
-def _records(folder: Folder, intake: Intake) -> Iterator[Record]:
-    is_home = _is_home(folder.root)
-    starts = (
-        [*sorted(folder.root.glob("workspace*")), folder.root / "skills"]
-        if is_home
-        else [folder.root]
-    )
-    for start in filter(Path.is_dir, starts):
-        for path in folder.walk(start):
-            name = path.relative_to(start).as_posix()
-            kind = notes.SYSTEM.kind_of(path, folder.root)
-            if name.startswith("memory/") and kind:
-                tier = "episodic" if _DAILY.search(name) else "working"
-                yield from read_file(folder, intake, path, "daily", tier=tier, scope="user")
-            elif name in _LOADED:
-                yield from read_file(folder, intake, path, "memory", scope="user")
-            elif kind and (kind != "note" or not is_home):
-                yield from read_file(folder, intake, path, kind, scope="user")
-            elif kind:
-                folder.skip(path, "not read: OpenClaw does not load it as memory", "notice")
+def _files_in(
+    folder: AgentFolder, files: LoadedFiles, homes: list[Home], alone: list[Path], roots: list[Path]
+) -> Found:
+    """A file that comes twice is read as it came last."""
+
+    def is_here(path: Path) -> bool:
+        return next(filter(path.is_relative_to, [*roots, folder.root]), None) == folder.root
+
+    for home in homes:
+        for start in filter(is_here, [home.root, *home.skill_folders]):
+            yield from files.find(start)
+        for start in filter(is_here, home.extra_paths):
+            paths = folder.walk(start) if is_folder(start) else [start]
+            yield from ((path, _MEMORY) for path in paths if path.suffix.lower() == ".md")
+        for start in filter(is_here, (each / "hooks" for each in (home.root, *home.workspaces))):
+            yield from ((path, _SCRIPT) for path in folder.walk(start))
+    for start in filter(is_here, [*alone, *(each for home in homes for each in home.workspaces)]):
+        yield from files.find(start)
+        yield from _workspace_files(start, folder, files, with_notes=start in alone)
 
 
-def _writes(records: list[Record], index: Index) -> Iterator[Record]:
+def _workspace_files(
+    start: Path, folder: AgentFolder, files: LoadedFiles, *, with_notes: bool
+) -> Found:
+    for path in folder.walk(start):
+        name, fit = path.relative_to(start).as_posix(), files.fit(path)
+        if name.startswith("memory/") and fit:
+            yield path, _DAILY if DAILY.search(name) else _UNDATED
+        elif _LOADED.fullmatch(name):
+            yield path, _MEMORY
+        elif with_notes and fit and fit.rule.kind == NOTE:
+            yield path, fit
+
+
+def _with_owner(record: Record) -> Record:
+    person = _PERSON.search(record["container"])
+    return record | {"scope": "user", "user_id": person and person[1]}
+
+
+def _writes(records: list[Record], paths: dict[str, Path], index: Index) -> Iterator[Record]:
     """What the database says of each entry. A promotion marker names the entry that follows it."""
     key: str | None = None
     container = None
     for record in records:
-        marker = _PROMOTION.search(record["text"])
+        marker = _PROMOTION.search(encoded(record["text"]))
         own_key = key if record["container"] == container else None
         key = marker[1].decode(errors="replace") if marker else None
         container = record["container"]
-        if known := index.origin_of(record["container"], record["text"], own_key):
+        if known := index.origin_of(paths[container], encoded(record["text"]), own_key):
             stored = digest(record["text"])
             yield known | {"memory_id": record["memory_id"], "stored_sha256": stored}
