@@ -2,6 +2,18 @@ format: 1
 name: codex
 home_markers: [.codex/sessions]
 credentials: [auth.json]
+hidden_homes: [.codex]
+
+# What it drew from each session, before that is merged into memories/.
+recognised_by:
+  stage1_outputs: [thread_id, raw_memory, rollout_summary]
+internal_tables: [_sqlx_migrations, jobs, consolidation_progress]
+mapping:
+  memories:
+    table: stage1_outputs
+    key: thread_id
+    columns: {text: raw_memory, created_at: generated_at}
+
 files:
   - kind: settings
     entries: settings
