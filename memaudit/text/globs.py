@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from itertools import takewhile
+from itertools import product, takewhile
 
 import re2
 
@@ -31,7 +31,7 @@ class Globs:
         self.fits = compile_globs(globs).search
         names, heads, ways = [], [], []
         for parts in (glob.split("/") for glob in globs):
-            head = list(takewhile(lambda part: "*" not in part, parts[:-1]))
+            head = list(takewhile(lambda part: not {"*", "?"} & set(part), parts[:-1]))
             if head and parts[-1].startswith("*"):
                 heads.append(head)
                 ways += ["/".join(head), "/".join([*head, "**"])]
@@ -39,20 +39,25 @@ class Globs:
                 names.append(_TOKEN.sub(_as_regex, parts[-1].replace("**", "*")))
             if parts[0].startswith("."):
                 ways += ["/".join(head[:end]) for end in range(1, len(head) + 1)]
-        self._head_names = compile_globs(head[-1] for head in heads).match
-        self._heads = compile_globs(map("/".join, heads)).search
+        # Whether files of any name may fit from a folder down, and the names of such folders.
+        self.opens = compile_globs(map("/".join, heads)).search
+        self.heads = {name.lower() for head in heads for name in _spellings(head[-1])}
         # Whether a folder lies on the way to files that fit.
         self.leads_to = compile_globs(ways).search
         options = re2.Options()
         options.encoding, options.case_sensitive = re2.Options.Encoding.LATIN1, False
+        self._has_names = bool(names)
         self._names = re2.Set.SearchSet(options)
         self._names.Add(f"/(?:{'|'.join(names)})/".encode())
         self._names.Compile()
 
     def may_name(self, names: bytes) -> bool:
         """Whether a file may fit by its name alone. There is a `/` around each of the `names`."""
-        return bool(self._names.Match(names))
+        return self._has_names and bool(self._names.Match(names))
 
-    def opens(self, folder: str) -> bool:
-        """Whether files of any name may fit from this folder down."""
-        return bool(self._head_names(folder.rpartition("/")[2]) and self._heads(folder))
+
+def _spellings(glob: str) -> Iterable[str]:
+    tokens = _TOKEN.findall(glob)
+    return map(
+        "".join, product(*(each.strip("{}").split(",") if each[1:] else each for each in tokens))
+    )

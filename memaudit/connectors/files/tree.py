@@ -28,8 +28,8 @@ class Listing(NamedTuple):
 
     real: str
     names: bytes
-    folders: list[str]
-    others: list[str]
+    folders: tuple[str, ...]
+    others: tuple[str, ...]
     is_case: bool = False
     error: OSError | None = None
 
@@ -73,6 +73,7 @@ class Tree:
         left, real = set(map(str, leave)), os.path.realpath(start)
         top = Path(real).name if known_as is None else known_as
         is_open = globs is None or bool(globs.leads_to(top))
+        heads = globs.heads if globs else set()
         pending = [(top, self.listing(real), is_open)]
         while pending:
             folder, listing, is_open = pending.pop()
@@ -80,11 +81,11 @@ class Tree:
             if listing.error:
                 on_error(Path(start, folder[len(top) + 1 :]), listing.error)
             elif globs is None:
-                names = [*names, *listing.files]
+                names = (*names, *listing.files)
             elif is_open or globs.may_name(listing.names):
                 fitting = (name for name in listing.files if globs.fits(f"{folder}/{name}"))
-                names = [*names, *fitting]
-            for name in sorted(names):
+                names = (*names, *fitting)
+            for name in sorted(names) if names else ():
                 path = f"{listing.real}{os.sep}{name}"
                 if (os.path.realpath(path) if name in listing.others else path) not in left:
                     yield Path(start, folder[len(top) + 1 :], name)
@@ -93,24 +94,26 @@ class Tree:
                 if name in VENDORED or path in left or (below := self.listing(path)).is_case:
                     continue
                 if enters is None or enters(inner, below):
-                    pending.append((inner, below, is_open or bool(globs and globs.opens(inner))))
+                    opens = is_open or (name.lower() in heads and globs and globs.opens(inner))
+                    pending.append((inner, below, bool(opens)))
 
 
 def _listed(real: str) -> Listing:
-    files, folders, others = [""], [], []
     try:
-        with os.scandir(real) as entries:
-            for entry in entries:
-                if entry.is_symlink():
-                    others.append(entry.name)
-                elif entry.is_file():
-                    files.append(entry.name)
-                else:
-                    (folders if entry.is_dir() else others).append(entry.name)
+        with os.scandir(real) as listing:
+            entries = list(listing)
+        files = [each.name for each in entries if each.is_file(follow_symlinks=False)]
+        folders, others = [], []
+        for each in entries if len(files) < len(entries) else ():
+            if each.is_dir(follow_symlinks=False):
+                folders.append(each.name)
+            elif not each.is_file(follow_symlinks=False):
+                others.append(each.name)
     except OSError as error:
-        return Listing(real, b"/", [], [], error=error)
-    names = os.fsencode("/".join(files) + "/")
-    return Listing(real, names, sorted(folders), others, "snapshot" in folders and is_case(real))
+        return Listing(real, b"/", (), (), error=error)
+    names = os.fsencode("/".join(["", *files, ""]))
+    has_case = "snapshot" in folders and is_case(real)
+    return Listing(real, names, tuple(sorted(folders)), tuple(others), has_case)
 
 
 def is_case(folder: str | Path) -> bool:
