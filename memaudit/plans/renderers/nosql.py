@@ -10,16 +10,17 @@ from memaudit.plans.renderers.sql import content
 from memaudit.snapshot.nosql_recipe import NoSqlRecipe
 from memaudit.store import nosql_rows
 
+_LOGIN = "If the snapshot's user may only read, name another in --store URL."
 CAVEATS = {
     "redis": Caveats(
-        ("The script needs the `redis` package, and takes a password from REDISCLI_AUTH.",),
+        ("The script needs the `redis` package, and takes a password from REDISCLI_AUTH.", _LOGIN),
         (
             "Redis's RDB and append-only files, until they are rewritten.",
             "Other keys that name a removed one, such as an index that the application keeps.",
         ),
     ),
     "mongodb": Caveats(
-        ("The script needs `pymongo`, and takes a password from MONGODB_PASSWORD.",),
+        ("The script needs `pymongo`, and takes a password from MONGODB_PASSWORD.", _LOGIN),
         ("MongoDB's oplog, journal and backups.",),
     ),
 }

@@ -140,7 +140,7 @@ def table_name(key: bytes) -> str:
     """`memory:7` is in `memory`, `app:memory:7` in `app:memory`, `u:7:notes` in `u:*:notes`."""
     parts = redis_name(key).split(":")
     if len(parts) == 1:
-        parts = re.split(r"[_./-]", parts[0], maxsplit=1)[:1]
+        parts = re.split(r"[_./-]", parts[0])
     first = parts[0] if _NAME.fullmatch(parts[0]) else "*"
     topic = next((at for at, part in enumerate(parts[:4]) if _TOPIC.fullmatch(part)), 0)
     return ":".join([first, *["*"] * (topic - 1), parts[topic]]) if topic else first
