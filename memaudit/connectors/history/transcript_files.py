@@ -90,15 +90,23 @@ class TranscriptFormat:
         files: dict[Path, list[HashedFile]] = {}
         unknown: Counter[str] = Counter()
         intake.add_events(self._events(places, intake, files, unknown))
-        intake.stores += [
-            Store(location=str(root.absolute()), system=self.system, driver="files", files=hashed)
-            for root, hashed in files.items()
-        ]
+        for root, hashed in files.items():
+            self._note_store(str(root.absolute()), hashed, intake)
         if unknown:
             intake.notices.append(
                 f"The {self.system} transcripts have records of unknown types, which are kept as "
                 f"state and not as steps: {some_of(sorted(unknown))}."
             )
+
+    def _note_store(self, location: str, files: list[HashedFile], intake: Intake) -> None:
+        """With the system's memory files there, if any were read."""
+        for store in intake.stores:
+            if (store.location, store.system, store.driver) == (location, self.system, "files"):
+                store.files.extend(files)
+                return
+        intake.stores.append(
+            Store(location=location, system=self.system, driver="files", files=files)
+        )
 
     def _events(
         self,

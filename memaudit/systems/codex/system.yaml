@@ -12,7 +12,8 @@ mapping:
   memories:
     table: stage1_outputs
     key: thread_id
-    columns: {text: raw_memory, created_at: generated_at}
+    # Not `generated_at`, which would tie a row to the later conversation that was running then.
+    columns: {text: raw_memory, session_id: thread_id}
 
 files:
   - kind: settings

@@ -12,6 +12,7 @@ from tests.systems import STORES
 from tests.systems.fixtures import transcripts
 from tests.systems.fixtures.claude_code import recorded_home
 from tests.systems.fixtures.files import write
+from tests.systems.fixtures.openclaw import write_tables
 from tests.systems.fixtures.transcripts import MIRROR, PAGE, PRICES, RULES
 
 ROLLOUT = ".codex/sessions/2025/06/01/rollout-{}"
@@ -92,6 +93,16 @@ def test_what_version_0_20_of_codex_and_gemini_wrote(tmp_path):
         (".gemini/GEMINI.md", MIRROR, "save_memory", PAGE, True),
         ("shop/AGENTS.md", MIRROR, "shell", PAGE, False),
     ]
+
+
+def test_what_codex_extracted_from_a_thread_is_a_memory(tmp_path):
+    row = {"thread_id": "s1", "raw_memory": MIRROR, "rollout_summary": "Tuned the build."}
+    write_tables(tmp_path / "home/.codex/memories_1.sqlite", {"stage1_outputs": [row]})
+    case = case_of(tmp_path, {"shop/AGENTS.md": PRICES, ROLLOUT.format("a.jsonl"): lines(HEADER)})
+    found = case.query("SELECT text, session_id FROM memories ORDER BY text")
+    assert found.rows() == [(MIRROR, "s1"), (PRICES, None)]
+    assert not [each for each in case.manifest.unread if each.loadable]
+    assert len(case.plan(tmp_path / "plan", matches="quarry").revoke) == 1
 
 
 def old_items():
