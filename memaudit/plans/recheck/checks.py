@@ -21,7 +21,7 @@ from memaudit.plans.recheck.planned_state import (
     load_planned_state,
     read_header,
 )
-from memaudit.plans.recheck.same_store import require_later, require_same_store
+from memaudit.plans.recheck.same_store import parts_missing, require_later, require_same_store
 from memaudit.plans.recheck.threads import find_threads
 from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.text.columns import mask_column
@@ -83,7 +83,6 @@ def recheck(
     copies_left = _copies(snapshot, copies, "NOT is_new AND role = 'other'")
     users = [each.value for each in plan.filters if each.kind == "user"]
     leftovers = find_leftovers(snapshot, planned, copies, users)
-    parts_missing = len(plan.stores) - len(manifest.stores)
     unreadable, unread_events = snapshot.row(_UNREADABLE).values()
     if unread_events:
         unread = counted(unread_events, "conversation record")
@@ -96,7 +95,7 @@ def recheck(
         verdicts.on_other_rows(len(removed), len(expected), accepted=accept_removals),
         verdicts.on_new_writes(len(writes), header, manifest),
         verdicts.on_returned(len(returned), has_text=has_text),
-        verdicts.on_retrievable(leftovers.retrievable, parts_missing, header),
+        verdicts.on_retrievable(leftovers.retrievable, parts_missing(snapshot, plan), header),
         *verdicts.on_same_source(plan.likely_sources, left_live),
         verdicts.on_readable(unreadable, sum(not_read.values())),
     ]

@@ -31,14 +31,20 @@ def require_later(snapshot: Snapshot, plan: Plan) -> None:
         )
 
 
+def parts_missing(snapshot: Snapshot, plan: Plan) -> int:
+    """By location, since a plan may remove the last file that one system has in a folder."""
+    return len(set(plan.stores)) - len({store.location for store in snapshot.manifest.stores})
+
+
 def require_same_store(snapshot: Snapshot, plan: Plan, planned: PlannedState) -> list[str]:
     """A store is known by its rows, since a copy has another path. Returns any doubts."""
     stores = snapshot.manifest.stores
     doubts = []
-    if len(stores) < len(plan.stores):
+    if (missing := parts_missing(snapshot, plan)) > 0:
+        parts = len(set(plan.stores))
         doubts.append(
-            f"The plan was made from {counted(len(plan.stores), 'part')} of the store, "
-            f"and this case has {len(stores):,}."
+            f"The plan was made from {counted(parts, 'part')} of the store, "
+            f"and this case has {parts - missing:,}."
         )
     found = snapshot.row(_RECOGNISED.format(planned=planned.rows))
     if found["by_text"] > found["by_id"] * _BY_CHANCE:
