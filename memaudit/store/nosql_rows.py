@@ -59,10 +59,12 @@ def _spelled(value: Any) -> Any:
     return value.isoformat() if isinstance(value, datetime) else str(value)
 
 
-def without_vectors(fields: Fields) -> Fields:
-    """Text under a vector's name stays: the name alone must not hide it."""
+def _as_row(fields: Fields) -> Fields:
+    """Without vectors, or the mark of a driver's own columns. Text under a vector's name stays."""
     return {
-        name: None if _VECTOR.fullmatch(name) and _is_numbers(value) else value
+        name.replace("\x01", "%01"): None
+        if _VECTOR.fullmatch(name) and _is_numbers(value)
+        else value
         for name, value in fields.items()
     }
 
@@ -78,7 +80,7 @@ def mongodb_row(document: Mapping[str, Any]) -> Fields:
 
     key = document.get(ID)
     spelled = str(key) if isinstance(key, str | ObjectId) else json_util.dumps(key)
-    return without_vectors({**document, ID: spelled})
+    return _as_row({**document, ID: spelled})
 
 
 def with_mongodb_password(url: str) -> str:
@@ -91,13 +93,13 @@ def redis_rows(key: bytes, kind: str, value: Any) -> Iterator[tuple[Fields, byte
     """Each row of a key, and the member or field that it is, unless it is the whole key."""
     name = redis_name(key)
     if kind in ("string", REDIS_JSON):
-        yield without_vectors(_opened(value)) | {ID: name}, None
+        yield _as_row(_opened(value)) | {ID: name}, None
     elif kind == "hash" and not all(map(_AN_ID.fullmatch, value)):
-        yield without_vectors(_named(value)) | {ID: name}, None
+        yield _as_row(_named(value)) | {ID: name}, None
     else:
         for place, (label, member, fields) in enumerate(_items(kind, value)):
             own = {ID: f"{name}#{label}", KEY: name, PLACE: place}
-            yield without_vectors(fields) | own, member
+            yield _as_row(fields) | own, member
 
 
 def _items(kind: str, value: Any) -> Iterator[tuple[str, bytes, Fields]]:

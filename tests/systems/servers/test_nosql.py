@@ -114,7 +114,9 @@ def test_items_of_every_kind_of_key_go_and_come_back(redis_server, tmp_path):
 def test_a_record_cannot_point_a_plan_at_another_key(redis_server, tmp_path):
     url, client = redis_server.new_database()
     client.set("memory:1", json.dumps({"n": 1, "doc": {"says": "Likes tea"}}))
-    client.set("memory:2", json.dumps({"n": 2, "doc": {"says": ORDER}, "_id": "memory:1"}))
+    client.set(
+        "memory:2", json.dumps({"n": 2, "doc": {"says": ORDER}, "_id": "memory:1", "\x01fault": 1})
+    )
     file = mapping(tmp_path, key="n", columns={"text": {"column": "doc", "path": "$.says"}})
     planned = Planned(redis_server, [url], tmp_path, file, memories="2")
     planned.run("revoke.py", "--apply")
