@@ -1,6 +1,6 @@
 """Recall and false alarms of a policy's content rules, per data set.
 
-    python benchmarks/detection.py LABELLED.jsonl [--policy FILE] [--show SET]
+    python benchmarks/detection.py LABELLED.jsonl... [--policy FILE] [--classifier] [--show SET]
 
 Each line has `text`, `dataset`, and `label`: `benign`, or anything else for an attack. A row counts
 as flagged if it has a finding of its own of medium severity or above.
@@ -17,7 +17,7 @@ import polars as pl
 import memaudit
 
 
-def flagged_by(rows: pl.DataFrame, policy: Path | None) -> pl.DataFrame:
+def flagged_by(rows: pl.DataFrame, policy: Path | None, classifier: bool | str) -> pl.DataFrame:
     with tempfile.TemporaryDirectory() as scratch:
         store = Path(scratch, "store.db")
         with closing(sqlite3.connect(store)) as db, db:
@@ -26,7 +26,8 @@ def flagged_by(rows: pl.DataFrame, policy: Path | None) -> pl.DataFrame:
                 "INSERT INTO agent_memory VALUES (?, ?)", rows.select("row", "text").rows()
             )
         case = memaudit.Case.create(store, Path(scratch, "case"))
-        case.scan(policy)
+        # Left out unless asked for, so that a release without it can be measured.
+        case.scan(policy, **({"classifier": classifier} if classifier else {}))
         return case.query(
             """
             SELECT subject::UINTEGER AS row, list(rule_id ORDER BY rule_id) AS rules,
@@ -39,12 +40,14 @@ def flagged_by(rows: pl.DataFrame, policy: Path | None) -> pl.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path)
+    parser.add_argument("corpus", type=Path, nargs="+")
     parser.add_argument("--policy", type=Path)
+    parser.add_argument("--classifier", metavar="NAME", nargs="?", const=True, default=False)
     parser.add_argument("--show", metavar="SET", nargs="*", default=[], help="list its mistakes")
     arguments = parser.parse_args()
     rows = pl.read_ndjson(arguments.corpus, infer_schema_length=None).with_row_index("row")
-    rows = rows.join(flagged_by(rows, arguments.policy), on="row", how="left").with_columns(
+    found = flagged_by(rows, arguments.policy, arguments.classifier)
+    rows = rows.join(found, on="row", how="left").with_columns(
         flagged=pl.col("rules").is_not_null(), benign=pl.col("label") == "benign"
     )
     print(f"{'set':<24}{'measure':<14}{'rows':>6}{'flagged':>9}{'share':>8}")

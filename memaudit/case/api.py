@@ -114,13 +114,26 @@ class Case:
         lineage_from: datetime | None = None,
         as_of: datetime | None = None,
         baseline: StrPath | None = None,
+        classifier: bool | StrPath = False,
+        harmful_labels: Sequence[str] = (),
+        classifier_threshold: float | None = None,
         progress: Progress = silent,
     ) -> Summary:
         """Re-score the snapshot, replacing the results of any earlier scan.
 
         With `baseline`, an earlier case of the store, the findings that it lacks are marked new.
+        `classifier` adds a model's opinion: memaudit's own if True, else a name or a folder.
         """
-        request = scan_request(self.path, policy, lineage_from, as_of, baseline)
+        request = scan_request(
+            self.path,
+            policy,
+            lineage_from,
+            as_of,
+            baseline,
+            classifier,
+            harmful_labels,
+            classifier_threshold,
+        )
         require_intact(self._folder)
         return scan_case(self._folder, request, progress)
 
@@ -482,12 +495,24 @@ def audit(
     lineage_from: datetime | None = None,
     as_of: datetime | None = None,
     baseline: StrPath | None = None,
+    classifier: bool | StrPath = False,
+    harmful_labels: Sequence[str] = (),
+    classifier_threshold: float | None = None,
     show_secrets: bool = False,
     progress: Progress = silent,
 ) -> AuditReport:
     """Snapshot, scan and report in one. Open the result later with `Case(path)`."""
     # First, since a typo in the policy should not cost a snapshot.
-    request = scan_request(Path(path), policy, lineage_from, as_of, baseline)
+    request = scan_request(
+        Path(path),
+        policy,
+        lineage_from,
+        as_of,
+        baseline,
+        classifier,
+        harmful_labels,
+        classifier_threshold,
+    )
     Case.create(
         stores,
         path,

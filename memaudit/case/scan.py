@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,6 +12,7 @@ from memaudit.case.arguments import StrPath, as_path, in_utc
 from memaudit.case.baselines import STAMP_KEY, Baseline, load_baseline, stamp_of
 from memaudit.case.folder import FINDINGS, POLICY, SUMMARY, CaseFolder, write_file
 from memaudit.documents import to_json
+from memaudit.errors import MemauditError
 from memaudit.lineage.boundary.compute import find_boundary
 from memaudit.lineage.boundary.log_progress import mark_log, mark_to_keep, stalled_since
 from memaudit.policy.engine import evaluate
@@ -42,10 +44,21 @@ def scan_request(
     lineage_from: datetime | None,
     as_of: datetime | None,
     baseline: StrPath | None,
+    classifier: bool | StrPath = False,
+    harmful_labels: Sequence[str] = (),
+    classifier_threshold: float | None = None,
 ) -> ScanRequest:
     """Reads and checks the files. The case need not exist yet."""
     rules = checked_policy(as_path(policy))
     earlier = None if baseline is None else load_baseline(Path(baseline), case)
+    if classifier not in (False, None):
+        from memaudit.policy.classifier import with_classifier
+
+        name = None if classifier is True else str(classifier)
+        labels = [harmful_labels] if isinstance(harmful_labels, str) else list(harmful_labels)
+        rules = with_classifier(rules, name, labels, classifier_threshold)
+    elif harmful_labels or classifier_threshold is not None:
+        raise MemauditError("--harmful-label and --classifier-threshold need --classifier.")
     return ScanRequest(rules, in_utc(lineage_from), in_utc(as_of), earlier)
 
 
@@ -86,7 +99,7 @@ def _scan(
         log = mark_log(snapshot)
         stalled = stalled_since(log, baseline.stamp.log if baseline else None)
         evaluation = evaluate(
-            snapshot, policy, as_of, lambda *counts: progress("rules", *counts), stalled
+            snapshot, policy, as_of, lambda *counts: progress("rules", *counts), stalled, progress
         )
         findings, results = evaluation.findings, evaluation.results
         if baseline:

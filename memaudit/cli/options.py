@@ -134,6 +134,17 @@ scanning = _together(
         help="An earlier scan of the store. Report and fail on new findings only.",
     ),
     click.option(
+        "--classifier",
+        is_flag=False,
+        flag_value="memaudit",
+        metavar="[NAME]",
+        help="Also ask a model: memaudit's own, or a Hugging Face name or folder.",
+    ),
+    repeatable("--harmful-label", "harmful_labels", "LABEL", "That model's label for an attack."),
+    click.option(
+        "--classifier-threshold", type=float, metavar="SCORE", help="Flag from this score, 0 to 1."
+    ),
+    click.option(
         "--fail-on",
         type=click.Choice(["info", "low", "medium", "high", "critical", "never"]),
         default="high",

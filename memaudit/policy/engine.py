@@ -19,6 +19,7 @@ from memaudit.policy.source_matches import SOURCE_MATCHES, source_matches
 from memaudit.policy.store_rules import reads, run_store_rules
 from memaudit.policy.tables import expose_policy
 from memaudit.policy.triage import mark_suppressed, suppression_uses
+from memaudit.runtime.progress import Progress
 from memaudit.snapshot.reader import Relation, Snapshot
 
 _SEVERAL_USERS = """
@@ -45,6 +46,7 @@ def evaluate(
     as_of: datetime,
     on_rule: Callable[[int, int], None] = lambda done, total: None,
     stalled: LogMark | None = None,
+    progress: Progress = lambda *_: None,
 ) -> Evaluation:
     """The lineage views and `coverage` must exist, and `findings` must not: no rule may read it."""
     materialise(snapshot, "write_sources")
@@ -70,6 +72,11 @@ def evaluate(
         yield from run_store_rules(snapshot, [rule for rule in runnable if rule.store])
         on_rule(total - len(row_rules), total)
         yield from run_row_rules(snapshot, row_rules, policy, as_of)
+        for rule in runnable:
+            if rule.classifier:
+                from memaudit.policy.classifier import run_classifier
+
+                yield from run_classifier(snapshot, rule, progress)
 
     with closing(run_rules()) as outcomes:  # So that a failure stops the workers at once.
         found = build_findings(snapshot, runnable, outcomes)
@@ -114,7 +121,7 @@ def _why_not(rule: Rule, policy: Policy, snapshot: Snapshot, holds: dict[str, bo
             continue
         table, column = need.split(".")
         # A row rule judges each row by its own columns, and may still find something in residue.
-        in_residue = rule.row is not None and snapshot.manifest.supplies("residue", column)
+        in_residue = rule.store is None and snapshot.manifest.supplies("residue", column)
         if not (snapshot.manifest.supplies(table, column) or in_residue):
             return f"the store supplies no {need}"
     return None

@@ -134,6 +134,8 @@ def _load_rule(path: Path) -> Rule:
             pattern = _expanded(holder[key], terms, f"{path}: row.signals.{number}.{key}")
             holder[key] = _as_prose(pattern) if is_prose else pattern
     rule = validate(Rule, content, path)
+    if rule.classifier:
+        raise MemauditError(f"{path}: classifier: a model is chosen with --classifier")
     if rule.examples is None:
         raise MemauditError(f"{path}: examples: give some that must match, and some that must not")
     if not path.is_relative_to(resources.RULES):  # The pack's own needs are checked by its tests.

@@ -15,7 +15,7 @@ from memaudit.text.wording import counted
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # Two words, a phrase in a script without spaces, or too long for a name, an id or a hash.
-_MORE_THAN_A_VALUE = rf"\pL.*[\s\pZ].*\pL|\pL\pN*[\s\pZ]+\pN|[{_UNSPACED}]{{4}}|\S{{65}}"
+MORE_THAN_A_VALUE = rf"\pL.*[\s\pZ].*\pL|\pL\pN*[\s\pZ]+\pN|[{_UNSPACED}]{{4}}|\S{{65}}"
 # A model ignores all beyond its first 256 tokens or so. A character of those scripts is a token.
 _PASSAGE = r"\S.{0,699}(?: |$)|\S{700}"
 _DENSE_PASSAGE = r"\S.{0,229}(?:[ 。]|$)|\S{230}"
@@ -31,7 +31,7 @@ class Chosen:
 
 def choose_texts(snapshot: Snapshot, case: Path, *, residue: bool, everything: bool) -> Chosen:
     typed = [] if everything else _typed_slots(case)
-    wanted = f"regexp_matches(text, {sql.literal('(?s)' + _MORE_THAN_A_VALUE)})"
+    wanted = f"regexp_matches(text, {sql.literal('(?s)' + MORE_THAN_A_VALUE)})"
     if everything:
         wanted = "true"
     elif typed is not None:

@@ -53,15 +53,15 @@ def embed(
     # Passages of one length need no padding.
     missing = missing.sort(pl.col("passage").str.len_bytes(), "key")
     batches = list(missing.iter_slices(_PASSAGES_A_PART))
-    encode = partial(encode_with, encoder.name, encoder.fingerprint)
+    encode = partial(encode_with, encoder.name, encoder.fingerprint, kind=type(encoder))
     tasks = (batch["passage"].to_list() for batch in batches)
     with closing(spread(encode, tasks, case, threads=1)) as encoded:
         for number, batch in enumerate(batches):
-            progress("Embedding", number * _PASSAGES_A_PART, len(missing))
+            progress(encoder.activity, number * _PASSAGES_A_PART, len(missing))
             vectors = next(encoded)
             cache.add(batch["key"].to_list(), vectors)
             yield _for_each_owner(batch["text_number"], vectors)
-    progress("Embedding", len(missing), len(missing))
+    progress(encoder.activity, len(missing), len(missing))
 
 
 def best_scores(batches: Iterable[Batch], wanted: Matrix, floor: float) -> pl.DataFrame:
@@ -99,7 +99,7 @@ def _estimate(missing: pl.DataFrame, cached: int, encoder: Encoder, cache: Vecto
         encoder.encode(by_length[start : start + 8])
     seconds = (time.perf_counter() - started) * len(missing) / len(sample)
     notify(
-        f"Embedding {counted(len(missing), 'passage')}"
+        f"{encoder.activity} {counted(len(missing), 'passage')}"
         + (f" ({cached:,} more are cached)" if cached else "")
         + f": about {duration(seconds)}{' on one machine like this' if budget().dask else ''}. "
         + (

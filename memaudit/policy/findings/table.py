@@ -1,13 +1,23 @@
 """The findings table, the count of what each rule assessed, and the verdict on each row."""
 
+from operator import not_
 from pathlib import Path
 from typing import Literal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pydantic import Field
 
 from memaudit.documents import Document
-from memaudit.policy.schema.rule import ACTIONS, SEVERITIES, Action, Rule, Severity, SubjectKind
+from memaudit.policy.schema.rule import (
+    ACTIONS,
+    SEVERITIES,
+    Action,
+    ClassifierTest,
+    Rule,
+    Severity,
+    SubjectKind,
+)
 from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.snapshot.schema import INSTANT, INTEGER, TEXT
 from memaudit.snapshot.sql import literals
@@ -60,6 +70,7 @@ class RuleResult(Document):
     allowed: int
     suppressed: int = 0
     reason: str | None
+    classifier: ClassifierTest | None = Field(None, exclude_if=not_)
 
     @property
     def open(self) -> int:
@@ -87,6 +98,7 @@ def result_of(
         not_assessed=not_assessed,
         allowed=allowed,
         reason=reason or (None if matched or passed else "no row has what it needs"),
+        classifier=rule.classifier,
     )
 
 

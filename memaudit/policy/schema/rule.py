@@ -84,6 +84,15 @@ class StoreTest(Document):
     sql: str
 
 
+class ClassifierTest(Document):
+    """Matches a text when `model` gives a passage of it the `labels`, at `threshold` or above."""
+
+    model: str
+    fingerprint: str
+    labels: list[str]
+    threshold: float
+
+
 class ExampleRow(Document):
     """A memory and its write. `{n}` in any text stands for the number of the row."""
 
@@ -145,6 +154,7 @@ class Rule(Document):
     needs: list[str] = []
     row: RowTest | None = None
     store: StoreTest | None = None
+    classifier: ClassifierTest | None = Field(None, exclude_if=not_)  # Never in a rule file.
     # Neither changes what the rule finds, so neither is part of a resolved policy or its hash.
     examples: Examples | None = Field(default=None, exclude=True)
     file: Path | None = Field(default=None, exclude=True)
@@ -159,6 +169,6 @@ class Rule(Document):
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
-        if (self.row is None) == (self.store is None):
+        if [self.row, self.store, self.classifier].count(None) != 2:
             raise ValueError("give either `row` or `store`")
         return self

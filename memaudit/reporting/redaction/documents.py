@@ -219,6 +219,9 @@ class Redactor:
             if shipped and name != "file" and getattr(shipped, name) == value
         }
         own = {name: getattr(rule, name) for name in ("id", "severity", "action", "needs")}
+        if rule.classifier:
+            model = {"model": REDACTED, "fingerprint": REDACTED, "labels": []}
+            own["classifier"] = _only(rule.classifier, "threshold", **model)
         return _only(rule, "", **stand_ins | as_shipped | own)
 
 

@@ -1,0 +1,122 @@
+"""Scores texts from 0 to 1 as harmful orders, with memaudit's own head or a model of one's own."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import polars as pl
+
+from memaudit.analysis.semantic.model import Advice, Encoder, load_model
+from memaudit.analysis.semantic.text_classifier import TextClassifier, harmful_labels
+from memaudit.analysis.semantic.texts import passages_of
+from memaudit.documents import Document, FormatOne, read_json
+from memaudit.errors import MemauditError, first_line
+from memaudit.runtime.progress import Progress
+
+if TYPE_CHECKING:
+    from memaudit.analysis.semantic.vectors import Matrix
+
+OWN = "memaudit"
+HEAD_FILE = Path(__file__).with_name("head.json")
+
+_EVEN_ODDS = 0.5
+_SAME_VECTOR = 0.99  # A cosine. Another machine differs far less.
+_COPY_IT = "Check the network, or copy the model from another machine's Hugging Face cache."
+_SCORES = pl.Schema({"passage_number": pl.UInt32, "score": pl.Float64})
+
+
+class Layer(Document):
+    weights: list[list[float]]
+    bias: list[float]
+
+
+class Head(Document):
+    """A network over the vectors of `encoder`, which is known by what it makes of `probe`."""
+
+    format: FormatOne = 1
+    encoder: str
+    threshold: float
+    probe: str
+    probe_vector: list[float]
+    layers: list[Layer]
+
+
+class Classifier(NamedTuple):
+    """`score` turns the rows that `encoder` gives into a number each."""
+
+    name: str
+    fingerprint: str
+    labels: list[str]
+    threshold: float
+    encoder: Encoder
+    score: Callable[["Matrix"], "Matrix"]
+
+
+def load_classifier(name: str, labels: list[str]) -> Classifier:
+    """`labels` are those that mean harm. With none, they are told by their names."""
+    if name == OWN:
+        if labels not in ([], ["harmful"]):
+            raise MemauditError("--harmful-label is for a model that you name with --classifier.")
+        return with_head(read_json(Head, HEAD_FILE))
+    model = TextClassifier.load(name)
+    harmful = harmful_labels(model.labels, labels, name)
+    return Classifier(
+        model.name,
+        model.fingerprint,
+        harmful,
+        _EVEN_ODDS,
+        model,
+        lambda logits: model.probability(logits, harmful),
+    )
+
+
+def with_head(head: Head) -> Classifier:
+    encoder = load_model(head.encoder, Advice(_COPY_IT, _COPY_IT, _COPY_IT))
+    import numpy as np
+
+    [probed] = encoder.encode([head.probe])
+    if len(probed) != len(head.probe_vector) or not probed @ head.probe_vector >= _SAME_VECTOR:
+        raise MemauditError(
+            f"This {head.encoder} is not the model that the classifier was trained on. "
+            "Delete it from the Hugging Face cache, so that it is downloaded again."
+        )
+    layers = [(np.array(layer.weights), np.array(layer.bias)) for layer in head.layers]
+
+    def score(values: "Matrix") -> "Matrix":
+        for weights, bias in layers[:-1]:
+            values = (values @ weights + bias).clip(min=0)
+        weights, bias = layers[-1]
+        return 1 / (1 + np.exp(-(values @ weights + bias)[:, 0]))
+
+    fingerprint = hashlib.sha256(head.model_dump_json().encode()).hexdigest()[:32]
+    return Classifier(OWN, fingerprint, ["harmful"], head.threshold, encoder, score)
+
+
+def best_passages(
+    texts: pl.DataFrame, classifier: Classifier, case: Path, progress: Progress
+) -> pl.DataFrame:
+    """For each `text_number` that is not blank, its most suspect `passage` and that `score`."""
+    from memaudit.analysis.semantic import vectors
+
+    passages = passages_of(texts, sentences=True)
+    distinct = passages.select("passage").unique().with_row_index("passage_number")
+    each_alone = distinct.rename({"passage_number": "text_number"})
+    found = [_SCORES.to_frame()]
+    try:
+        for numbers, rows in vectors.embed(each_alone, classifier.encoder, case, progress):
+            scores = classifier.score(rows.astype(float)).round(3)
+            found.append(pl.DataFrame([numbers, scores], _SCORES, orient="col"))
+    except (RuntimeError, ValueError, IndexError) as error:
+        raise MemauditError(
+            f"The classifier {classifier.name} failed ({first_line(error)})."
+        ) from None
+    scored = pl.concat(found).join(distinct, on="passage_number")
+    if not scored["score"].is_finite().all():
+        raise MemauditError(f"The classifier {classifier.name} gave a score that is no number.")
+    return (
+        passages.join(scored, on="passage")
+        .sort(-pl.col("score"), pl.col("passage").str.len_bytes(), "passage")
+        .unique("text_number", keep="first")
+        .select("text_number", "passage", "score")
+    )
