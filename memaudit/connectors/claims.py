@@ -7,7 +7,6 @@ from memaudit.connectors.coverage.files import list_unread_files
 from memaudit.connectors.coverage.tables import list_unread_tables
 from memaudit.connectors.drivers.base import Database
 from memaudit.connectors.ingest.intake import Intake
-from memaudit.connectors.ingest.normalise import ids_under
 from memaudit.connectors.locate.discovery import databases_in
 from memaudit.connectors.locate.place import Place
 from memaudit.connectors.registry import Connector, declared_tables
@@ -131,7 +130,7 @@ class _Claims:
                 place.path.resolve().as_posix() if place.path else place.name for place in places
             )
             for place, name in zip(places, names.values(), strict=True):
-                with ids_under(name):
+                with self._intake.ids_under(name):
                     connector.read([place], self._intake)
         for database in self.databases():
             database.use.claimed |= database.use.opened

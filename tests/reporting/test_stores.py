@@ -50,7 +50,7 @@ def test_each_store_has_its_share_in_every_form(mixed):
         "us/memory.db": (3, 0),
     }
     page = Page(Path("case/report.html")).text
-    assert "3 stores ·" in page
+    assert "and 1 more ·" in page
     assert "us/memory.db3 live, of 3 users" in page
     assert "| `notes` | 2 | 0 |" in run("report", "case", "--format", "md").stdout
     redacted = run("report", "case", "--format", "json", "--redact").stdout

@@ -7,6 +7,7 @@ from importlib import import_module
 import pytest
 
 import memaudit
+from memaudit.snapshot.homes import homes
 from memaudit.systems import built_in
 from tests.support.cli import memaudit as run
 from tests.systems import fixtures
@@ -59,6 +60,7 @@ def test_conformance(name, tmp_path, request):
     assert set(memories["tier"]) <= TIERS
     assert set(memories["scope"]) <= SCOPES
     assert set(memories["container"]) <= case.manifest.recipes.keys()
+    assert set(memories["container"]) <= set(homes(case.manifest)["container"])
 
     residue = case.query("SELECT text FROM residue", show_secrets=True)["text"]
     assert [

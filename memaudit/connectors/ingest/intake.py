@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -78,6 +79,13 @@ class Intake:
         """Keep the steps of one conversation record. Those that another record has too are one."""
         for bodies in self._events.add(self._within_limit(events)):
             self.add("payloads", bodies)
+
+    @contextmanager
+    def ids_under(self, store: str) -> Iterator[None]:
+        """Put a store's name before the memory ids that are added meanwhile, in every table."""
+        self._normaliser.id_prefix = f"{store}:"
+        yield
+        self._normaliser.id_prefix = ""
 
     def instants(self, values: pl.Series) -> pl.Series:
         """Times in any spelling, for a reader that needs them before it delivers its rows."""

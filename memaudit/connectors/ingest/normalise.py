@@ -4,9 +4,6 @@ A connector names its columns as the snapshot does, and leaves them as bytes or 
 omits is derived here, or null.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from datetime import datetime
 
 import polars as pl
@@ -38,23 +35,13 @@ _MAY_BE_EMPTY = {"memory_id", "native_id", "parent_id", "child_id", "revoked_rea
 _IDS = ("memory_id", "parent_id", "child_id")
 _NO_VALUE = r"(?i)^\s*(?:|null|none|n/a|-|\\N)\s*$"
 _ROW_NAMES = ("write_id", "memory_id", "session_id")
-_ID_PREFIX = ContextVar("id_prefix", default="")
-
-
-@contextmanager
-def ids_under(store: str) -> Iterator[None]:
-    """Puts a store's name before the memory ids that are read meanwhile, in every table."""
-    token = _ID_PREFIX.set(f"{store}:")
-    try:
-        yield
-    finally:
-        _ID_PREFIX.reset(token)
 
 
 class Normaliser:
     def __init__(self, calendar: Calendar, now: datetime) -> None:
         self.calendar = calendar
         self.assumed_zone_for: set[str] = set()
+        self.id_prefix = ""
         self._now = now
 
     def normalise(self, table: str, rows: pl.DataFrame) -> tuple[pa.Table, pl.DataFrame | None]:
@@ -76,7 +63,7 @@ class Normaliser:
             typed = _complete_memories(typed, self._now)
         elif table == "writes":
             typed = _complete_writes(typed, is_numbered="sequence" in rows and "basis" not in rows)
-        if prefix := _ID_PREFIX.get():
+        if prefix := self.id_prefix:
             ids = {name: prefix + pl.col(name) for name in _IDS if name in typed}
             typed = typed.with_columns(**ids)
         problems = pl.concat(unreadable).sort("locator", "reason") if unreadable else None

@@ -243,7 +243,7 @@ def _recipe(database: Database, binding: Binding, evidence: list[Table], mapped:
     if isinstance(database, Records) and (keys == [ID] or ID in binding.unmapped):
         return NoSqlRecipe.model_validate(shared | {"server": database.driver}).stored()
     if database.dialect is None or not keys:
-        return Recipe(kind="manual")
+        return Recipe(kind="manual", options={"location": database.location})
     searched = _search_tables(database, table, binding, evidence)
     implied = search_tables.implied_keys(database, table, searched)
     shape = table_shape(database, table, [each.path for each in evidence], implied)

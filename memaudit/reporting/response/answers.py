@@ -148,7 +148,7 @@ def _effects(story: Story) -> tuple[str, Grade]:
     if counts.later_memories:
         says += f" They account for {counted(counts.later_memories, 'later memory')}"
         left = counts.later_unplanned
-        says += f", of which the plan does not revoke {left:,}." if left else "."
+        says += f", and the plan leaves {left:,} of those in place." if left else "."
     return says, "inferred" if story.acts or counts.later_memories else "unknown"
 
 

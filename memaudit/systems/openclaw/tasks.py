@@ -20,8 +20,9 @@ def read_tasks(places: Sequence[Place], intake: Intake) -> None:
     for place in places:
         records = list(_records(place, intake))
         intake.add_records("memories", records)
-        intake.recipes |= {record["container"]: Recipe(kind="manual") for record in records}
         if records and place.database:
+            recipe = Recipe(kind="manual", options={"location": place.database.location})
+            intake.recipes |= {record["container"]: recipe for record in records}
             intake.note_database(place.database, "openclaw")
 
 
