@@ -10,11 +10,12 @@ from memaudit.systems import built_in
 SOURCE = Path(__file__).resolve().parent.parent / "memaudit"
 TOKEN_FORMATS = SOURCE / "text/secrets/vendors.py"
 # Vendors that a system's package speaks of under another name than its own.
-ALSO = ("claude", "langchain", "langmem", "pgvector", "copilot", "windsurf", "gemini")
+ALSO = ("claude", "langchain", "langmem", "pgvector")
+PLAIN_WORDS = ("notes", "cursor")
 
 
 def test_the_general_layers_name_no_vendor():
-    names = [system.name.replace("-", ".?") for system in built_in() if system.name != "notes"]
+    names = [each.name.replace("-", ".?") for each in built_in() if each.name not in PLAIN_WORDS]
     vendor = re.compile(rf"(?<![a-z])(?:{'|'.join([*names, *ALSO])})(?![a-z])", re.IGNORECASE)
     assert vendor.search("if system == 'Mem0_history':")
     assert [

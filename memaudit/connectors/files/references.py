@@ -61,6 +61,6 @@ class Resolver:
         for folder in origin.relative_to(self._root).parents:
             if self._is_home(self._root / folder):
                 return [self._root / folder / rest]
-        # The given folder may be a part of the home, such as ~/.claude or ~/src/shop.
+        # The given folder may be a part of the home, such as an agent's folder or a project.
         _, found, below = f"/{rest}".partition(f"/{self._real.name}/")
         return [self._root / below] if found else []

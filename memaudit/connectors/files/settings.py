@@ -197,7 +197,9 @@ def _yaml_options(text: str) -> tuple[dict[str, Any], list[tuple[Keys, range]]]:
     options: dict[str, Any] = {}
     lines: list[tuple[Keys, range]] = []
     room = 2 * len(text)  # Aliases must not make more of the file than it is.
-    for key, value in root.value if isinstance(root, yaml.MappingNode) else ():
+    if not isinstance(root, yaml.MappingNode):
+        return options, lines
+    for key, value in root.value:
         name = str(key.value) if isinstance(key, yaml.ScalarNode) else ""
         nodes = value.value if isinstance(value, yaml.SequenceNode) else [value]
         options[name] = [each.value for each in nodes if isinstance(each, yaml.ScalarNode)]

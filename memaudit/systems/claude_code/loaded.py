@@ -39,9 +39,10 @@ class Loaded:
         config = self._layout.config
         if self._left.intersection(path.resolve().parents):
             return None
-        is_inside = config and path.is_relative_to(config)
-        name = Path(".claude", path.relative_to(config)) if config and is_inside else None
-        fit = self._files.fit(path, name and name.as_posix())
+        name = None
+        if config and path.is_relative_to(config):  # A copy of it may have another name.
+            name = f".claude/{path.relative_to(config).as_posix()}"
+        fit = self._files.fit(path, name)
         return fit.rule if fit and fit.rule.kind != NOTE else None
 
     def _find(self) -> Iterator[tuple[Path, Fit]]:
