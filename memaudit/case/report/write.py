@@ -42,12 +42,12 @@ def write_report(
 ) -> Report:
     # A plan needs no scan, so neither does its story.
     or_default = request.kind == "response" and not request.redact
+    later = [CaseFolder(request.after)] if request.after else []
     with ExitStack() as stack:
-        if request.after:
-            stack.enter_context(stages.masking(CaseFolder(request.after)))
+        stack.enter_context(stages.masking(*later))
         scan = stack.enter_context(stages.scanned(folder, or_default=or_default))
         if isinstance(target, Path):
-            for case in filter(None, [folder, request.after and CaseFolder(request.after)]):
+            for case in (folder, *later):
                 case.check_output(target)
             _refuse_to_replace(_inputs(folder, scan.snapshot.manifest, request), target)
         report, content = _build(scan, folder, request)

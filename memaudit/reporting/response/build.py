@@ -115,7 +115,7 @@ def build_response(
     effects = _effects(snapshot, names["acts"])
     story = answers.Story(
         plan=incident.plan,
-        outcome=incident.recheck and _outcome(incident.recheck, redacted),
+        outcome=_outcome(incident.recheck, redacted) if incident.recheck else None,
         counts=models.Counts(**snapshot.row(_COUNTS.format(**names))),
         sources=[models.Source(**row) for row in rows(_SOURCES)],
         milestones={each.name: each for each in _milestones(snapshot, incident)},

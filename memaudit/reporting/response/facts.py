@@ -106,10 +106,10 @@ def find_incident(snapshot: Snapshot, plan: Plan, recheck: Recheck | None) -> In
 
 
 def _listed(snapshot: Snapshot, plan: Plan) -> pl.DataFrame:
-    review = pl.Series([row.memory_id for row in plan.review if row.code in _AFFECTED], dtype=str)
+    review = [row.memory_id for row in plan.review if row.code in _AFFECTED]
     if any(row.code == "secret_in_key" for row in plan.review):  # The plan has those ids masked.
         ids = snapshot.frame("SELECT memory_id FROM memories").to_series()
-        review = ids.filter(mask_column(ids).is_in(review.implode()))
+        review = ids.filter(mask_column(ids).is_in(review)).to_list()
     return pl.concat(
         pl.DataFrame({"memory_id": ids}, {"memory_id": str}).with_columns(disposition=pl.lit(name))
         for name, ids in (("revoke", plan.revoke), ("review", review))

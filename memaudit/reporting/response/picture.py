@@ -91,7 +91,8 @@ def _stacked(column: str, nodes: list[Node]) -> list[Box]:
 
 def _wrapped(label: str, width: int, most: int) -> list[str]:
     """Defanged first, since a link that a line break divides would not be recognised."""
-    rest, lines = show(label, one_line=True).strip(), []
+    rest = show(label, one_line=True).strip()
+    lines: list[str] = []
     while len(rest) > width and len(lines) < most - 1:
         breaks = [found.end() for found in re.finditer(r"[ /]+|\[\.\]", rest[:width])]
         end = breaks[-1] if breaks else width
