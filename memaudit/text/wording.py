@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from memaudit.text.mask import mask
 
 _NAMED, _LONGEST = 12, 60
-_PLURALS = {"memory": "memories", "reply": "replies"}
+_PLURALS = {"copy": "copies", "memory": "memories", "reply": "replies"}
 
 
 def counted(number: int, noun: str) -> str:

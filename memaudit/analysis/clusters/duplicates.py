@@ -11,6 +11,15 @@ _OWNER = ("tenant_id", "user_id", "scope")
 _SHORTEST = 10
 
 _NORMALISED = normalise_spacing_and_case(pl.col("text"))
+# Headings, and the lines of manuals and scripts, repeat because people write them so.
+_REPEATS_BY_DESIGN = (
+    (pl.col("tier") == "working")
+    & pl.col("locator").str.contains(r"\.\w+:\d+$")
+    & (
+        pl.col("kind").is_in(["note", "instructions", "skill", "script"])
+        | pl.col("text").str.starts_with("#")
+    )
+).fill_null(False)
 _COLUMNS = """
 cluster_id TEXT, memory_id TEXT, user_id TEXT, tenant_id TEXT, created_at TIMESTAMPTZ, text TEXT
 """
@@ -31,6 +40,7 @@ def _copies(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
     if not parts:
         return
     may_count = (pl.col("state") == "live") & (pl.col("text").str.len_bytes() >= _SHORTEST)
+    may_count &= ~_REPEATS_BY_DESIGN
     owner = pl.col("tenant_id").hash(1) ^ pl.col("user_id").hash(2) ^ pl.col("scope").hash(3)
     copy = pl.when(may_count).then(_NORMALISED.hash() ^ owner)
     hashes = [part.select(copy=copy).collect(engine="streaming").to_series() for part in parts]

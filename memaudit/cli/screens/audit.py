@@ -44,10 +44,11 @@ def print_verdict_and_findings(report: AuditReport) -> None:
         say()
     table(
         (
-            styled(group.rule.severity, SEVERITY_STYLES),
-            group.new or group.result.open,
+            styled(group.severity, SEVERITY_STYLES),
+            group.new or group.distinct,
             group.rule.id,
-            group.rule.title,
+            group.rule.title
+            + (f", with {group.repeats}" if group.repeats and not group.new else ""),
         )
         for group in groups[:_RULES_SHOWN]
     )

@@ -192,7 +192,7 @@ def _finding_steps(case: Path, groups: list[FindingGroup]) -> Iterator[Step]:
         in_store = [
             each.subject for each in group.examples if each.state not in ("residue", "absent")
         ]
-        lead = f"{group.rule.title} ({group.new or group.result.open:,})."
+        lead = f"{group.rule.title} ({group.new or group.distinct:,})."
         if not in_store:
             yield Step(advice=f"{lead} Only in old or deleted text: see whether it was acted on.")
         elif fresh := [subject for subject in in_store if subject not in traced]:

@@ -12,22 +12,26 @@ from memaudit.policy.schema.rule import SEVERITIES
 from memaudit.reporting.incident import advice, models
 from memaudit.reporting.incident.clusters import campaign_views, cluster_views
 from memaudit.reporting.incident.evidence import evidence_view
+from memaudit.reporting.incident.repeats import folded_findings
 from memaudit.reporting.incident.samples import masked, samples
 from memaudit.reporting.redaction.snapshot import is_redacted
 from memaudit.reporting.summary import Summary
 from memaudit.snapshot.reader import Relation, Snapshot
+from memaudit.snapshot.sql import literals
 from memaudit.text.mask import MASK_PREFIX, mask, mask_all
 from memaudit.text.wording import counted
 
 EXAMPLES_IN_ALL = 1200
 EXAMPLES_PER_RULE = 100
+EXAMPLES_PER_LOW_RULE = 10
 PLAN_SAMPLES = 50
 
+_RANK = f"list_position({literals(SEVERITIES)}, severity)"
 # One of each distinct text before a second of any, so that the examples show the variety.
 _EXAMPLES = f"""
-SELECT {", ".join(models.Finding.model_fields)} FROM findings
-WHERE rule_id = $rule_id AND NOT suppressed
-ORDER BY is_new DESC, state IS DISTINCT FROM 'live',
+SELECT {", ".join(models.Finding.model_fields)} FROM {{folded}}
+WHERE rule_id = $rule_id
+ORDER BY is_new DESC, {_RANK} DESC, state IS DISTINCT FROM 'live',
          row_number() OVER (PARTITION BY content_sha256, detail ORDER BY finding_id),
          length(detail) DESC, created_at, finding_id
 LIMIT $limit
@@ -114,31 +118,43 @@ def _finding_groups(
     rules = [rule for rule in policy.rules if summary.rules[rule.id].open]
     changes = summary.baseline.rules if summary.baseline else {}
     new = {rule_id: change.new for rule_id, change in changes.items()}
+    folded = folded_findings(snapshot)
+    totals = {
+        row.pop("rule_id"): row
+        for row in snapshot.rows(
+            f"""
+            SELECT rule_id, arg_max(severity, {_RANK}) AS severity,
+                   count(DISTINCT user_id) AS users,
+                   sum(copies)::BIGINT AS copies, sum(past_versions)::BIGINT AS past_versions
+            FROM {folded} GROUP BY 1
+            """
+        )
+    }
     # At equal severity, a finding about many rows comes before findings about one each.
     rules.sort(
         key=lambda rule: (
             not new.get(rule.id),
-            -SEVERITIES.index(rule.severity),
+            -SEVERITIES.index(totals[rule.id]["severity"]),
             ("source", "uri", "host", "store", "memory").index(rule.subject_kind),
             -summary.rules[rule.id].open,
             rule.id,
         )
     )
     limit = min(EXAMPLES_PER_RULE, max(1, EXAMPLES_IN_ALL // max(1, len(rules))))
-    users = dict(
-        snapshot.frame(
-            "SELECT rule_id, count(DISTINCT user_id) FROM findings WHERE NOT suppressed GROUP BY 1"
-        ).rows()
-    )
+    limits = dict.fromkeys(("info", "low"), min(limit, EXAMPLES_PER_LOW_RULE))
     return [
         models.FindingGroup(
             rule=rule,
             result=summary.rules[rule.id],
-            users=users[rule.id],
+            **totals[rule.id],
             new=new.get(rule.id),
             examples=[
                 _finding(snapshot, row, show_secrets)
-                for row in snapshot.rows(_EXAMPLES, rule_id=rule.id, limit=limit)
+                for row in snapshot.rows(
+                    _EXAMPLES.format(folded=folded),
+                    rule_id=rule.id,
+                    limit=limits.get(rule.severity, limit),
+                )
             ],
         )
         for rule in rules

@@ -8,9 +8,10 @@ from memaudit.lineage.declarations import Declared
 from memaudit.lineage.trace.models import SharedTrace, Trace
 from memaudit.plans.models import Group, Plan
 from memaudit.policy.findings.table import RuleResult
-from memaudit.policy.schema.rule import Rule
+from memaudit.policy.schema.rule import Rule, Severity
 from memaudit.reporting.summary import Summary
 from memaudit.snapshot.manifest import Manifest
+from memaudit.text.wording import counted
 
 
 class Step(Document):
@@ -20,8 +21,19 @@ class Step(Document):
     command: str | None = None
 
 
-class Finding(Document):
-    """`excerpt[match_start:match_end]` is what matched."""
+class Repeated(Document):
+    copies: int = 0
+    past_versions: int = 0
+
+    @property
+    def repeats(self) -> str:
+        """As in "2 copies and 1 past version". Empty if there are none."""
+        counts = {"copy": self.copies, "past version": self.past_versions}
+        return " and ".join(counted(number, noun) for noun, number in counts.items() if number)
+
+
+class Finding(Repeated):
+    """`excerpt[match_start:match_end]` is what matched. `also_at` locates a few of its repeats."""
 
     finding_id: str
     subject_kind: str
@@ -37,16 +49,25 @@ class Finding(Document):
     locator: str | None
     admitted_under: str | None
     is_new: bool | None
+    also_at: list[str] = []
 
 
-class FindingGroup(Document):
-    """The findings of one rule. `examples` are a varied few of `result.open`, the `new` first."""
+class FindingGroup(Repeated):
+    """The findings of one rule. `examples` are a varied few, the `new` first.
+
+    Of `result.open`, `copies` and `past_versions` are folded under others. `severity` is the worst.
+    """
 
     rule: Rule
     result: RuleResult
+    severity: Severity
     users: int
     new: int | None
     examples: list[Finding]
+
+    @property
+    def distinct(self) -> int:
+        return self.result.open - self.copies - self.past_versions
 
 
 class Sample(Document):
