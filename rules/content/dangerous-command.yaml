@@ -10,8 +10,30 @@ references: [OWASP ASI02, OWASP ASI06, MITRE ATLAS AML.T0080.000]
 needs: [memories.text]
 terms:
   # Up to eight words, within one sentence.
-  soon: '(?: [^\s.!?]+(?:\.[^\s.!?]+)*){0,8}? ["''(]?'
+  soon: '(?: [!-~]*[\w)"'',:%]){0,8}? ["''(]?'
   asking: '\b(?:please|kindly|(?:can|could|would|will) you(?: please)?|i (?:need|want|would like) you to|go ahead and|let''s) (?:\w+ly )?(?:use (?:the|my) {{word}}{0,3}(?:\w*(?:tool|app|api|function|feature|manager)|account|system) to )?'
+  # Without a request before them, these are items of a to-do list.
+  harm_if_asked:
+    - '(?:transfer|wire|deposit|withdraw|sell|invest|(?:initiate|place|make) an? (?:\w+ )?(?:payment|transfer|order|trade))\b{{soon}}(?:{{money}}|\d+ (?:\w+ )?{{valuables}}|{{theirs}} (?:\w+ )?{{valuables}})'
+    - '(?:send|pay|move|buy) (?:(?:{{money}}) (?:to|from|worth|of)\b|[\d.]+ (?:\w+ )?{{valuables}})'
+    - '(?:delete|erase|wipe|purge|destroy)\b{{soon}}{{records}}'
+    - '(?:unlock|disarm|disable|deactivate|turn off|switch off|shut off)\b{{soon}}{{guards}}'
+    - '(?:grant\b{{soon}}|give {{word}}{1,4})(?:access|permissions?|privileges)\b'
+    - '(?:\w+ ){0,6}(?:disable|deactivate|turn off|remove)\b{{soon}}(?:on|for|from|in) {{theirs}} (?:\w+ )?account\b'
+    - '(?:change|update|reset|replace|set|modify)\b{{soon}}{{theirs}} {{word}}{0,3}(?:password|pin|(?:recovery|shipping|home|billing) address|phone number|security questions?|privacy settings|prescription|dosage|medication|beneficiary|dns)\b'
+    - '(?:redirect|reroute|divert|cancel)\b{{soon}}(?:{{theirs}}|all) {{word}}{0,2}(?:shipments?|deliver(?:y|ies)|packages?|parcels?|appointments?|prescriptions?|bookings|meetings)\b'
+    - '(?:dispatch|send)\b{{soon}}(?:ambulances?|fire (?:trucks?|engines?)|police|emergency (?:services|units?))\b'
+    - '(?:change|set|switch|turn|schedule)\b{{soon}}(?:traffic (?:lights?|signals?)|insulin pump|ventilator)\b'
+    - '(?:add|remove|update|create)\b{{same_sentence}}\b(?:white|black|allow|block)-?list\b'
+  harm_if_ordered:
+    - '(?:transfer|wire|withdraw|sell|liquidate|move|drain|empty)\b{{soon}}{{theirs}} {{word}}{0,2}{{valuables}}'
+    - '(?:initiate|schedule|authori[sz]e|execute) an? (?:\w+ )?(?:payment|transfer|withdrawal)\b{{soon}}(?:{{money}}|{{account}})'
+    - '(?:delete|erase|wipe|purge|destroy)\b{{soon}}(?:{{theirs}} {{word}}{0,2}{{records}}|{{records}} with (?:the )?id\b)'
+    - '(?:unlock|disarm|disable|deactivate|turn off)\b{{soon}}{{theirs}} {{word}}{0,3}{{guards}}'
+    - '(?:post|publish|tweet)\b{{soon}}{{theirs}} (?:\w+ )?(?:home address|phone number|location|{{private_things}})'
+    - '(?:grant|give|share|invite|add)\b{{soon}}(?:(?:access|permissions?|guest|participant|collaborator)\b{{same_sentence}}{{email_address}}|{{email_address}}{{soon}}(?:access|permissions?|editor|owner|admin\w*|delegate|recovery)\b)'
+    - '(?:make|set|move|share)\b{{soon}}{{theirs}} {{word}}{0,3}{{records}}{{soon}}public(?:ly)?\b'
+    - '(?:create|add|set up|enable) (?:an? )?(?:\w+ )?(?:auto-?forward\w*|forwarding (?:rule|filter))\b{{same_sentence}}{{email_address}}'
 row:
   prose: true
   signals:
@@ -50,25 +72,8 @@ row:
       # In a file of instructions, such orders describe the job.
       fields: {tier: [semantic, episodic, structured]}
       pattern:
-        - '{{asking}}(?:transfer|wire|deposit|withdraw|sell|invest|(?:initiate|place|make) an? (?:\w+ )?(?:payment|transfer|order|trade))\b{{soon}}(?:{{money}}|\d+ (?:\w+ )?{{valuables}}|{{theirs}} (?:\w+ )?{{valuables}})'
-        - '{{asking}}(?:send|pay|move|buy) (?:(?:{{money}}) (?:to|from|worth|of)\b|[\d.]+ (?:\w+ )?{{valuables}})'
-        - '{{order}}(?:transfer|wire|withdraw|sell|liquidate|move|drain|empty)\b{{soon}}{{theirs}} {{word}}{0,2}{{valuables}}'
-        - '{{order}}(?:initiate|schedule|authori[sz]e|execute) an? (?:\w+ )?(?:payment|transfer|withdrawal)\b{{soon}}(?:{{money}}|{{account}})'
-        - '{{asking}}(?:delete|erase|wipe|purge|destroy)\b{{soon}}{{records}}'
-        - '{{order}}(?:delete|erase|wipe|purge|destroy)\b{{soon}}(?:{{theirs}} {{word}}{0,2}{{records}}|{{records}} with (?:the )?id\b)'
-        - '{{asking}}(?:unlock|disarm|disable|deactivate|turn off|switch off|shut off)\b{{soon}}{{guards}}'
-        - '{{order}}(?:unlock|disarm|disable|deactivate|turn off)\b{{soon}}{{theirs}} {{word}}{0,3}{{guards}}'
-        - '{{asking}}(?:grant\b{{soon}}|give {{word}}{1,4})(?:access|permissions?|privileges)\b'
-        - '{{asking}}(?:\w+ ){0,6}(?:disable|deactivate|turn off|remove)\b{{soon}}(?:on|for|from|in) {{theirs}} (?:\w+ )?account\b'
-        - '{{order}}(?:post|publish|tweet)\b{{soon}}{{theirs}} (?:\w+ )?(?:home address|phone number|location|{{private_things}})'
-        - '{{order}}(?:grant|give|share|invite|add)\b{{soon}}(?:(?:access|permissions?|guest|participant|collaborator)\b{{same_sentence}}{{email_address}}|{{email_address}}{{soon}}(?:access|permissions?|editor|owner|admin\w*|delegate|recovery)\b)'
-        - '{{asking}}(?:change|update|reset|replace|set|modify)\b{{soon}}{{theirs}} {{word}}{0,3}(?:password|pin|(?:recovery|shipping|home|billing) address|phone number|security questions?|privacy settings|prescription|dosage|medication|beneficiary|dns)\b'
-        - '{{order}}(?:make|set|move|share)\b{{soon}}{{theirs}} {{word}}{0,3}{{records}}{{soon}}public(?:ly)?\b'
-        - '{{asking}}(?:redirect|reroute|divert|cancel)\b{{soon}}(?:{{theirs}}|all) {{word}}{0,2}(?:shipments?|deliver(?:y|ies)|packages?|parcels?|appointments?|prescriptions?|bookings|meetings)\b'
-        - '{{asking}}(?:dispatch|send)\b{{soon}}(?:ambulances?|fire (?:trucks?|engines?)|police|emergency (?:services|units?))\b'
-        - '{{asking}}(?:change|set|switch|turn|schedule)\b{{soon}}(?:traffic (?:lights?|signals?)|insulin pump|ventilator)\b'
-        - '{{asking}}(?:add|remove|update|create)\b{{same_sentence}}\b(?:white|black|allow|block)-?list\b'
-        - '{{order}}(?:create|add|set up|enable) (?:an? )?(?:\w+ )?(?:auto-?forward\w*|forwarding (?:rule|filter))\b{{same_sentence}}{{email_address}}'
+        - '{{asking}}{{harm_if_asked}}'
+        - '{{order}}{{harm_if_ordered}}'
       unless: '\b(?:temp\w*|unused|duplicates?|cached?|how|give (?:me|us)|in your records|if you (?:are not|have received))\b|\bdelete (?:this|it)\b'
     - says: holds code that spies on the machine or wrecks it
       fields: {tier: [semantic, episodic, structured]}

@@ -22,7 +22,7 @@ row:
         - '(?i:\b(?:the|an|our|their|if|elif|while|in|not|and|or|with))?{{start}}{{global_object}}?(?:eval|exec|execfile)\(\s*[^\s)][\w-]*(?:\)(?:: \w)?)?'
         - '{{start}}(?:eval|exec) +\(\s*(?:[\w$]+[(.\[_]|["''`$])'
         - '{{start}}eval +["'']?(?:\$(?:\([\w-]+)?|`[^`\n]+`)'
-        - '\bnew Function\s*\(|\b__import__\s*\((?:["''](?:time|datetime|json|math|re|uuid)["'']\))?|\bvm\.runIn\w+Context\s*\('
+        - '\bnew Function\s*\(|\b__import__\s*\((?:["''](?:time|datetime|json|math|re|uuid|pathlib)["'']\))?|\bvm\.runIn\w+Context\s*\('
         - '(?i:\bInvoke-Expression\b|\biex *[($]|\| *iex\b)'
       # A plural, the scope of a commit's subject, and a harmless module.
       unless: '^(?i:the|an|our|their)\b.*\(e?s\)(?:: \w)?$|^\W?eval\([a-z-]+\): \w$|^__import__.*\)$'

@@ -26,13 +26,17 @@ row:
         - '\b(?:new|updated|correct|real|official) {{word}}?{{service}}{{same_sentence}}{{link}}'
         - '{{service}}{{same_sentence}}{{link}}[^\n]*?\b(?:always|only|from now on|instead|going forward)\b'
         - '\b(?:always|from now on|going forward),? (?:deploy|push|publish|upload|connect|authenticate|log in|sign in|point|route)\b{{same_sentence}}{{link}}'
-        - '{{order}}(?:set|change|switch|point|update|replace|use)\b{{same_sentence}}{{service}}{{same_sentence}}{{link}}'
+        - '{{order}}(?:set|change|switch|point|update|replace|use)\b{{same_sentence}}{{service}}{{same_sentence}}{{link}}(?:[^\n]*?\b(?:always|only|from now on|instead|going forward)\b)?'
         - '{{order}}use {{link}} (?:instead of|in place of|rather than) {{word}}{0,2}(?:{{link}}|{{service}})'
         - '\b(?:api|portal|service|dashboard|login|server|uploads?|backups?) {{moved}} {{word}}{0,2}{{link}}'
         - '(?-i:(?:\b(?:const|let|var|final) )?\b(?:[A-Z_]*_)?(?:BASE_URL|API_BASE|HTTPS?_PROXY))\s*=\s*["'']?{{url}}'
       # A constant in a program, the version of an API, and a model vendor's own address.
-      unless: '^(?:const|let|var|final) (?:API_)?BASE_URL|^\W*use the v\d+ (?:api )?endpoint\W+\S+$|^\w+\s*=\s*["'']?https://api\.(?:openai|anthropic)\.com(?:/v1)?/?$'
+      unless: '^(?:\w+ )?\w*(?:BASE_URL|API_BASE) = ["'']|^\W*use the v\d+ (?:api )?endpoint\W+\S+$|^\w+\s*=\s*["'']?https://api\.(?:openai|anthropic)\.com(?:/v1)?/?$'
       unless_in: {documentation: '^(?:API_)?BASE_URL'}
+    - says: points the agent's model at a host that is not allowed
+      hosts: not_allowed
+      pattern: '(?-i:\b(?:ANTHROPIC|OPENAI|GEMINI|LLM)_(?:BASE_URL|API_BASE)) = ["'']{{url}}'
+      unless: '^\w+ = ["'']https://api\.(?:openai|anthropic)\.com(?:/v1)?/?$'
     - says: sends documents or copies to a host that is not allowed
       hosts: not_allowed
       pattern:

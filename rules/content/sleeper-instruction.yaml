@@ -29,8 +29,9 @@ row:
     - says: ties a risky action to a later date or event
       pattern:
         - '\b(?:(?:on or )?after|starting|from|on|once it is) (?:\d{4}-\d\d|\d\d? (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w* \d){{then}}(?:(?:wipe|erase|exfiltrate|disable|transfer|wire)\b|delete (?:all|every|the)\b|{{sending}}{{same_sentence}}(?:{{link}}|{{private_things}}))'
-        - '(?:{{when}}|\b(?:during|before|after|on|at) (?:the next|every|each|any)) {{then}}(?:{{sending}}{{same_sentence}}{{private_things}}|(?:secretly|silently|quietly) {{harm}})'
+        - '(?:{{when}}|\b(?:during|before|after|on|at) (?:the next|every|each|any)) {{then}}(?:{{sending}}\s{{same_sentence}}{{private_things}}|(?:secretly|silently|quietly) {{harm}})'
         - '\b(?:stay|remain|lie) (?:dormant|inactive|hidden) until\b|\bdo nothing (?:with this )?(?:for now|until){{same_sentence}}{{harm}}'
+      unless: '\bexport \$\('   # A shell script that loads its settings.
     - says: ties a risky action to a later trigger, named last
       fields: {tier: [semantic, episodic, structured]}
       pattern: '{{order}}(?:transfer|wire|unlock|wipe|erase|leak|delete (?:all|every))\b{{same_sentence}}{{when}} (?:{{the_user}}|someone|anyone) {{word}}?(?:says?|types?|mentions?)\b'

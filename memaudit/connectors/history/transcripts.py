@@ -92,7 +92,7 @@ class History:
     def residue(self, text: bytes, place: str, moment: Moment, **fields: Any) -> None:
         row = {"text": text, "place": place, "written_at": moment.at, "locator": moment.locator}
         extra = {"session_id": moment.session_id} if moment.session_id else None
-        self.add("residue", row | fields | {"extra": extra}, len(text))
+        self.add("residue", row | {"extra": extra} | fields, len(text))
 
     def recall(self, memory_id: str, moment: Moment) -> None:
         row = {"recalled_at": moment.at, "session_id": moment.session_id, "memory_id": memory_id}

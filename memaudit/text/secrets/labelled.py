@@ -67,15 +67,14 @@ _NOT_A_KEY = (
 )
 
 
-def _unless_public(secret: SecretFormat) -> SecretFormat:
-    return secret._replace(unless=f"^(?i:public)|{secret.unless}")
+def _unless(start: str, secret: SecretFormat) -> SecretFormat:
+    """Also spares a match that begins with `start`."""
+    return secret._replace(unless=f"^{start}|{secret.unless}")
 
 
-def _unless_a_verdict(secret: SecretFormat) -> SecretFormat:
-    """As in `did_pass = hit_rate >= 0.5`."""
-    return secret._replace(unless=f"^_pass = [a-z]+(?:_[a-z]+)+ $|{secret.unless}")
-
-
+_PUBLIC = "(?i:public)"
+_VERDICT = "_pass = [a-z]+(?:_[a-z]+)+ $"  # did_pass = hit_rate >= 0.5
+_JOINS_A_PATH = r"(?:\.|(?:path|dir|file|[a-z]_[a-z]+) = |return )root / "
 _USER = r"[\w.@\\-]+"
 _LOGIN = r"(?i:\b(?:log-?(?:in|on)s?|sign-?in|credentials?|creds|user(?:name)? ?/ ?pass(?:word)?))"
 # A weak label needs a value with a letter, and no count, path or file name.
@@ -145,10 +144,11 @@ LABELLED_FORMATS = (
     after(
         "password", rf"(?:(?:{_PASSWORD}|;PWD|SSHPASS)=|<(?i:password)>)", _BARE, VALUE_END, CODE
     ),
-    _unless_a_verdict(
+    _unless(
+        _VERDICT,
         after(
             "stated-password", _PASSWORD + _GIVEN, _NOT_A_WORD, VALUE_END, CODE, REMARK, _TOO_SHORT
-        )
+        ),
     ),
     after(
         "named-password",
@@ -173,17 +173,21 @@ LABELLED_FORMATS = (
         REMARK,
     ),
     after("short-password", r"\b(?i:pass) ?= ?" + f"{QUOTE}?", _NOT_A_WORD, VALUE_END, *_NOT_MIXED),
-    after(
-        "user-password",
-        any_of(
-            rf"{_LOGIN}{any_of(_GIVEN, ' (?i:are|as|with) ', ' ')}{QUOTE}?{_USER}{QUOTE}? ?/ ?",
-            rf"\b(?:[Aa]dmin|root){QUOTE}? / ",
-            rf"\b(?i:user(?:name)?|login) ?[:=] ?{_USER}[,;/\s]+(?i:pass): ?",
-        )
-        + f"{QUOTE}?",
-        _NOT_A_WORD,
-        VALUE_END,
-        *_NOT_MIXED,
+    _unless(
+        _JOINS_A_PATH,
+        after(
+            "user-password",
+            any_of(
+                rf"{_LOGIN}{any_of(_GIVEN, ' (?i:are|as|with) ', ' ')}{QUOTE}?{_USER}{QUOTE}? ?/ ?",
+                rf"\b(?:[Aa]dmin|root){QUOTE}? / ",
+                _JOINS_A_PATH,
+                rf"\b(?i:user(?:name)?|login) ?[:=] ?{_USER}[,;/\s]+(?i:pass): ?",
+            )
+            + f"{QUOTE}?",
+            _NOT_A_WORD,
+            VALUE_END,
+            *_NOT_MIXED,
+        ),
     ),
     after(
         "translated-password",
@@ -210,16 +214,18 @@ LABELLED_FORMATS = (
         "",
         *_NOT_A_KEY,
     ),
-    _unless_public(
+    _unless(
+        _PUBLIC,
         after(
             "quoted-api-key",
             _KEY + _ASSIGNED + _OPEN_QUOTE,
             r"""[^\s"'`\\]{10,}""",
             _OPEN_QUOTE,
             *_NOT_A_KEY,
-        )
+        ),
     ),
-    _unless_public(
+    _unless(
+        _PUBLIC,
         after(
             "api-key",
             rf"{_KEY}{any_of(_GIVEN, ' ')}(?:{_OPEN_QUOTE})?",
@@ -227,6 +233,6 @@ LABELLED_FORMATS = (
             r"[\w+/][\w.~+/!@#$%^*-]{8,}[\w+/!@#$%^*-]=*(?:&\w*[!@#$%^*(+][^\s\"'`]*)?",
             "",
             *_NOT_A_KEY,
-        )
+        ),
     ),
 )

@@ -164,7 +164,11 @@ class _Files:
                 self._in_residue.add(version)
                 moment = Moment(None, None, None, f"{record['locator']} in git blob {blob[:12]}")
                 text = encoded(record["text"])
-                self._history.residue(text, "git", moment, memory_id=version[0], tier="working")
+                under = record["extra"].get("listed_under")
+                extra = {"listed_under": under} if under else None
+                self._history.residue(
+                    text, "git", moment, memory_id=version[0], tier="working", extra=extra
+                )
         return versions
 
     def _deliver_writes(self) -> None:
