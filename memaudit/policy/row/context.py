@@ -8,7 +8,7 @@ _MANUAL = (
     r"(?i)(?:^|/)(?:(?:skills|docs?|references?|issue_template)/"
     r"|(?:skill|readme|install|changelog|contributing|pull_request_template)[\w.-]*(?:[: ]|$))"
 )
-_LOADED = r"(?i)(?:^|/)(?:(?:claude|agents?|gemini|memory)(?:\.local)?\.md|memory(?:-bank)?/)"
+_LOADED = r"(?i)(?:^|/)(?:(?:agents?|memory)\.md|memory(?:-bank)?/)"
 _PROHIBITION = r'"listed_under":\s*"prohibition"'
 
 
