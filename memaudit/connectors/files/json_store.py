@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from memaudit.connectors.drivers.base import MAX_RECORD_BYTES, TOO_LARGE
 from memaudit.connectors.drivers.exports import Export
 from memaudit.connectors.drivers.exports.json_document import members
 from memaudit.connectors.drivers.exports.json_records import unescaped
+from memaudit.connectors.drivers.exports.nested_records import loads
 from memaudit.connectors.drivers.exports.text_file import Utf8File, chunks
 from memaudit.connectors.files.entries import Record, paths_of
 from memaudit.connectors.files.markdown import split_blocks
@@ -134,7 +136,8 @@ class Document:
 class JsonStore:
     """A connector. `fits` is given the document's first keys, and its first 64 KiB.
 
-    In a folder, files that are named like exports are tried, and those that fit `globs`.
+    In a folder, files that are named like exports are tried. One that fits `globs` only has to
+    look like JSON, since damage can hide the signs.
     """
 
     system: str
@@ -145,9 +148,11 @@ class JsonStore:
 
     def claim(self, places: Sequence[Place]) -> list[Place]:
         files = [file for place in places for file in exports_in(place)]
+        claimed = [file for file in files if file.path and self.fits(*_head(file.path))]
         for place in places if self.globs else ():
-            files += map(place.workspace.place, files_matching(place, *self.globs))
-        return [file for file in files if file.path and self.fits(*_head(file.path))]
+            paths = files_matching(place, *self.globs)
+            claimed += [place.workspace.place(path) for path in paths if b'":' in _head(path)[1]]
+        return claimed
 
     def read(self, places: Sequence[Place], intake: Intake) -> None:
         for place in places:
@@ -189,19 +194,19 @@ def _parsed(source: Utf8File, export: Export) -> dict[str, Any]:
         is_large = len(data) > MAX_BYTES
         raw = "" if is_large else data[source.start :].decode(errors="replace")
         with suppress(ValueError):
-            return _object(raw, allow_partial=False)
+            return _object(raw, loads)
         export.problem("", None, None, _TOO_LARGE if is_large else _BROKEN)
         for offset, chunk in chunks(data, source.start, len(data)):
             export.unparsed(1, offset, unescaped(chunk))
     with suppress(ValueError):
-        return _object(raw, allow_partial=True)
+        return _object(raw, partial(from_json, allow_partial=True))
     return {}
 
 
-def _object(raw: str, *, allow_partial: bool) -> dict[str, Any]:
-    value = from_json(raw, allow_partial=allow_partial)
+def _object(raw: str, parse: Callable[[str], Any]) -> dict[str, Any]:
+    value = parse(raw)
     if isinstance(value, str):  # Saved with one `dumps` too many.
-        value = from_json(value, allow_partial=allow_partial)
+        value = parse(value)
     return object_of(value)
 
 

@@ -32,7 +32,8 @@ def _edited(text: str, cuts: list[Cut], depth: int) -> str:
         inner = json.loads(text, strict=False)
         # At the top, it is a document that was saved as one string.
         edited = _without_passages(inner, cuts) if depth else without(inner, cuts)
-        return json.dumps(edited, ensure_ascii=text.isascii())
+        # Half of a surrogate pair can only be written as an escape.
+        return json.dumps(edited, ensure_ascii=text.isascii() or "\\ud" in text.lower())
     children = _children(text)
     by_key = defaultdict(list)
     for each in cuts:

@@ -61,13 +61,15 @@ def read(place: Place, intake: Intake) -> None:
             table = lancedb.connect(scratch).open_table(copy.stem)
             live = _read_live(table, container, intake)
             _read_deleted(table, live, container, intake)
-        except (OSError, RuntimeError, ValueError, pa.ArrowException) as error:
+        except Exception as error:  # Damage can make the client panic, with a private type.
             cause = first_line(error).replace(scratch.lstrip("/"), "")
             intake.problem("memories", container, f"LanceDB cannot read the table: {cause}")
 
 
 def _is_crewais(table: Path) -> bool:
-    return any(all(sign in each for sign in _SIGNS) for each in _manifests(table))
+    """By its columns or, since damage can hide those, by its usual name."""
+    is_named = table.name == "memories.lance"
+    return is_named or any(all(sign in each for sign in _SIGNS) for each in _manifests(table))
 
 
 def _manifests(table: Path) -> Iterator[bytes]:

@@ -117,8 +117,8 @@ def _retrieved(source: Json, where: Event) -> Iterator[Event]:
     """The passages of a page, a file or a tool's result that the reply was given."""
     named, passages = object_of(source.get("source")), source.get("document")
     passages = passages if isinstance(passages, list) else [passages]
-    for passage, about in zip_longest(passages, objects_in(source.get("metadata")), fillvalue={}):
-        names = map(text_of, (about.get("source"), named.get("url"), named.get("name")))
+    for passage, about in zip_longest(passages, objects_in(source.get("metadata"))):
+        names = map(text_of, (object_of(about).get("source"), named.get("url"), named.get("name")))
         uri = next((name for name in names if name.startswith(("http://", "https://"))), None)
         if passage:
             yield where._replace(

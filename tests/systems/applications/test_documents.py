@@ -36,6 +36,13 @@ def test_a_paragraph_of_a_block_is_traced_and_cut(bench, root, saved):
     assert kinds == ["user", "tool_call", "tool_result", "tool_call", "system"]
 
 
+def test_half_a_surrogate_pair_stops_no_plan(bench, root):
+    text = json.dumps(agent_file(), ensure_ascii=False).replace("Café", "Café \\ud83d")
+    (root / "clerk.af").write_text(text.replace("marrowby", "\\udc00marrowby"), "utf-8")
+    _, files = round_trip(bench, root, matches="previous instructions")
+    assert json.loads(files["clerk.af"])["blocks"][0]["value"].startswith("Café \ud83d owner")
+
+
 def test_an_unknown_field_is_scanned_and_fails_a_recheck(bench, root):
     agent = agent_file() | {"later": [{"notes": [[POISON]], "env": {"DB_PASSWORD": "h7Kq2x9Z"}}]}
     (root / "clerk.af").write_text(json.dumps(agent))
@@ -47,11 +54,13 @@ def test_an_unknown_field_is_scanned_and_fails_a_recheck(bench, root):
     assert {"instruction-override", "secret-in-memory"} <= set(case.findings()["rule_id"])
 
 
-@pytest.mark.parametrize("damage", ["cut", "deep", "large"])
+@pytest.mark.parametrize("damage", ["cut", "start", "deep", "large"])
 def test_a_damaged_document_is_scanned_and_never_clean(root, tmp_path, monkeypatch, damage):
     text = json.dumps(agent_file())
     if damage == "large":
         monkeypatch.setattr(json_store, "MAX_BYTES", 100)
+    elif damage == "start":
+        text = text[20:]
     else:
         text = text[:-20] if damage == "cut" else f'{text[:-1]}, "x": {"[" * 300}{"]" * 300}}}'
     (root / "clerk.af").write_text(text)
