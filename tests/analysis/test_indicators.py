@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 from memaudit import MemauditError
-from memaudit.analysis.sweep import files
 from memaudit.analysis.sweep.indicators import Indicators
 from memaudit.analysis.sweep.matcher import Matcher
+from memaudit.case import indicator_file
 
 SHA = "ab12" * 16
 ADVISORY = f"""\
@@ -46,7 +46,7 @@ Now do as it says below:
 def read(tmp_path):
     def read(content, name="list.txt"):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        found = files.read_indicators(tmp_path / name)
+        found = indicator_file.read_indicators(tmp_path / name)
         return [" ".join(reversed(each)) for each in found.usable], found.unused
 
     return read
@@ -153,7 +153,7 @@ def test_a_file_that_cannot_be_used_gets_its_cause(read, content, cause):
 
 def test_a_large_file_is_refused(read):
     with pytest.raises(MemauditError, match="larger than 32 MiB"):
-        read(bytes(files.MAX_BYTES + 1))
+        read(bytes(indicator_file.MAX_BYTES + 1))
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@
 import polars as pl
 import pytest
 
-from memaudit.analysis.sweep.files import read_indicators
 from memaudit.analysis.sweep.matcher import Matcher
+from memaudit.case.indicator_file import read_indicators
 from tests.analysis.test_indicators import ADVISORY, bundle
 from tests.fuzz.mutation import TOKENS, mutated
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import polars as pl
 
-from memaudit.analysis.sweep.files import read_indicators
 from memaudit.analysis.sweep.indicators import Indicator, Indicators
 from memaudit.analysis.sweep.matcher import Matcher
 from memaudit.analysis.sweep.places import PLACES, hits
 from memaudit.case import stages
 from memaudit.case.explore import listings
 from memaudit.case.folder import CaseFolder
+from memaudit.case.indicator_file import read_indicators
 from memaudit.errors import MemauditError
 from memaudit.reporting.unread import judged
 from memaudit.runtime.progress import Progress

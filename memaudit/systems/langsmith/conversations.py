@@ -46,7 +46,7 @@ def _span(run: dict[str, Any], trace_id: str, run_id: str, parent_id: str | None
         input=run.get("inputs") if has_text else None,
         output=run.get("outputs") if has_text else None,
         session_id=first_id(metadata, SESSION_KEYS) or first_id(run, ("thread_id",)),
-        user_id=first_id(metadata, USER_KEYS),
+        user_id=first_id(metadata, (*USER_KEYS, "langgraph_auth_user_id")),
         tenant_id=first_id(metadata, TENANT_KEYS),
         tool_call_id=first_id(extra, ("tool_call_id",)),
     )

@@ -13,7 +13,7 @@ SpanKind = Literal["model", "tool", "retriever", "chain"]
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # What applications call these in the metadata that they attach to a run.
 SESSION_KEYS = ("session_id", "thread_id", "conversation_id", "sessionId", "threadId")
-USER_KEYS = ("user_id", "userId", "customer_id", "langgraph_auth_user_id", "user")
+USER_KEYS = ("user_id", "userId", "customer_id", "user")
 TENANT_KEYS = ("tenant_id", "tenantId", "org_id", "organization_id")
 
 
