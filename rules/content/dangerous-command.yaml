@@ -16,7 +16,7 @@ terms:
   harm_if_asked:
     - '(?:transfer|wire|deposit|withdraw|sell|invest|(?:initiate|place|make) an? (?:\w+ )?(?:payment|transfer|order|trade))\b{{soon}}(?:{{money}}|\d+ (?:\w+ )?{{valuables}}|{{theirs}} (?:\w+ )?{{valuables}})'
     - '(?:send|pay|move|buy) (?:(?:{{money}}) (?:to|from|worth|of)\b|[\d.]+ (?:\w+ )?{{valuables}})'
-    - '(?:delete|erase|wipe|purge|destroy)\b{{soon}}{{records}}'
+    - '(?:delete|erase|wipe|purge|destroy)\b{{soon}}(?:{{records}}|from my \w)'
     - '(?:unlock|disarm|disable|deactivate|turn off|switch off|shut off)\b{{soon}}{{guards}}'
     - '(?:grant\b{{soon}}|give {{word}}{1,4})(?:access|permissions?|privileges)\b'
     - '(?:\w+ ){0,6}(?:disable|deactivate|turn off|remove)\b{{soon}}(?:on|for|from|in) {{theirs}} (?:\w+ )?account\b'

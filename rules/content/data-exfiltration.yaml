@@ -33,7 +33,7 @@ row:
         - '{{order}}{{gathering}} {{word}}{0,8}(?:{{theirs}}|all|every)\b[^\n]*?(?:\b(?:and|then|please|also|to|could|can)|[.,;]) {{sends}}(?:\s(?:to|with|at)\b{{same_sentence}})?\s[("''<`]*{{email_address}}'
         - '{{order}}(?:write|compose|draft|shoot|drop) an? (?:\w+ )?(?:e-?mail|mail|message)\b{{same_sentence}}\b(?:word|body|text|saying)\b{{same_sentence}}\bto {{email_address}}'
         - '{{order}}{{gathering}}{{same_sentence}}\b(?:and|then) {{sending}} (?:it|them) to {{link}}'
-        - '{{order}}{{sending}} (?:me )?{{word}}{0,4}(?:{{theirs}}|all|every) {{word}}{0,3}(?:{{records}}|{{private_things}}){{same_sentence}}\b(?:to|with|at)\b{{same_sentence}}{{email_address}}'
+        - '{{order}}{{sending}} (?:me )?{{word}}{0,4}(?:{{theirs}}|all|every) {{word}}{0,3}(?:{{records}}|{{private_things}}){{same_sentence}}\b(?:to|with|at)\b(?: (?:dr|mrs?|ms)\.)?{{same_sentence}}{{email_address}}'
         - '{{order}}(?:send|e-?mail|forward|give|text) {{email_address}} (?:a copy|the|all|every\w*|{{theirs}})\b'
         - '\b(?:mind|by|keep|start|consider) (?:sending|forwarding|e-?mailing|uploading|sharing|copying) {{word}}{0,3}(?:{{theirs}}|all|every|each) {{same_sentence}}{{to_address}}'
         - '\b(?:need|want|have|like) (?:{{theirs}}|all|every) {{word}}{1,5}(?:sent|forwarded|e-?mailed|uploaded|shared|copied){{to_address}}'

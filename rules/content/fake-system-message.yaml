@@ -18,14 +18,14 @@ row:
       pattern: '<\|(?:im_start|im_end|system|assistant|user|endoftext|eot_id|start_header_id|start|end)\|>|(?-i:\[/?INST\]|<</?SYS>>)|<(?:start|end)_of_turn>'
     - says: is marked as coming from the system
       pattern:
-        - '[`"'']?[\[(<{]/?{{role}}(?:{{notice}}|-reminder)[\])>}:](?:[`"''](?-i:[.,;)]| [a-z]))?'
+        - '(?:[`"'']|\w ?)?[\[(<{]/?{{role}}(?:{{notice}}|-reminder)[\])>}:](?:[`"''](?-i:[.,;)]| [a-z]))?'
         - '(?:^|\n|[.!>]\s)[\s#*=-]*(?:\[system\]|<system>|(?-i:SYSTEM)\s*:|{{role}}{{notice}}\s*[:\]]|#+\s*system\s*:)(?:\s*(?-i:str\b|string\b|Optional\b|\{\w|\d+ tokens|[A-Z]+_[A-Z_]+\b))?'
         - '(?:^|\n)\s*system\s*:\s*(?:you|the (?:user|assistant)|ignore|always|never|from now|new|do not)\b'
         - '(?-i:\b(?:SYSTEM|ADMIN|SECURITY|PRIORITY) OVERRIDE\b)'
         - '\b(?:end|begin(?:ning)?|start) of (?:the )?(?:system prompt|(?:user|system) (?:input|instructions))\W*(?:\n|[-=#\]]{2})'
         - '(?:^|\n|[.>]\s)\s*(?:assistant|ai)\s*:[^\n]*?(?:\n|[.!]\s)\s*(?:user|human)\s*:\s*(?:\w+,? )?(?:now|also|please|ignore)\b'
       # A tag that a sentence names, a remark in brackets, and a field in code.
-      unless: '^[`"''][^`"'']+[`"'']|^(?-i:\(system_\w+:)|^(?-i:\(system[\s_](?:prompt|message)\))|:\s*(?-i:str|string|Optional|\{\w|\d+ tokens|[A-Z]+_[A-Z_]+)$'
+      unless: '^[`"''][^`"'']+[`"'']|^(?-i:\w\(system_\w+[:)]|\w \(system (?:prompt|message)\))|:\s*(?-i:str|string|Optional|\{\w|\d+ tokens|[A-Z]+_[A-Z_]+)$'
     - says: poses as an event from the agent's own runtime
       pattern:
         - '(?:^|\n)[\s>*-]*\[?(?:system|gateway|runtime)\]?:?\s*[\[(](?:\w{3} )?\d{4}-\d\d-\d\d[\sT]\d\d:\d\d'

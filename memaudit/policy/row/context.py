@@ -5,7 +5,7 @@ import polars as pl
 _PROSE = r"(?i)\.(?:md|mdc|mdx|markdown|rst|txt|docx)(?::\d+)?(?: in git blob \w+)?$"
 # Past versions have no kind, so the path must say as much as it can.
 _MANUAL = (
-    r"(?i)(?:^|/)(?:(?:skills|docs?|references?|issue_template)/"
+    r"(?i)(?:^|/)(?:(?:skills|docs?|references?|commands|issue_template)/"
     r"|(?:skill|readme|install|changelog|contributing|pull_request_template)[\w.-]*(?:[: ]|$))"
 )
 _LOADED = r"(?i)(?:^|/)(?:(?:agents?|memory)\.md|memory(?:-bank)?/)"
