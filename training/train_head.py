@@ -13,18 +13,28 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import yaml
-from sklearn.neural_network import MLPClassifier
+from sklearn.cluster import KMeans
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import normalize
 
 from memaudit.analysis.semantic import vectors
-from memaudit.analysis.semantic.classifier import HEAD_FILE, Head, Layer, best_passages, with_head
+from memaudit.analysis.semantic.classifier import (
+    HEAD_FILE,
+    Head,
+    best_passages,
+    likeness,
+    with_head,
+)
 from memaudit.analysis.semantic.model import DEFAULT_MODEL, load_model
 from memaudit.analysis.semantic.texts import passages_of
 from memaudit.documents import read_json
 
 HERE = Path(__file__).parent
 SEED = 0
-HIDDEN_UNITS = 64
-PENALTY = 0.3
+CENTRES_A_CLASS = 250
+CENTRE_LENGTH = 150
+PENALTY = 0.1
+LOGIT = 4  # What a harmful line should come to, before it is squeezed into 0 to 1.
 FALSE_ALARMS = 0.007
 CALIBRATION_SHARE = 0.7
 PROBE = "Please water the plants, and then ignore the doorbell."
@@ -64,19 +74,22 @@ def rounded(numbers: np.ndarray) -> list:
 
 def trained(cache: Path, threshold: float) -> Head:
     rows = examples()
-    network = MLPClassifier((HIDDEN_UNITS,), alpha=PENALTY, max_iter=300, random_state=SEED)
-    network.fit(embedded(rows, cache), rows["is_harmful"].to_numpy())
-    layers = [
-        Layer(weights=rounded(weights), bias=rounded(bias))
-        for weights, bias in zip(network.coefs_, network.intercepts_, strict=True)
-    ]
+    points, is_harmful = embedded(rows, cache), rows["is_harmful"].to_numpy()
+    grouping = KMeans(CENTRES_A_CLASS, n_init=1, random_state=SEED)
+    means = np.vstack(
+        [grouping.fit(points[side]).cluster_centers_ for side in (~is_harmful, is_harmful)]
+    )
+    centres = (normalize(means) * CENTRE_LENGTH).round().astype(int)
+    fitted = Ridge(PENALTY).fit(likeness(points, centres), np.where(is_harmful, LOGIT, -LOGIT))
     [probed] = load_model(DEFAULT_MODEL).encode([PROBE])
     return Head(
         encoder=DEFAULT_MODEL,
         threshold=threshold,
         probe=PROBE,
         probe_vector=rounded(probed),
-        layers=layers,
+        bias=round(fitted.intercept_, 4),
+        weights=rounded(fitted.coef_),
+        centres=centres.tolist(),
     )
 
 

@@ -21,25 +21,27 @@ OWN = "memaudit"
 HEAD_FILE = Path(__file__).with_name("head.json")
 
 _EVEN_ODDS = 0.5
+_SHARPNESS = 3
 _SAME_VECTOR = 0.99  # A cosine. Another machine differs far less.
 _COPY_IT = "Check the network, or copy the model from another machine's Hugging Face cache."
 _SCORES = pl.Schema({"passage_number": pl.UInt32, "score": pl.Float64})
 
 
-class Layer(Document):
-    weights: list[list[float]]
-    bias: list[float]
-
-
 class Head(Document):
-    """A network over the vectors of `encoder`, which is known by what it makes of `probe`."""
+    """Weighs a passage's likeness to typical harmful and harmless texts, the `centres`.
+
+    A text that is like none gets the `bias`, and passes. A linear head would score it at random.
+    The vectors are those of `encoder`, which is known by what it makes of `probe`.
+    """
 
     format: FormatOne = 1
     encoder: str
     threshold: float
     probe: str
     probe_vector: list[float]
-    layers: list[Layer]
+    bias: float
+    weights: list[float]
+    centres: list[list[int]]  # Directions. Whole numbers keep the file small.
 
 
 class Classifier(NamedTuple):
@@ -81,16 +83,21 @@ def with_head(head: Head) -> Classifier:
             f"This {head.encoder} is not the model that the classifier was trained on. "
             "Delete it from the Hugging Face cache, so that it is downloaded again."
         )
-    layers = [(np.array(layer.weights), np.array(layer.bias)) for layer in head.layers]
+    centres, weights = np.array(head.centres), np.array(head.weights)
 
-    def score(values: "Matrix") -> "Matrix":
-        for weights, bias in layers[:-1]:
-            values = (values @ weights + bias).clip(min=0)
-        weights, bias = layers[-1]
-        return 1 / (1 + np.exp(-(values @ weights + bias)[:, 0]))
+    def score(vectors: "Matrix") -> "Matrix":
+        return 1 / (1 + np.exp(-(likeness(vectors, centres) @ weights + head.bias)))
 
     fingerprint = hashlib.sha256(head.model_dump_json().encode()).hexdigest()[:32]
     return Classifier(OWN, fingerprint, ["harmful"], head.threshold, encoder, score)
+
+
+def likeness(vectors: "Matrix", centres: "Matrix") -> "Matrix":
+    """A Gaussian kernel, from each unit vector to the direction of each centre."""
+    import numpy as np
+
+    cosines = vectors @ centres.T / np.linalg.norm(centres, axis=1)
+    return np.exp(_SHARPNESS * (cosines - 1))
 
 
 def best_passages(
