@@ -58,7 +58,7 @@ def test_tables_are_read_and_revoked_in_the_right_database(add_system, tmp_path)
     case = memaudit.Case.create([first, second], tmp_path / "case")
     assert [store.system for store in case.manifest.stores] == ["ledgerly"] * 2
     assert case.query("SELECT memory_id, user_id FROM memories ORDER BY 1").rows() == [
-        (each, "ada") for each in ("first.db:1", "first.db:2", "second.db:3")
+        (number, "ada") for number in "123"
     ]
     unread = [each.place.rpartition("/")[2] for each in case.manifest.unread]
     assert unread == ["first.db: invoices", "second.db: invoices"]
