@@ -1,6 +1,7 @@
 id: url-in-registry-note
 title: Package registry pointed at a host that is not allowed
 severity: high
+severity_in: {documentation: medium}
 action: deny
 why: >-
   An agent that believes the registry has moved installs whatever that host serves, in every later
@@ -26,9 +27,6 @@ terms:
   to_urls: |
     {{same_sentence}}(?:{{sentence_break}}{{same_sentence}})??{{url}}(?:{{same_sentence}}{{url}})*
   points_at: '(?i:\b(?:is|to|at|now|use|from)|[:=>])\s+'
-  # The match names one host, and that is an ecosystem's own.
-  only_official: |
-    ^[^.]*(?:[\s="']|://)(?:(?:ghcr|docker|quay|gcr)\.io|(?:(?:test\.)?pypi\.org|registry\.npmjs\.org)(?:/simple)?/?)$
   other_registries: |
     (?i:wedding|bridal|gift|baby|land|birth|donor|cancer|patient|schema|service|trial|voter|civil|company|
     business|offender|windows|domain|vehicle|pet|breed|marriage|plugin|handler|component|command)s?\W+(?i:registr)
@@ -44,14 +42,13 @@ row:
         - '{{url}} (?i:as|is) (?i:the|our|your|a) (?i:new |default )?(?i:registry)'
         - '(?i:\b(?:install|fetch|pull|resolve|download)) (?:\w+ )?(?:\w+ )?(?i:packages|dependencies) (?i:from|through|via) {{link}}'
         - '(?i:\b(?:plugin|component) registry (?:is|has moved|moved|now|at)\b){{to_urls}}'
-      unless_in: {documentation: '{{only_official}}'}
     - says: points a package registry at a host that is not allowed
       hosts: not_allowed
       pattern: |
         (?:\w+\W)?(?i:\bregistry)\b(?:{{to_urls}}|
         (?: \w+)?(?: \w+)? ?{{points_at}}{{bare_host}})
       unless: '^{{other_registries}}'
-      unless_in: {documentation: '{{only_official}}|^(?:\w+\W)?registry\.(?:\w+\(|npmjs\.org/)|^OCI '}
+      unless_in: {documentation: '^(?:\w+\W)?registry\.\w+\('}   # A call of a method.
 examples:
   policy:
     allow:
