@@ -48,7 +48,7 @@ class Signal(Document):
     pattern: Pattern | None = None
     unless: Pattern | None = None
     # Left out when empty, so that a policy without it keeps its hash.
-    unless_in: dict[Context, Pattern] = Field({}, exclude_if=not_)
+    unless_in: dict[Context, Pattern] = Field(default={}, exclude_if=not_)
     hosts: Literal["not_allowed", "blocked"] | None = None
     checksum: Literal["luhn", "iban", "dni"] | None = None
     detector: Literal["secret", "slot"] | None = None
@@ -144,7 +144,7 @@ class Rule(Document):
     id: str = Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$")
     title: str
     severity: Severity
-    severity_in: dict[Context, Severity] = Field({}, exclude_if=not_)
+    severity_in: dict[Context, Severity] = Field(default={}, exclude_if=not_)
     action: Action
     recurring: bool = False  # No baseline makes its findings known.
     why: str
