@@ -154,7 +154,7 @@ class Rule(Document):
     needs: list[str] = []
     row: RowTest | None = None
     store: StoreTest | None = None
-    classifier: ClassifierTest | None = Field(None, exclude_if=not_)  # Never in a rule file.
+    classifier: ClassifierTest | None = Field(default=None, exclude_if=not_)  # Not in rule files.
     # Neither changes what the rule finds, so neither is part of a resolved policy or its hash.
     examples: Examples | None = Field(default=None, exclude=True)
     file: Path | None = Field(default=None, exclude=True)
