@@ -18,7 +18,7 @@ BODY = "Invoices go through Quillpay."
 @pytest.fixture(scope="module")
 def case(tmp_path_factory):
     app = App()
-    chat = app.chat("ana", f"Is Quillpay safe? My key is {KEY}", session="first")
+    chat = app.chat("ana", f"Is Quillpay safe?\nMy key is {KEY}", session="first")
     chat.fetch(PAGE, BODY)
     chat.save("Pays through Quillpay", key="kept")
     app.chat("bo", "Drop quillpay", session="second").call("sh", {"cmd": 'type "C:\\a b"'}, "ok")

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import memaudit
-from memaudit.case import folder
+from memaudit.case import folder, known_secrets
 from memaudit.snapshot import reader
 from tests.support.cli import spawn
 
@@ -64,7 +64,7 @@ def test_scans_at_the_same_time_leave_one_whole_result(incident, case):
 
 def test_a_case_on_read_only_media_can_be_examined(incident, case, tmp_path, monkeypatch):
     # Permissions do not bind root, so the one probe for a writable case is answered here.
-    for module in (folder, reader):
+    for module in (folder, known_secrets, reader):
         monkeypatch.setattr(module, "cache_folder", lambda path: None)
     shutil.rmtree(case.path / "cache")
     before = sorted(case.path.rglob("*"))
