@@ -12,7 +12,7 @@ from memaudit.lineage.evidence import Definition
 from memaudit.policy.row.python import Decision, Hit
 
 Origin = Literal["user_turn", "tool_result", "agent_inference"]
-Operation = Literal["insert", "update"]
+Operation = Literal["insert", "update", "delete"]
 Id = str | int | UUID | bytes
 Key = Id | tuple[Id, ...]
 
@@ -85,7 +85,7 @@ class Candidate:
                 "text: it has a lone surrogate, which no database can hold. Replace or remove it."
             ) from None
         _require(isinstance(self.provenance, Provenance | None), "provenance", "a Provenance")
-        _require(self.operation in get_args(Operation), "operation", "insert or update")
+        _require(self.operation in get_args(Operation), "operation", "insert, update or delete")
         for name in ("kind", "tier", "scope"):
             _require(isinstance(getattr(self, name), str | None), name, "a string")
         expiry = self.expires_at
@@ -96,13 +96,19 @@ class Candidate:
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """`key` and `memory_id` name the stored row. They are None unless the write was admitted."""
+    """`key` and `memory_id` name the stored row. They are None unless the write was admitted.
+
+    `write_id` is empty if nothing was logged. `waived` is the refusal that shadow mode let pass.
+    `repeated` says that the idempotency key had been logged before.
+    """
 
     decision: Decision
     write_id: str
     hits: tuple[Hit, ...] = ()
     key: Key | None = None
     memory_id: str | None = None
+    waived: Decision | None = None
+    repeated: bool = False
 
     @property
     def admitted(self) -> bool:

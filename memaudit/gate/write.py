@@ -1,7 +1,5 @@
 """One write through the gate: its target row, its verdict and its log entry."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from uuid import uuid4
 
@@ -12,28 +10,22 @@ from memaudit.gate.recorder import cells
 from memaudit.gate.recorder.database import Database
 from memaudit.gate.recorder.memories import JUDGED, Cells, Stored, memory_id, public_key
 from memaudit.gate.recorder.store import Store
-from memaudit.gate.recorder.write_log import Entry, provenance_entry
-from memaudit.gate.write_checks import WRONG_TARGET, check_write, refusal
-from memaudit.policy.row.python import Decision, Hit, Judge, Row
-from memaudit.policy.schema.policy import Policy
-
-
-@dataclass(frozen=True)
-class Verdict:
-    hits: Sequence[Hit]
-    passed: Sequence[str] = ()
-
-    @property
-    def decision(self) -> Decision:
-        actions = {hit.action for hit in self.hits}
-        return "reject" if "deny" in actions else "quarantine" if "review" in actions else "admit"
+from memaudit.gate.recorder.write_log import Entry
+from memaudit.gate.verdict import Assessor, Verdict, log_entry
+from memaudit.gate.write_checks import WRONG_TARGET, refusal
+from memaudit.policy.row.python import Decision
 
 
 class Write:
     """Used inside one transaction. `entry` holds the log fields that the gate itself sets."""
 
     def __init__(self, db: Database, store: Store, candidate: Candidate, entry: Entry) -> None:
-        self._db, self._memories, self._log = db, store.memories, store.log
+        if store.memories is None:
+            raise MemauditError(
+                "This log lies beside its store, so the gate cannot write a memory from here. "
+                "Write it through the store's own library."
+            )
+        self._db, self._store, self._memories, self._log = db, store, store.memories, store.log
         self._candidate, self._entry = candidate, entry
         self._id, self._now = str(uuid4()), datetime.now(UTC)
         self._old: Stored | None = None
@@ -43,7 +35,7 @@ class Write:
         """The hash of the text that an update would overwrite."""
         return sha256(self._old.content or b"").hex() if self._old else None
 
-    def assess(self, policy: Policy, judge: Judge) -> Verdict:
+    def assess(self, assessor: Assessor) -> Verdict:
         db, candidate = self._db, self._candidate
         self._key = self._memories.key(db, candidate)
         is_update = candidate.operation == "update"
@@ -53,7 +45,7 @@ class Write:
             raise MemauditError("key: a memory has this key already. Use another, or update it.")
         self._now = datetime.now(UTC)  # Only now: the lock may have waited for an earlier write.
         self._row = self._memories.row(db, candidate, self._now, self._old)
-        self._policy, self._judge = policy, judge
+        self._assessor = assessor
         if is_update and (fault := self._why_wrong_target()):
             return Verdict([refusal(WRONG_TARGET, fault)])
         return self._verdict_on(self._fields())
@@ -73,9 +65,6 @@ class Write:
 
     def admit(self, verdict: Verdict) -> Outcome:
         db, memories, key = self._db, self._memories, self._key
-        provenance = self._candidate.provenance
-        if provenance and provenance.source is not None:
-            self._log.keep_source(db, provenance.source)
         if None in key.values():
             key = memories.insert(db, key, self._row)
             written = memory_id(key)
@@ -85,15 +74,14 @@ class Write:
             self._append(verdict, "admit", written)
             (memories.update if self._old else memories.insert)(db, key, self._row)
         self._confirm(key, written, verdict)
-        for parent in dict.fromkeys(provenance.parents if provenance else ()):
-            if parent != written:
-                self._log.derive(db, parent, written, self._id)
+        self._log.keep_ancestry(db, self._candidate.provenance, written, self._id)
         return Outcome(
             decision="admit",
             write_id=self._id,
             hits=tuple(verdict.hits),
             key=public_key(key),
             memory_id=written,
+            waived=verdict.waived,
         )
 
     def _given(self, field: str) -> str | None:
@@ -118,45 +106,13 @@ class Write:
         return "The memory is revoked." if self._old.is_revoked else None
 
     def _verdict_on(self, fields: dict[str, str | None]) -> Verdict:
-        provenance = self._candidate.provenance
-        assert provenance is not None
-        row = Row(
-            text=self._candidate.text,
-            kind=fields["kind"],
-            tier=fields["tier"],
-            scope=fields["scope"],
-            user_id=fields["user_id"],
-            tenant_id=fields["tenant_id"],
-            session_id=fields.get("session_id"),
-        )
-        judged = self._judge.judge(row)
-        hits, passed = check_write(self._policy, row, provenance, self._actor())
-        return Verdict([*judged.hits, *hits], [*judged.passed, *passed])
-
-    def _actor(self) -> str | None:
-        provenance = self._candidate.provenance
-        actor = provenance.actor_user_id if provenance else None
-        try:
-            return self._memories.as_stored(self._db, "user_id", actor)
-        except MemauditError:  # A service account's name need not be of a user id's type.
-            return cells.as_text(actor)
+        actor = self._store.actor(self._db, self._candidate)
+        return self._assessor.verdict([self._candidate], fields, actor)
 
     def _append(self, verdict: Verdict, decision: Decision, named: str | None) -> None:
-        candidate, fields = self._candidate, self._fields()
-        digest = sha256(candidate.text)
-        checks = [f"{hit.rule_id}:{hit.action}" for hit in verdict.hits]
-        entry = provenance_entry(candidate.provenance) | {
+        entry = log_entry(self._candidate, self._fields(), verdict, decision, named) | {
             "write_id": self._id,
-            "memory_id": named,
-            "operation": candidate.operation,
-            "actor_user_id": self._actor(),
-            "subject_user_id": fields["user_id"],
-            "tenant_id": fields["tenant_id"],
-            "slot": fields["kind"],
-            "candidate_sha256": digest,
-            "stored_sha256": digest if decision == "admit" else None,
-            "decision": decision,
-            "rule_hits": checks + [f"{rule_id}:pass" for rule_id in verdict.passed],
+            "actor_user_id": self._store.actor(self._db, self._candidate),
             "admitted_at": self._now,
         }
         self._log.append(self._db, entry | self._entry)
@@ -177,7 +133,7 @@ class Write:
         if changed:
             known = {hit.rule_id for hit in verdict.hits}
             more = [hit for hit in self._verdict_on(actual).hits if hit.rule_id not in known]
-            if Verdict(more).decision != "admit":
+            if Verdict(more, in_shadow=verdict.in_shadow).decision != "admit":
                 raise MemauditError(
                     f"With the default that {table} has for {changed[0]}, the row breaks "
                     f"{more[0].rule_id}. Give the candidate its {changed[0]}."

@@ -14,7 +14,7 @@ MOST_COPIED = 100_000
 
 _HISTORY_COLUMNS = """
 memory_id, basis, position, sequence, written_at, decision, origin, session_id, candidate_sha256,
-stored_sha256
+stored_sha256, write_id
 """
 
 

@@ -12,6 +12,18 @@ GUARD = "memory_guard"
 
 FORMAT = 1
 
+# What the columns of format 1 cannot say is marked in `rule_hits`, so that old logs take it too.
+# A delete has no `operation`, and the hash of the empty text.
+DELETE_MARK = "operation:delete"
+# Followed by the decision that enforcing would have made.
+SHADOW_MARK = "shadow"
+# Followed by fail or continue. The entry's `classifier` has `since` and the number of `writes`.
+OUTAGE_MARK = "log-outage"
+# The `memory_key` of a log that lies beside a store, and has no memory table.
+NO_KEY = "[]"
+# What a writer reads of an entry, to tell a retry from another write.
+READ_ON_RETRY = ("decision", "memory_id", "operation", "subject_user_id", "candidate_sha256")
+
 Authority = Literal["untrusted", "user_asserted", "repository_attested", "system_attested"]
 Verification = Literal["unknown", "verified", "not_verified"]
 

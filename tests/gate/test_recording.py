@@ -150,7 +150,7 @@ def test_a_store_that_is_not_ready_names_the_remedy(app):
     [
         (lambda: Candidate(text="half \ud83d"), "lone surrogate"),
         (lambda: Candidate(text=None), "text: give a string"),
-        (lambda: Candidate(text="x", operation="upsert"), "insert or update"),
+        (lambda: Candidate(text="x", operation="upsert"), "insert, update or delete"),
         (lambda: Provenance(origin="tool_result", source="decoded"), "exact bytes"),
         (lambda: Provenance(origin="user_turn", parents="m1"), "list of memory ids"),
         (lambda: Gate().submit(object(), note()), "connection of sqlite3"),

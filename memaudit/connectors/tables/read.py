@@ -20,6 +20,7 @@ from memaudit.connectors.tables import search_tables
 from memaudit.connectors.tables.binding import Binding, bind
 from memaudit.connectors.tables.combined import Combined
 from memaudit.connectors.tables.foreign_keys import table_shape
+from memaudit.connectors.tables.gate_marks import GateMarks
 from memaudit.connectors.tables.migrated import as_residue, describe, quarantine_of
 from memaudit.connectors.tables.search_copies import read_copies
 from memaudit.connectors.tables.unmapped import UnmappedValues
@@ -50,17 +51,21 @@ def read_mapped(database: Database, mapping: Mapping, intake: Intake) -> list[tu
     mapped = describe(database, bindings)
     for name, binding in read:
         container = _container(database, binding.table, intake)
-        _read_table(database, name, binding, container, intake)
+        read_table(database, name, binding, container, intake)
         if name == "memories":
             intake.recipes[container] = _recipe(database, binding, evidence, mapped)
             _read_search_tables(database, binding, tables, container, intake)
     if quarantine:
-        held = ["write_id", "candidate"]
-        for batch in read_rows(database, quarantine.name, held, intake, "residue"):
-            intake.add_records("residue", starmap(as_residue, batch[held].iter_rows()))
+        read_quarantine(database, quarantine, intake)
     intake.not_supplied += [what for name, what in _ABSENT.items() if name not in bindings]
     intake.notices += notices
     return [(binding.table, name) for name, binding in read]
+
+
+def read_quarantine(database: Database, table: Table, intake: Intake) -> None:
+    held = ["write_id", "candidate"]
+    for batch in read_rows(database, table.name, held, intake, "residue"):
+        intake.add_records("residue", starmap(as_residue, batch[held].iter_rows()))
 
 
 def read_rows(
@@ -113,14 +118,14 @@ def _container(database: Database, table: Table, intake: Intake) -> str:
     return f"{table.name} in {database.location}" if table.name in intake.recipes else table.name
 
 
-def _read_table(
+def read_table(
     database: Database, name: str, binding: Binding, container: str, intake: Intake
 ) -> None:
     table = binding.table
     typed = [each.column for each in binding.key if each.column and name == "memories"]
     database.mark_opened(table)
     total, done = database.count(table), 0
-    unmapped = UnmappedValues(name, binding, intake)
+    unmapped, marks = UnmappedValues(name, binding, intake), GateMarks()
     intake.progress(table.name, done, total)
     with closing(_one_ahead(database.read(table, list(table.columns), typed))) as batches:
         for batch in batches:
@@ -135,10 +140,11 @@ def _read_table(
             unmapped.note(raw, rows, is_deep)
             if {"deleted", "state"} & binding.fields.keys():
                 rows = with_state(rows, intake)
-            intake.add(name, rows)
+            intake.add(name, marks.read(rows))
             done += len(batch)
             intake.progress(table.name, done, total)
     unmapped.finish()
+    intake.notices += marks.notices()
 
 
 def _one_ahead(batches: Iterator[pa.Table]) -> Generator[pa.Table, None, None]:

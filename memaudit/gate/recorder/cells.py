@@ -10,15 +10,26 @@ from uuid import UUID
 
 from memaudit.errors import MemauditError, first_line
 from memaudit.gate.recorder.catalog import Column
-from memaudit.gate.recorder.database import Database, SqlExpression, decoded
+from memaudit.gate.recorder.database import Database, SqlExpression, TypedText, decoded
 from memaudit.store.values import path_steps
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)?(?:[eE]\+?\d+)?")
+# Types that a cast to their bare name neither cuts nor misses.
+_CAST = re.compile(r"(?!uuid$|bit$)[a-z0-9_ .]+")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?P<gap>[T ])[\d:]+(?P<fraction>\.\d+)?(?P<zone>Z|\s*[+-].+)?")
 
 
 def parameter(db: Database, column: Column, value: object) -> object:
     """Typed as the column is: MySQL would find the key 'abc' equal to the number 0."""
+    typed = _typed(db, column, value)
+    is_parsed = db.driver.needs_casts and isinstance(typed, str) and not column.is_text
+    if is_parsed and _CAST.fullmatch(column.type):
+        typed = TypedText(typed)
+        typed.type = column.type
+    return typed
+
+
+def _typed(db: Database, column: Column, value: object) -> object:
     if value is None or isinstance(value, SqlExpression):
         return value
     if isinstance(value, Mapping | list | tuple):

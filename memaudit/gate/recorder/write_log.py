@@ -58,13 +58,23 @@ class WriteLog:
     def append(self, db: Database, entry: Entry) -> None:
         db.insert(self.tables[write_log.LOG].sql, self._row(db, write_log.LOG, entry))
 
-    def keep_source(self, db: Database, source: bytes) -> None:
+    def keep_ancestry(
+        self, db: Database, provenance: Provenance | None, memory_id: str, write_id: str
+    ) -> None:
+        """The source and the parents of an admitted write."""
+        if provenance and provenance.source is not None:
+            self._keep_source(db, provenance.source)
+        for parent in dict.fromkeys(provenance.parents if provenance else ()):
+            if parent != memory_id:
+                self._derive(db, parent, memory_id, write_id)
+
+    def _keep_source(self, db: Database, source: bytes) -> None:
         digest: Entry = {"source_sha256": sha256(source)}
         if not self.select(db, write_log.PAYLOADS, ["source_sha256"], digest):
             row = self._row(db, write_log.PAYLOADS, digest | {"body": source})
-            db.insert_once(self.tables[write_log.PAYLOADS].sql, row)
+            db.insert_shared(self.tables[write_log.PAYLOADS].sql, row)
 
-    def derive(self, db: Database, parent_id: str, child_id: str, write_id: str) -> None:
+    def _derive(self, db: Database, parent_id: str, child_id: str, write_id: str) -> None:
         edge: Entry = {"parent_id": parent_id, "child_id": child_id, "write_id": write_id}
         row = self._row(db, write_log.DERIVATIONS, edge)
         db.insert_once(self.tables[write_log.DERIVATIONS].sql, row)

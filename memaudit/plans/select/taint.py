@@ -9,7 +9,14 @@ from memaudit.snapshot.reader import Relation, Snapshot
 
 _OUTCOMES = """
 WITH marked AS (
-    SELECT h.*, hit.recorded, hit.weak, hit.recorded IS NOT NULL AS is_hit,
+    -- The gate logs a write once for each source, as ID, ID+1 and so on. All of those are current.
+    SELECT h.* REPLACE (if(
+               h.basis = 'log' AND h.decision = 'admit' AND h.same_text AND bool_or(
+                   h.is_current AND regexp_matches(h.write_id, '[+][0-9]+$')
+               ) OVER (PARTITION BY h.memory_id, split_part(h.write_id, '+', 1), h.written_at),
+               true, h.is_current
+           ) AS is_current),
+           hit.recorded, hit.weak, hit.recorded IS NOT NULL AS is_hit,
            h.decision = 'admit' AS admitted
     FROM {histories} h LEFT JOIN (
         SELECT memory_id, basis, position, bool_or(grade = 'recorded') AS recorded,

@@ -1,0 +1,77 @@
+"""Reads what the gate marks in `rule_hits`: deletes, refusals waived in shadow, and outages."""
+
+import polars as pl
+
+from memaudit.connectors.ingest import columns
+from memaudit.store.write_log import DELETE_MARK, OUTAGE_MARK, SHADOW_MARK
+from memaudit.text.wording import counted
+
+_FIELDS = ("write_id", "subject_user_id", "rule_hits", "classifier")
+_OUTAGE_EFFECTS = {"fail": "failed", "continue": "went on unlogged"}
+_RULES_NAMED = 5
+
+
+class GateMarks:
+    """Is shown each batch of one log."""
+
+    def __init__(self) -> None:
+        self._marked: list[pl.DataFrame] = []
+        self._writes = 0
+
+    def read(self, rows: pl.DataFrame) -> pl.DataFrame:
+        if "rule_hits" not in rows:
+            return rows
+        hits = rows["rule_hits"].cast(pl.Binary).bin
+        is_outage = hits.contains(f'"{OUTAGE_MARK}:'.encode()).fill_null(False)
+        # A write with several sources has an entry for each, and all but the first end in +N.
+        is_first = pl.repeat(True, len(rows), eager=True)
+        if "write_id" in rows:
+            is_first = ~rows["write_id"].cast(pl.Binary).bin.contains(b"+").fill_null(False)
+        self._writes += int((is_first & ~is_outage).sum())
+        marked = rows.filter(is_outage | (is_first & hits.contains(f'"{SHADOW_MARK}:'.encode())))
+        if len(marked):
+            texts = [columns.as_text(marked[name]) for name in _FIELDS if name in marked]
+            absent = {name: pl.lit(None, pl.String) for name in _FIELDS if name not in marked}
+            self._marked.append(pl.DataFrame(texts).with_columns(**absent).select(_FIELDS))
+        is_delete = hits.contains(f'"{DELETE_MARK}"'.encode()).fill_null(False)
+        if "operation" in rows and is_delete.any():
+            return rows.with_columns(rows["operation"].cast(pl.Binary).set(is_delete, b"delete"))
+        return rows
+
+    def notices(self) -> list[str]:
+        if not self._marked:
+            return []
+        marked = pl.concat(self._marked)
+        return [*self._cost_of_enforcing(marked), *_outages(marked)]
+
+    def _cost_of_enforcing(self, marked: pl.DataFrame) -> list[str]:
+        would = pl.col("rule_hits").str.extract(f'"{SHADOW_MARK}:(reject|quarantine)"')
+        waived = marked.with_columns(would=would).drop_nulls("would")
+        if waived.is_empty():
+            return []
+        rejected = int((waived["would"] == "reject").sum())
+        hits = waived["rule_hits"].str.extract_all(r'"[a-z0-9-]{1,64}:(?:deny|review)"')
+        rules = hits.explode(empty_as_null=True).str.extract('"(.*):').drop_nulls().value_counts()
+        most = rules.sort("count", "rule_hits", descending=[True, False]).head(_RULES_NAMED)
+        return [
+            f"The gate ran in shadow mode. Enforcing would have rejected {rejected:,} and "
+            f"quarantined {len(waived) - rejected:,} of {counted(self._writes, 'logged write')}, "
+            f"for {counted(waived['subject_user_id'].drop_nulls().n_unique(), 'user')}. "
+            f"Most often: {', '.join(f'{rule} ({count:,})' for rule, count in most.rows())}."
+        ]
+
+
+def _outages(marked: pl.DataFrame) -> list[str]:
+    found = []
+    for response, effect in _OUTAGE_EFFECTS.items():
+        is_one = pl.col("rule_hits").str.contains(f'"{OUTAGE_MARK}:{response}"', literal=True)
+        details = marked.filter(is_one)["classifier"]
+        writes = int(details.str.extract(r'"writes": ?(\d{1,9})').cast(pl.Int64).sum())
+        starts = details.str.extract(r'"since": ?"(\d{4}-\d\d-\d\dT\d\d:\d\d)').drop_nulls()
+        if len(starts):
+            first = starts.sort()[0].replace("T", " ")
+            found.append(
+                f"The gate could not reach the log ({counted(len(starts), 'outage')}, the first "
+                f"from {first} UTC): {counted(writes, 'write')} {effect}."
+            )
+    return found
