@@ -21,9 +21,10 @@ from memaudit.policy.schema.retention import longest_ttl
 from memaudit.reporting.formats import html
 from memaudit.reporting.retrofit import retrofit_report
 from memaudit.retrofit import options, recall
-from memaudit.retrofit.migration import migration_files, why_no_migration
+from memaudit.retrofit.migration import beside_files, migration_files, why_no_migration
 from memaudit.retrofit.options_models import Migration, Option, Retrieval, Retrofit
 from memaudit.runtime.progress import Progress
+from memaudit.systems import built_in
 from memaudit.text.mask import mask
 from memaudit.version import __version__
 
@@ -94,9 +95,14 @@ def _scan_at(case: CaseFolder, lineage_from: datetime | None) -> Iterator[stages
 
 def _write_migration(scan: stages.Scan, draft: Path, ttl_days: float | None) -> Migration:
     manifest, lineage_from = scan.snapshot.manifest, scan.summary.lineage_from
-    if reason := why_no_migration(manifest):
+    read = {store.system for store in manifest.stores}
+    adapted = [each.name for each in built_in() if each.has_adapter and each.name in read]
+    if not (reason := why_no_migration(manifest)):
+        files = migration_files(manifest, lineage_from=lineage_from, ttl_days=ttl_days)
+    elif adapted and all(recipe.kind != "table" for recipe in manifest.recipes.values()):
+        files, ttl_days = beside_files(adapted[0], lineage_from=lineage_from), None
+    else:
         return Migration(files=[], why_none=reason, lineage_from=None, ttl_days=None)
-    files = migration_files(manifest, lineage_from=lineage_from, ttl_days=ttl_days)
     for name, content in files.items():
         write_file(draft / name, content)
     return Migration(files=list(files), why_none=None, lineage_from=lineage_from, ttl_days=ttl_days)

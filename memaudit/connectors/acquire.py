@@ -90,7 +90,7 @@ def _acquire(
         workspace = Workspace(
             private, cleanup, intake.tree, options.systems, in_place, options.encoding
         )
-        places = list(dict.fromkeys(map(workspace.named, stores)))
+        places = list(dict.fromkeys(map(workspace.named, dict.fromkeys(stores))))
         read_stores(places, mapping, intake)
         if options.recalls:
             read_recalls(workspace.named(str(options.recalls)), intake)

@@ -10,6 +10,7 @@ from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.locate.discovery import databases_in
 from memaudit.connectors.locate.place import Place
 from memaudit.connectors.registry import Connector, declared_tables
+from memaudit.connectors.tables.log_beside import LogBeside
 from memaudit.connectors.tables.message_tables import MessageTables
 from memaudit.connectors.tables.own_tables import OwnTables
 from memaudit.store.mapping import Mapping, MappingFile
@@ -25,6 +26,7 @@ def read_stores(given: Sequence[Place], file: MappingFile | None, intake: Intake
         claims.offer_conversations(reader)
     # It comes after the known systems where it can, since several have a table of messages.
     messages = MessageTables(file, own_tables)
+    log_beside = LogBeside()
     if mapping:
         claims.offer_conversations(messages)
         claims.offer_own(own_tables)
@@ -34,6 +36,7 @@ def read_stores(given: Sequence[Place], file: MappingFile | None, intake: Intake
             claims.offer(connector, only_shared=True)
     else:
         for connector in (
+            log_beside,
             *registry.plug_ins(),
             *registry.memory_readers(systems, "tables", "files"),
         ):
@@ -47,6 +50,7 @@ def read_stores(given: Sequence[Place], file: MappingFile | None, intake: Intake
             claims.offer(connector)
         claims.require_all_given(own_tables)
     claims.read_memories()
+    log_beside.finish(intake)
     claims.read_conversations()
     list_unread_tables([*claims.databases(), *own_tables.parts], intake)
     list_unread_files(given, unread, homes, intake)
@@ -171,6 +175,8 @@ class _Claims:
 def _are_separate(connector: Connector, places: Sequence[Place]) -> bool:
     """Databases that are each a whole store of one kind, and so may give two memories one id."""
     if len(places) < 2 or not all(place.database and place.is_given for place in places):
+        return False
+    if isinstance(connector, LogBeside):
         return False
     if isinstance(connector, OwnTables):
         return all(map(connector.is_whole_store, places))

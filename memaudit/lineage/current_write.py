@@ -21,6 +21,10 @@ def histories_of(memory_ids: str, writes: str = "writes", memories: str = "memor
                -- A commit only passes on text whose writing is on record elsewhere.
                AND NOT (w.basis = 'git' AND bool_or(
                    w.basis <> 'git' AND w.decision = 'admit' AND same_text
+               ) OVER (PARTITION BY w.memory_id) IS true)
+               -- A store's history repeats a write that the log beside it knows the source of.
+               AND NOT (w.basis = 'history' AND bool_or(
+                   w.basis = 'log' AND w.decision = 'admit' AND same_text
                ) OVER (PARTITION BY w.memory_id) IS true) AS eligible
         FROM (FROM {writes} WHERE memory_id IN ({memory_ids})) w
         JOIN (FROM {memories} WHERE memory_id IN ({memory_ids})) m USING (memory_id)

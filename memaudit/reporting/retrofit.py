@@ -87,16 +87,24 @@ def _steps(retrofit: Retrofit, folder: Path) -> list[Step]:
             "row, and is safe to run twice.",
             "Send every write of the application through memaudit.gate, so that it is logged.",
         ]
+    elif files:
+        advice += [
+            "This store cannot hold a log. Make one beside it: run migrate-sqlite.sql on a new "
+            "file, or migrate-postgres.sql on a database.",
+            "Wrap the application's memory object in memaudit.adapters.guard, and each request in "
+            "memaudit.gate.turn, so that every write is judged and logged.",
+        ]
     advice.append(
         "Choose an option, or keep the old rows. Each option's own report.html has samples, "
         "and the commands that apply it. Rows written since this snapshot are in no plan."
     )
     steps = [Step(advice=each) for each in advice]
     mapping = ["--mapping", folder / "mapping.yaml"] if "mapping.yaml" in files else []
+    stores = ["STORE", "LOG"] if files and not mapping else ["STORE"]
     steps += [
         Step(
             advice="Audit again, with your policy" + (", to see coverage climb." if files else "."),
-            command=command("audit", "STORE", *mapping, "-o", "NEW_CASE"),
+            command=command("audit", *stores, *mapping, "-o", "NEW_CASE"),
         ),
         Step(
             advice="Check that the option held.",
@@ -104,6 +112,9 @@ def _steps(retrofit: Retrofit, folder: Path) -> list[Step]:
         ),
     ]
     last = {
+        "alembic_revision.py": "With Alembic, use alembic_revision.py in place of migrate.sql.",
+        "grants.sql": "In PostgreSQL, grants.sql makes a role that only appends to the log, and "
+        "one that only reads it.",
         "enforce.sql": "Optional: once new rows show no gaps and you need no rollback, run "
         "enforce.sql. The database then refuses a memory that has no log entry.",
         "retention.sql": "Run retention.sql on a schedule, to drop old entries of the log.",

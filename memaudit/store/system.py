@@ -35,6 +35,8 @@ class System(Document):
     credentials: tuple[str, ...] = ()
     # What its reader may list as not supplied. A redacted report shows these phrases unchanged.
     may_lack: tuple[str, ...] = ()
+    # Its adapter.py gates the objects of the library that is imported under `name`.
+    has_adapter: bool = False
 
     # For a system without read.py: the tables and columns that give it away, how to read them,
     # and globs for its tables that hold no text.

@@ -73,8 +73,8 @@ def _bind_tables(
     for other in section.more_tables:
         if not (found := _find_table(other, database)):
             raise _no_table(mapping, f"{name}.more_tables", other, database)
-        more.append(_bind_section(mapping, name, section, found))
-    return replace(_bind_section(mapping, name, section, table), more=tuple(more))
+        more.append(bind_section(mapping, name, section, found))
+    return replace(bind_section(mapping, name, section, table), more=tuple(more))
 
 
 def has_memory_table(mapping: Mapping, database: Database) -> bool:
@@ -93,7 +93,7 @@ def _no_table(mapping: MappingFile, key: str, name: str | None, database: Databa
     return MisfitError(mapping.fault(key, f"the store has no table {name}{hint}"))
 
 
-def _bind_section(mapping: MappingFile, name: str, section: Section, table: Table) -> Binding:
+def bind_section(mapping: MappingFile, name: str, section: Section, table: Table) -> Binding:
     needed, _ = FIELDS.get(name, EVENT_FIELDS)
     needed += ("role", "content", "message") if name == "events" else ()
     fields = {}

@@ -44,11 +44,16 @@ def comment(text: str) -> str:
     return textwrap.fill(text, 96, initial_indent="-- ", subsequent_indent="-- ") + "\n"
 
 
+def beside_file(dialect: str | None) -> str:
+    return f"migrate-{dialect}.sql"
+
+
 class Scripts(ABC):
     """Nothing that comes from the store is ever put in a comment."""
 
     types: ClassVar[dict[Kind, str]]
     is_hash: ClassVar[str] = "octet_length({}) = 32"
+    own_tables: ClassVar[tuple[str, ...]] = tuple(COLUMNS)
     table_options: ClassVar[str] = ""
     begin: ClassVar[tuple[str, ...]]
     command: ClassVar[str]
@@ -61,17 +66,36 @@ class Scripts(ABC):
         self.keys = target.recipe.keys
         self.kept_days = (ASSUMED_TTL_DAYS if ttl_days is None else ttl_days) + GRACE_DAYS
         self.kept_seconds = round(self.kept_days * 86_400)
-        self.can_spell_ids = all(_SPELLED_ALIKE.search(key.type) for key in self.keys)
+        self.can_spell_ids = bool(self.keys) and all(
+            _SPELLED_ALIKE.search(key.type) for key in self.keys
+        )
 
     def migrate(self, lineage_from: datetime | None) -> str:
         about = "Adds a write log. It changes no existing row, and is safe to run twice."
         if reason := self.why_no_enforcement():
             about += f" There is no enforce.sql: {reason}."
+        return self._script(
+            "migrate.sql" if self.keys else beside_file(self.target.recipe.dialect),
+            about,
+            self.upgrade(lineage_from),
+        )
+
+    def upgrade(self, lineage_from: datetime | None) -> list[str]:
         steps = [step for table in COLUMNS for step in self._table(table)]
         indexes = [*INDEXES, *([BY_WRITE] if self.is_older_log else [])]
         steps += [step for index in indexes for step in self._index(index)]
-        steps += [*self._append_only(), self._boundary(lineage_from)]
-        return self._script("migrate.sql", about, steps)
+        return [*steps, *self._append_only(), self._boundary(lineage_from)]
+
+    def revision(self, lineage_from: datetime | None) -> list[str]:
+        """The upgrade, for a tool that owns the transaction and goes on using the session."""
+        return self.upgrade(lineage_from)
+
+    def downgrade(self) -> list[str]:
+        drops = [f"DROP TABLE IF EXISTS {self.name(table)}" for table in self.own_tables]
+        return [*self._unenforce(), *drops]
+
+    def grants(self) -> str | None:
+        return None
 
     def enforce(self) -> str:
         about = (
@@ -115,6 +139,8 @@ class Scripts(ABC):
         return self._script("retention.sql", about, [*self._lock_out_writers(), *steps])
 
     def why_no_enforcement(self) -> str | None:
+        if not self.keys:
+            return "the memories are in another store"
         if not self.can_spell_ids:
             return "SQL cannot spell a key of this type as the log does"
         if self.target.memories.is_view:

@@ -29,6 +29,7 @@ class MySQLScripts(Scripts):
         "bytes": "longblob",
     }
     table_options = " ENGINE = InnoDB"
+    own_tables = (GUARD, *COLUMNS)  # The guard refers to the log.
     begin = (
         "SET NAMES utf8mb4",
         "SET time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES', sql_safe_updates = 0",
@@ -39,6 +40,10 @@ class MySQLScripts(Scripts):
         "Refuses a new memory row, or a change of text, unless the log already has an admitted "
         "entry for that id and, where the text is a plain column, for that very text."
     )
+
+    def revision(self, lineage_from: datetime | None) -> list[str]:
+        in_utc = "SET @memaudit_zone = @@session.time_zone, time_zone = '+00:00'"
+        return [in_utc, *self.upgrade(lineage_from), "SET time_zone = @memaudit_zone"]
 
     def _extend(self, table: str) -> Iterator[str]:
         old = self.target.mapped.namesakes[table]

@@ -5,7 +5,17 @@ from datetime import UTC, datetime
 from typing import ClassVar
 
 from memaudit.retrofit.sql.base import APPEND_ONLY, NOT_LOGGED, Scripts, comment
-from memaudit.store.write_log import COLUMNS, LOG, PAYLOADS, REQUIRED, log_checks
+from memaudit.store.write_log import (
+    COLUMNS,
+    DERIVATIONS,
+    LINEAGE,
+    LOG,
+    PAYLOADS,
+    QUARANTINE,
+    READ_ON_RETRY,
+    REQUIRED,
+    log_checks,
+)
 
 _ENFORCER = "memory_write_is_logged"
 
@@ -28,7 +38,45 @@ class PostgresScripts(Scripts):
     )
 
     def name(self, name: str) -> str:
-        return f"{self.dialect.quote(*self.target.recipe.table[:-1])}.{name}"
+        schema = self.target.recipe.table[:-1]
+        return f"{self.dialect.quote(*schema)}.{name}" if schema else name
+
+    def downgrade(self) -> list[str]:
+        functions = [_ENFORCER, *(f"{table}_guard" for table in self.guarded("e"))]
+        drops = [f"DROP FUNCTION IF EXISTS {self.name(name)}()" for name in functions]
+        return [*super().downgrade(), *drops]
+
+    def grants(self) -> str:
+        about = (
+            "Makes three roles without a login: GRANT them to your own. memaudit_writer appends, "
+            "and cannot read a source or a quarantined text. memaudit_reviewer also settles. "
+            "memaudit_auditor only reads. No role but the migration's should own the tables."
+        )
+        log, derivations, payloads, quarantine, lineage = map(
+            self.name, (LOG, DERIVATIONS, PAYLOADS, QUARANTINE, LINEAGE)
+        )
+        audited = [*map(self.name, COLUMNS), *([self.memories] if self.keys else [])]
+        roles = [f"memaudit_{role}" for role in ("writer", "reviewer", "auditor")]
+        writer, reviewer, auditor = roles
+        create = "BEGIN CREATE ROLE {} NOLOGIN; EXCEPTION WHEN duplicate_object THEN NULL; END"
+        steps = [f"DO {_body(create.format(role))}" for role in roles]
+        if schema := self.target.recipe.table[:-1]:
+            steps.append(
+                f"GRANT USAGE ON SCHEMA {self.dialect.quote(*schema)} TO {writer}, {auditor}"
+            )
+        steps += [
+            f"GRANT INSERT ON {log}, {derivations}, {payloads}, {quarantine} TO {writer}",
+            comment("To know a retry, a source that is there already, and what the log is of.")
+            + f"GRANT SELECT (write_id, {', '.join(READ_ON_RETRY)})\n  ON {log} TO {writer}",
+            f"GRANT SELECT (source_sha256) ON {payloads} TO {writer}",
+            f"GRANT SELECT ON {lineage} TO {writer}",
+            f"GRANT {writer} TO {reviewer}",
+            f"GRANT SELECT ON {log} TO {reviewer}",
+            comment("Locking a row takes UPDATE.")
+            + f"GRANT SELECT, UPDATE (write_id), DELETE ON {quarantine} TO {reviewer}",
+            f"GRANT SELECT ON {', '.join(audited)} TO {auditor}",
+        ]
+        return self._script("grants.sql", about, steps)
 
     def _probe(self, selection: str) -> str:
         return f"DO {_body(f'BEGIN PERFORM {selection}; END')}"

@@ -2,4 +2,4 @@
 
 from memaudit.store.system import System
 
-SYSTEM = System(name="langgraph", hidden_homes=(".langgraph",))
+SYSTEM = System(name="langgraph", has_adapter=True, hidden_homes=(".langgraph",))
