@@ -64,8 +64,8 @@ def fields_of(memories: pl.DataFrame) -> Fields:
     # Many systems keep the text a second time, in the document that it was drawn from.
     lines = pl.lit("\n" + found["value"] + "\n")
     is_repeat = ("\n" + texts + "\n").str.contains(lines, literal=True)
-    # A plain owner or kind is no more a field for having been read from the metadata.
-    labels = memories.select(_LABELS)[found["row"]]
+    # A plain owner, kind or state is no more a field for having been read from the metadata.
+    labels = memories.select(*_LABELS, "state")[found["row"]]
     is_label = labels.select(pl.any_horizontal(pl.all() == found["value"])).to_series()
     is_repeat |= is_label & found["value"].str.contains(_NAME)
     found = found.filter(~is_repeat.fill_null(False)).sort("row", maintain_order=True)
