@@ -213,7 +213,12 @@ def assert_same_verdicts(folder, policy_file, rows):
     case, summary = audited(folder, policy_file, rows)
     found = {str(n): set() for n in range(len(rows))}
     findings = case.findings().select("subject", "rule_id", "severity", "action", "detail")
+    in_kind = {subject: set() for subject in found}
     for subject, *finding, detail in findings.rows():
+        # An audit also reads an odd kind as text. The gate reads the text alone.
+        if detail.endswith(" In the field kind."):
+            in_kind[subject].add(finding[0])
+            continue
         # Only an audit can add how many other rows hold the same secret.
         found[subject].add((*finding, detail.split(" One secret is in")[0]))
     verdicts = dict(case.query("SELECT memory_id, verdict FROM verdicts").rows())
@@ -222,8 +227,11 @@ def assert_same_verdicts(folder, policy_file, rows):
     for n, (row, judgement) in enumerate(zip(rows, judgements, strict=True)):
         hits = {(hit.rule_id, hit.severity, hit.action, hit.detail) for hit in judgement.hits}
         assert hits == found[str(n)], (row.text, row)
-        assert judgement.decision == DECISION_OF[verdicts[str(n)]], (row.text, row)
-    passed = Counter(rule_id for each in judgements for rule_id in each.passed)
+        if not in_kind[str(n)]:
+            assert judgement.decision == DECISION_OF[verdicts[str(n)]], (row.text, row)
+    passed = Counter(
+        rule_id for n, each in enumerate(judgements) for rule_id in {*each.passed} - in_kind[str(n)]
+    )
     row_rules = [rule.id for rule in policy.rules if rule.row]
     assert passed == Counter({rule_id: summary.rules[rule_id].passed for rule_id in row_rules})
     return judgements
