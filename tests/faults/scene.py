@@ -24,7 +24,8 @@ def contents(folder):
 
 def leftovers(folder):
     """Whatever unfinished work lies in or under `folder`."""
-    in_caches = [path for path in folder.rglob("cache/*") if path.name != "lock"]
+    finished = ("lock", "secrets.json")
+    in_caches = [path for path in folder.rglob("cache/*") if path.name not in finished]
     return sorted({*in_caches, *folder.rglob(".*"), *folder.glob("tmp/*")})
 
 
