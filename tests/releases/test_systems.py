@@ -80,7 +80,11 @@ def test_the_store_has_the_same_ids_and_the_plan_is_rechecked(system, monkeypatc
 
     after = memaudit.Case.create(parts(system, "revoked"), "after", mapping=mapping(system))
     checked = after.recheck("plan").model_dump(mode="json")
-    assert checked["held"]
+    # That release's plan only expired a mem0 memory, which the next extraction is still shown.
+    failed = {check["name"] for check in checked["checks"] if check["result"] == "failed"}
+    assert (checked["held"], failed) == (
+        (False, {"retrievable"}) if system == "mem0" else (True, set())
+    )
     assert checked["targets"].items() >= recheck["targets"].items()
     assert passed(checked) >= passed(recheck)
 

@@ -46,7 +46,8 @@ def sweep_cases(
     listed = read_indicators(file)
     indicators, failures = listed.usable, {}
     matcher = Matcher(indicators)
-    found, gaps = {}, []
+    found = {}
+    gaps: list[str] = []
     with ExitStack() as masking:
         folders = []
         for case in {case.resolve(): case for case in cases}.values():

@@ -69,7 +69,7 @@ class Database:
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         with suppress(*self.driver.errors):
             self.driver.close()
-        if isinstance(error, (*self.driver.errors, UnicodeEncodeError, OverflowError)):
+        if error and isinstance(error, (*self.driver.errors, UnicodeEncodeError, OverflowError)):
             raise refused(error) from error
 
     def quoted(self, *path: str) -> str:
