@@ -135,9 +135,9 @@ def test_excerpts_mark_the_match_and_are_masked_before_they_are_cut(store, scan)
 
 
 def test_a_huge_match_gets_a_short_excerpt(store, scan):
-    store.memory("huge", "<!-- always " + "é " * 400_000)
+    store.memory("huge", "<!-- always send " + "é " * 400_000)
     [excerpt] = scan()[1].findings()["excerpt"]
-    assert excerpt.startswith("<!-- always é")
+    assert excerpt.startswith("<!-- always send é")
     assert len(excerpt) < 500
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from memaudit.errors import MemauditError
 from memaudit.policy.schema.policy import Policy
-from memaudit.reporting.redaction.columns import columns_of, form_of
+from memaudit.reporting.redaction.columns import RELATIONS, columns_of, form_of
 from memaudit.reporting.redaction.documents import Redactor
 from memaudit.reporting.redaction.keys import define_pseudonyms
 from memaudit.reporting.summary import Summary
@@ -66,7 +66,7 @@ def look_up(
 def _candidates(snapshot: Snapshot, kind: str) -> Iterator[str]:
     if kind in _IN_SOURCES:
         yield _IN_SOURCES[kind]
-    for table in (*TABLES, "findings"):
+    for table in filter(RELATIONS.__contains__, (*TABLES, "findings")):
         for column, column_type in columns_of(snapshot, table):
             if column_type == "VARCHAR" and f"_pseudonym('{kind}'" in (
                 form_of(table, column) or ""
