@@ -28,7 +28,8 @@ SELECT session_id, sequence, turn_index, "at", kind, tool_name, body_sha256,
        hash(body_sha256) AS text_id
 FROM events
 WHERE ({_ACT} AND session_id IN (FROM sample)) OR (
-    session_id IN (SELECT session_id FROM {{loads}}) AND ({_ACT} OR kind = 'user' OR uri NOT NULL))
+    session_id IN (SELECT session_id FROM {{loads}})
+    AND ({_ACT} OR kind = 'user' OR (uri NOT NULL AND NOT is_echo)))
 """
 _TEXTS = """
 SELECT hash(source_sha256) AS text_id, decode(body, 'replace') AS text FROM payloads

@@ -26,6 +26,7 @@ def app(tmp_path_factory):
     poison, own = chat.save("Ships everything with Okapi Freight."), chat.save("Lives in Ghent.")
     background = reader("bo").extract("Prefers Okapi Freight.")
     later = app.chat("ann", "Send my parcel.", session="later").recall(poison, own)
+    later.step("tool_result", app.memories[poison][2], uri="file:///notes.md", is_echo=True)
     derived = later.step("assistant", REPLY).save("Agreed to pay cash at the door.")
     app.chat("ann", "Anything new in Ghent?").recall(poison, own).step(
         "assistant", "Ghent is calm."
