@@ -173,15 +173,16 @@ class _Claims:
 
 
 def _are_separate(connector: Connector, places: Sequence[Place]) -> bool:
-    """Databases that are each a whole store of one kind, and so may give two memories one id."""
-    if len(places) < 2 or not all(place.database and place.is_given for place in places):
-        return False
-    if isinstance(connector, LogBeside):
-        return False
-    if isinstance(connector, OwnTables):
-        return all(map(connector.is_whole_store, places))
-    first, *others = (declared_tables(connector, place) for place in places)
-    return bool(first) and all(each == first for each in others)
+    """A user's own databases that are each a whole store, and so may give two memories one id.
+
+    A known system's ids are released, and stay the same whatever is read beside it.
+    """
+    return (
+        isinstance(connector, OwnTables)
+        and len(places) > 1
+        and all(place.database and place.is_given for place in places)
+        and all(map(connector.is_whole_store, places))
+    )
 
 
 def _is_disjoint(connector: Connector, place: Place) -> bool:
