@@ -55,7 +55,9 @@ def test_mem0_keeps_a_deleted_text_in_history_with_no_owner(tmp_path):
     )
     after = Case.create(store, tmp_path / "after")
     found = after.recheck(tmp_path / "plan")
-    assert (found.held, found.targets.gone) == (True, [target])
+    assert found.targets.gone == [target]
+    # The saved message will be shown to the next extraction.
+    assert [check.name for check in found.checks if check.result == "failed"] == ["retrievable"]
     assert residue(found) == {"history": ([], 1), "messages": (["alice"], 0)}
     assert "owner unknown" in memaudit("recheck", tmp_path / "plan", after.path).stdout
 
