@@ -114,8 +114,9 @@ def test_the_manifest_has_the_recipe_and_the_limits(case):
     assert recipe.children[0].table == ["store_vectors"]
     assert recipe.columns["value"].type.lower() == "text"
     notices = " ".join(case.manifest.notices)
-    for phrase in ("A user was guessed", "resets created_at", "not read: checkpoints"):
+    for phrase in ("A user was guessed", "resets created_at"):
         assert phrase in notices
+    assert [each.place.rpartition(": ")[2] for each in case.manifest.unread] == ["checkpoints"]
 
 
 def test_unreadable_values_are_listed_and_kept_as_residue(tmp_path):

@@ -129,7 +129,8 @@ class Document:
             lines = [line for item in node.fields.items() for line in _lines(*item)]
             if text := "\n".join(lines):
                 where = {"place": "outside the records", "locator": self.locator(node.pointer)}
-                yield where | {"text": text, "retrieved_by": "a load of the file"}
+                shown = unescaped(encoded(text))  # A string there may be JSON in its turn.
+                yield where | {"text": shown, "retrieved_by": "a load of the file"}
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ _CREDENTIAL_ARGUMENT = re.compile(
     rf"(?i)({_CREDENTIAL}=|--[\w-]{{0,40}}?{_CREDENTIAL} |Bearer )[\w+=~-][\w+/=.~-]{{5,}}"
 )
 _OPAQUE = re.compile(r"[\w+=-][\w+/=-]{7,}")
-_UNLABELLED = ("command", "args", "type")
+_UNLABELLED = ("command", "args")
 _ACTS = re.compile(r"\$\(|\s\|\s|://")
 
 
@@ -140,7 +140,8 @@ def _spelled(keys: Keys, value: Any) -> Iterator[str]:
     elif isinstance(value, dict):
         yield from _spelled((*keys, "command"), [value.get("command"), value.get("args")])
         for key, inner in value.items():
-            for line in _spelled((*keys, key), inner) if key not in _UNLABELLED else ():
+            is_told = key in _UNLABELLED or (key == "type" and " " not in str(inner))
+            for line in () if is_told else _spelled((*keys, key), inner):
                 yield line if isinstance(inner, dict) else f"{key}: {line}"
 
 
