@@ -23,7 +23,7 @@ class Reading:
 
     def __init__(self, folder, name, raw):
         self.raw, self.rows, self.names = raw, [], []
-        self.notices, self.problems, self.residue = [], [], []
+        self.notices, self.problems, self.residue, self.pages = [], [], [], []
         (folder / name).write_bytes(raw)
         if not (export := open_export(folder / name, folder)):
             raise MemauditError("not a table")

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memaudit.connectors.files.folder import TextFile, as_utf8
+from memaudit.connectors.files.folder import TextFile, _cr_ends_lines, _transcoded, as_utf8
 from memaudit.connectors.files.markdown import split_blocks
 from memaudit.systems.claude_code import memory_files
 from memaudit.systems.hermes.memory_files import entries_in_prompt, split_entries
@@ -50,7 +50,8 @@ def test_every_word_is_in_one_entry_and_goes_with_it(fuzz, layout, split, sample
         assert marks(*(text for _, text in entries)) == marks(as_utf8(raw))
         chosen = [each for n, each in enumerate(entries) if choice >> n & 1]
         cuts = [{"line": line, "last": line + text.count(b"\n")} for line, text in chosen]
-        left = as_utf8(entry_cuts.without(raw, encoding_of(raw, needs_bom=True), layout, cuts))
+        encoding, by_cr = encoding_of(raw, needs_bom=True), _cr_ends_lines(_transcoded(raw))
+        left = as_utf8(entry_cuts.without(raw, encoding, layout, cuts, cr_ends_lines=by_cr))
         if layout == "hermes":
             kept = [text for _, text in entries if text not in dict(chosen).values()]
             assert [marks(text) for _, text in split(left) if marks(text)] == [
