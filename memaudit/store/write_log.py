@@ -19,6 +19,8 @@ DELETE_MARK = "operation:delete"
 SHADOW_MARK = "shadow"
 # Followed by fail or continue. The entry's `classifier` has `since` and the number of `writes`.
 OUTAGE_MARK = "log-outage"
+# An erasure blanks an entry where it stands: its number, time and decision stay.
+ERASED_MARK = "erased"
 # The `memory_key` of a log that lies beside a store, and has no memory table.
 NO_KEY = "[]"
 # What a writer reads of an entry, to tell a retry from another write.
