@@ -7,19 +7,13 @@ the audit of the first.
 """
 
 import argparse
-import tempfile
 from pathlib import Path
 
-from measure import MEMAUDIT, Usage, fetch_postgres, fetch_sqlite, run, typical, use_two_cores
+from measure import Usage, audit, fetch_postgres, fetch_sqlite, typical, use_two_cores
 
 
 def fetch(store: str) -> Usage:
     return fetch_postgres(store) if "://" in store else fetch_sqlite(Path(store))
-
-
-def audit(store: str, options: list[str]) -> Usage:
-    with tempfile.TemporaryDirectory() as scratch:
-        return run(*MEMAUDIT, "audit", store, "-o", f"{scratch}/case", *options, statuses=(0, 1))
 
 
 def show(name: str, usage: Usage, baseline: Usage) -> None:
@@ -38,13 +32,13 @@ def main() -> None:
     print(use_two_cores())
     # Taking turns spreads any noise over both.
     turns = [
-        (fetch(arguments.store), audit(arguments.store, options)) for _ in range(arguments.runs)
+        (fetch(arguments.store), audit(arguments.store, *options)) for _ in range(arguments.runs)
     ]
     fetched, audited = map(typical, zip(*turns, strict=True))
     show("fetch", fetched, fetched)
     show("audit", audited, fetched)
     if arguments.larger:
-        show("larger", audit(arguments.larger, options), audited)
+        show("larger", audit(arguments.larger, *options), audited)
 
 
 if __name__ == "__main__":

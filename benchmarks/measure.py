@@ -4,6 +4,7 @@ import os
 import platform
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,11 +15,18 @@ MEMAUDIT = (sys.executable, "-m", "memaudit")
 
 _FETCH_SQLITE = """
 import sqlite3, sys
-db = sqlite3.connect(sys.argv[1] + "?immutable=1", uri=True)
-for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
-    rows = db.execute(f'SELECT * FROM "{table}"')
-    while rows.fetchmany(10000):
-        pass
+for uri in sys.argv[1:]:
+    db = sqlite3.connect(uri + "?immutable=1", uri=True)
+    for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+        rows = db.execute(f'SELECT * FROM "{table}"')
+        while rows.fetchmany(10000):
+            pass
+"""
+_PARSE_LINES = """
+import json, sys
+for path in sys.argv[1:]:
+    for line in open(path, "rb"):
+        json.loads(line)
 """
 _FETCH_POSTGRES = """
 import psycopg, sys
@@ -49,9 +57,19 @@ def run(*command: object, statuses: Sequence[int] = (0,)) -> Usage:
     return Usage(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak_bytes / 1e9)
 
 
-def fetch_sqlite(store: Path) -> Usage:
+def audit(*arguments: object) -> Usage:
+    """A whole audit, into a case that is thrown away."""
+    with tempfile.TemporaryDirectory() as scratch:
+        return run(*MEMAUDIT, "audit", *arguments, "-o", f"{scratch}/case", statuses=(0, 1))
+
+
+def parse_lines(*files: Path) -> Usage:
+    return run(sys.executable, "-c", _PARSE_LINES, *files)
+
+
+def fetch_sqlite(*stores: Path) -> Usage:
     """Every row of every table, and nothing done with them."""
-    return run(sys.executable, "-c", _FETCH_SQLITE, store.resolve().as_uri())
+    return run(sys.executable, "-c", _FETCH_SQLITE, *(each.resolve().as_uri() for each in stores))
 
 
 def fetch_postgres(url: str) -> Usage:
