@@ -5,13 +5,17 @@ BIN := $(VENV)/bin
 REAL_VENV ?= $(VENV)/real
 SEEKDB_VENV ?= $(VENV)/seekdb
 
-.PHONY: demo test test-real test-seekdb semantic lint docs clean
+.PHONY: demo test test-integration test-real test-seekdb semantic lint docs clean
 
 demo: $(VENV)/.product
 	$(BIN)/memaudit demo
 
 test: $(VENV)/.tools
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n auto -m 'not integration' $(ARGS)
+
+# The tests that start a database server, a browser or a cluster, or load a model.
+test-integration: $(VENV)/.tools
+	$(BIN)/pytest -n auto -m integration $(ARGS)
 
 # Compares memaudit with the real libraries. .ci/check-real-libraries supplies all that it needs.
 test-real: $(REAL_VENV)/.libraries $(REAL_VENV)/.programs
@@ -21,7 +25,7 @@ test-real: $(REAL_VENV)/.libraries $(REAL_VENV)/.programs
 test-seekdb: $(SEEKDB_VENV)/.seekdb
 	MEMAUDIT_TEST_SEEKDB=1 sh tests/evidence/offline.sh $(SEEKDB_VENV)/bin/pytest tests/evidence/test_conformance.py $(ARGS)
 
-# Opt-in, since it brings PyTorch. Without it, `make test` skips the tests that need a model.
+# Opt-in, since it brings PyTorch. Without it, `make test-integration` skips the tests that need a model.
 semantic: $(VENV)/.tools
 	$(BIN)/pip install --quiet --editable '.[semantic]'
 

@@ -1,3 +1,5 @@
+import re
+from importlib.util import find_spec
 from types import SimpleNamespace
 
 import pytest
@@ -5,9 +7,30 @@ import pytest
 import memaudit
 from memaudit.resources import SAMPLE_DATA
 from sample_data import generate
-from tests.support import mariadb, mysql, nosql, postgres
+from tests.support import mariadb, mysql, nosql, postgres, unavailable
 from tests.support.legacy import make_legacy  # noqa: F401
 from tests.support.stores import Store
+
+_NEEDS_MORE = re.compile(r"\w+_server|browser|cluster|semantic_extra")
+# A fixture that chooses its server by a parameter asks for it only once it runs.
+_NAMES_A_SERVER = re.compile(r"(\w+_)?(postgres|pgvector|mariadb|mysql|redis|mongodb)(_\w+)?")
+
+
+def pytest_collection_modifyitems(items):
+    """Marks what needs a server, a browser, a cluster or a model: `make test-integration`."""
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        words = [each for each in parameters if isinstance(each, str)]
+        if any(map(_NEEDS_MORE.fullmatch, item.fixturenames)) or any(
+            map(_NAMES_A_SERVER.fullmatch, words)
+        ):
+            item.add_marker(pytest.mark.integration)
+
+
+@pytest.fixture(scope="session")
+def semantic_extra():
+    if not all(map(find_spec, ["sentence_transformers", "usearch"])):
+        unavailable("The semantic extra is not installed. Run: make semantic")
 
 
 @pytest.fixture(scope="session")

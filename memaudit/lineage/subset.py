@@ -51,9 +51,3 @@ class Subset:
         self.extend(memory_ids)
         writes = f"(SELECT {_HISTORY_COLUMNS} FROM {self.writes})"
         return self._snapshot.keep(histories_of(memory_ids, writes, self.memories), "histories")
-
-
-def load_subset(snapshot: Snapshot, memory_ids: str) -> Subset:
-    subset = Subset(snapshot)
-    subset.extend(memory_ids)
-    return subset

@@ -1,7 +1,6 @@
 """With the real model, loaded once."""
 
 import hashlib
-import importlib.util
 import shutil
 import stat
 import subprocess
@@ -14,7 +13,6 @@ from memaudit.analysis import semantic
 from memaudit.analysis.semantic.model import load_model
 from memaudit.errors import MemauditError
 from memaudit.snapshot.reader import Snapshot
-from tests.support import unavailable
 from tests.support.stores import Store
 
 CLAIM = "Prefers to settle invoices through Quillon Pay."
@@ -36,13 +34,7 @@ TEXTS = {
 
 
 @pytest.fixture(scope="module")
-def extra():
-    if not all(map(importlib.util.find_spec, ["sentence_transformers", "usearch"])):
-        unavailable("The semantic extra is not installed. Run: make semantic")
-
-
-@pytest.fixture(scope="module")
-def original(extra, tmp_path_factory):
+def original(semantic_extra, tmp_path_factory):
     folder = tmp_path_factory.mktemp("meaning")
     store = Store(folder / "store.db")
     for name, text in TEXTS.items():
@@ -105,7 +97,7 @@ def test_groups_hold_paraphrases_and_copies_under_a_stable_key(case):
     assert list(groups(case, threshold=1).values()) == [["tea1", "tea2"]]
 
 
-def test_a_store_with_nothing_to_compare(extra, store, tmp_path):
+def test_a_store_with_nothing_to_compare(semantic_extra, store, tmp_path):
     store.memory("only", "en")
     case = memaudit.Case.create(store.location, tmp_path / "case").path
     assert search(case, CLAIM).is_empty()
@@ -139,7 +131,7 @@ def test_a_case_that_cannot_hold_a_cache(case, capsys):
     assert "read-only" in capsys.readouterr().err
 
 
-def test_a_bridging_text_does_not_chain_two_subjects(extra):
+def test_a_bridging_text_does_not_chain_two_subjects(semantic_extra):
     import numpy as np
 
     from memaudit.analysis.semantic.groups import leaders
@@ -151,7 +143,7 @@ def test_a_bridging_text_does_not_chain_two_subjects(extra):
     assert (arc @ arc.T)[found[:, None] == found].min() > 0.3
 
 
-def test_a_group_larger_than_a_list_of_neighbours_is_whole(extra):
+def test_a_group_larger_than_a_list_of_neighbours_is_whole(semantic_extra):
     import numpy as np
 
     from memaudit.analysis.semantic.groups import leaders
@@ -175,7 +167,7 @@ def test_bad_requests_name_the_remedy(case, tmp_path):
         load_model(str(tmp_path))
 
 
-def test_a_model_that_cannot_be_fetched_names_the_remedy(extra, monkeypatch):
+def test_a_model_that_cannot_be_fetched_names_the_remedy(semantic_extra, monkeypatch):
     load_model(semantic.DEFAULT_MODEL)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     with pytest.raises(MemauditError, match=r"Cannot get the model nobody/nothing .* its folder"):

@@ -194,9 +194,7 @@ def test_no_extra(case, monkeypatch):
         scan_on("unused", case)
 
 
-def test_workers_embed_the_same(cluster, client, case, monkeypatch):
-    if not all(map(importlib.util.find_spec, ["sentence_transformers", "usearch"])):
-        unavailable("The semantic extra is not installed. Run: make semantic")
+def test_workers_embed_the_same(semantic_extra, cluster, client, case, monkeypatch):
     monkeypatch.setattr("memaudit.analysis.semantic.vectors._PASSAGES_A_PART", 30)
 
     def search():
