@@ -1,9 +1,11 @@
 """Plans and rechecks that go by the links between memories and conversations."""
 
+import shutil
 from types import SimpleNamespace
 
 import pytest
 
+import memaudit
 from tests.support.conversations import App
 
 PAGE = "https://tips.example/visas"
@@ -66,6 +68,18 @@ def test_the_flag_revokes_what_the_page_accounts_for_and_lists_what_followed(row
 def test_without_the_flag_the_plan_counts_what_it_would_revoke(rows, tmp_path):
     plan = rows.case.plan(tmp_path / "plan", hosts=["tips.example"])
     assert (plan.revoke, plan.awaiting_opt_in) == ([], 4)
+
+
+def test_a_blocked_source_that_is_inferred_needs_the_flag_too(rows, tmp_path):
+    policy = tmp_path / "policy.yaml"
+    policy.write_text("version: '1'\nblock: {hosts: [{host: tips.example, reason: Poisoned.}]}")
+    case = memaudit.Case(shutil.copytree(rows.case.path, tmp_path / "case"))
+    case.scan(policy)
+
+    plan = case.plan(tmp_path / "plan", rules="blocked-source")
+    assert (plan.revoke, plan.awaiting_opt_in) == ([], 4)
+    plan = case.plan(tmp_path / "wider", rules="blocked-source", include_inferred=True)
+    assert set(plan.revoke) == {*rows.poisoned, rows.child}
 
 
 def test_a_session_that_only_the_clock_names_needs_the_flag(rows, tmp_path):

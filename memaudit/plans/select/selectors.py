@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import polars as pl
@@ -25,6 +26,11 @@ Members = Callable[[str], pl.DataFrame]
 
 _CLUSTER_ID = re.compile(r"[a-z]+-[0-9a-f]{12}")
 _LIVE = "SELECT memory_id FROM memories WHERE state = 'live'"
+_HAS_A_RECORDED_SOURCE = """subject IN (
+    SELECT memory_id FROM write_sources JOIN memories USING (memory_id)
+    WHERE grade = 'recorded' AND decision = 'admit'
+      AND (stored_sha256 = content_sha256) IS NOT false
+)"""
 
 
 class Resolved(NamedTuple):
@@ -58,7 +64,7 @@ class _Resolver:
             "uri": (request.uris, self.sources.by_uri),
             "host": (request.hosts, self.sources.by_host),
             "session": (request.sessions, self._session),
-            "rule": (request.rules, self._rule),
+            "rule": (request.rules, partial(self._rule, request.include_inferred)),
             "match": (request.matches, self._match),
             "cluster": (request.clusters, self._cluster),
         }
@@ -90,7 +96,7 @@ class _Resolver:
         self._choose("in_session", rows, f"Nothing was written in the session {session}.")
         return session
 
-    def _rule(self, rule_id: str) -> str:
+    def _rule(self, include_inferred: bool, rule_id: str) -> str:
         known = [rule.id for rule in self._scanned("--rule").rules]
         if rule_id not in known:
             raise MemauditError(f"There is no rule {rule_id}{did_you_mean(rule_id, known)}.")
@@ -103,7 +109,11 @@ class _Resolver:
         kinds = self._snapshot.frame(f"SELECT DISTINCT subject_kind {own}").to_series()
         if kinds.is_empty():
             raise MemauditError(f"{rule_id} found nothing in the store's rows, so selects none.")
-        if kinds[0] == "memory":
+        if rule_id == "blocked-source":  # It says no more against a row than --source would.
+            self._choose("by_rule", f"SELECT subject {own} AND {_HAS_A_RECORDED_SOURCE}")
+            inferred = "inferred_included" if include_inferred else "inferred_source"
+            self._choose(inferred, f"SELECT subject {own} AND NOT {_HAS_A_RECORDED_SOURCE}")
+        elif kinds[0] == "memory":
             self._choose("by_rule", f"SELECT subject {own}")
         elif kinds[0] in KEY_COLUMNS:
             for kind in kinds:
