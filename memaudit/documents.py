@@ -72,18 +72,18 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return content
 
 
-def read_json(model: type[D], path: Path) -> D:
+def read_json(model: type[D], path: Path, context: object = None) -> D:
     try:
         content = json.loads(_read(path))
     except (ValueError, RecursionError) as error:
         raise MemauditError(f"{path} is damaged: {first_line(error)}.") from None
-    return validate(model, content, path)
+    return validate(model, content, path, context)
 
 
-def validate(model: type[D], content: Any, path: Path) -> D:
+def validate(model: type[D], content: Any, path: Path, context: object = None) -> D:
     """Build `model`, or say which key of which file is wrong, and why."""
     try:
-        return model.model_validate(content)
+        return model.model_validate(content, context=context)
     except ValidationError as error:
         # A later format explains every other fault, and a misspelt key explains a missing one.
         fault = min(

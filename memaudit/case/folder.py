@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from memaudit.documents import read_json
 from memaudit.errors import MemauditError, first_line
 from memaudit.policy.schema.policy import Policy
+from memaudit.policy.schema.rule import CHECKED_BEFORE
 from memaudit.reporting.summary import Summary
 from memaudit.snapshot.failures import explained
 from memaudit.snapshot.manifest import MANIFEST, sha256_of
@@ -103,7 +104,7 @@ class CaseFolder:
         for path, digest in expected.items():
             if not path.is_file() or sha256_of(path) != digest:
                 raise MemauditError(f"{path} does not belong with {SUMMARY}. Scan the case again.")
-        return summary, read_json(Policy, self.path / POLICY)
+        return summary, read_json(Policy, self.path / POLICY, CHECKED_BEFORE)
 
     def log_activity(self, arguments: Sequence[str], status: int) -> None:
         entry = {

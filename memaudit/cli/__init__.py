@@ -3,8 +3,6 @@
 Commands import what they need when they run, so that `--help` loads no data library.
 """
 
-import gc
-
 import click
 
 from memaudit.cli.commands import (
@@ -46,9 +44,6 @@ def main() -> None:
       2  could not run
       3  ran, but part of the store was unreadable or not read
     """
-    # The data libraries make many objects as they load, and at the default the collector would
-    # go over them again and again.
-    gc.set_threshold(100_000)
 
 
 for command in (

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Callable
 from datetime import datetime
+from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from memaudit.cli import process
 from memaudit.cli.outcome import note_case
 from memaudit.runtime.limits import limits
 
@@ -46,6 +48,17 @@ def _limiting(flag: str, metavar: str, help: str, kind: type = str) -> Callable[
     )
 
 
+def uses_arrow(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Loads it once the options are parsed: --help needs none of it, and --threads sizes it."""
+
+    @wraps(command)
+    def loading(**given: Any) -> Any:
+        process.load_arrow()
+        return command(**given)
+
+    return loading
+
+
 def repeatable(flag: str, name: str, metavar: str, help: str) -> Callable[[F], F]:
     return click.option(flag, name, metavar=metavar, multiple=True, help=help)
 
@@ -72,6 +85,7 @@ lineage_from = instant(
 resources = _together(
     _limiting("--memory-limit", "SIZE", "Spill to disk to stay near this.  [default: 2GB]"),
     _limiting("--threads", "N", "Cores to work on.  [default: all]", int),
+    uses_arrow,
 )
 dask = _limiting("--dask", "ADDRESS", "Run row rules and embedding on this Dask scheduler.")
 

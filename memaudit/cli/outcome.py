@@ -9,6 +9,7 @@ from typing import Any, NoReturn, TextIO
 
 import click
 
+from memaudit.cli import process
 from memaudit.errors import MemauditError, first_line
 
 DONE, FAILED, COULD_NOT_RUN, INCOMPLETE = range(4)
@@ -41,6 +42,8 @@ class Program(click.Group):
         return status
 
     def main(self, args: Sequence[str] | None = None, *more: Any, **options: Any) -> NoReturn:
+        if args is None:
+            process.take_over()
         run = _Run(list(sys.argv[1:] if args is None else args))
         options |= {"standalone_mode": False, "obj": run}
         try:

@@ -9,7 +9,7 @@ from memaudit import resources
 from memaudit.documents import did_you_mean, read_yaml, validate
 from memaudit.errors import MemauditError
 from memaudit.policy.schema.policy import Policy, PolicyFile, Slot
-from memaudit.policy.schema.rule import CONDITIONS, ROW_COLUMNS, Rule
+from memaudit.policy.schema.rule import CHECKED_BEFORE, CONDITIONS, ROW_COLUMNS, Rule
 from memaudit.policy.schema.suppression import Suppression, SuppressionFile
 from memaudit.text import links
 
@@ -29,12 +29,12 @@ def rules_as_written(path: Path | None = None) -> list[Rule]:
     return [_load_rule(rule.file) for rule in load_policy(path).rules if rule.file]
 
 
-def load_rules(path: Path) -> list[Rule]:
+def load_rules(path: Path, context: str | None = None) -> list[Rule]:
     """The rule in a file, or those in a folder and its subfolders."""
     files = sorted(path.rglob("*.y*ml")) if path.is_dir() else [path]
     if not files:
         raise MemauditError(f"{path} holds no rule files (*.yaml).")
-    return [_load_rule(file) for file in files]
+    return [_load_rule(file, context) for file in files]
 
 
 def load_suppressions(path: Path) -> list[Suppression]:
@@ -69,10 +69,11 @@ def _load(path: Path, extended_by: tuple[Path, ...]) -> Policy:
 
 def extend(base: Policy, written: PolicyFile, path: Path) -> Policy:
     rules = {rule.id: rule for rule in base.rules}
+    context = CHECKED_BEFORE if path == DEFAULT_POLICY else None  # By `memaudit rules test`.
     for included in written.include:
         if not (path.parent / included).exists():
             raise MemauditError(f"{path}: include: {included} does not exist.")
-        for rule in load_rules(path.parent / included):
+        for rule in load_rules(path.parent / included, context):
             if rule.id in rules:
                 raise MemauditError(f"{rule.file}: id: there is already a rule {rule.id}.")
             rules[rule.id] = rule
@@ -120,7 +121,7 @@ def _with_thresholds(rule: Rule, values: dict[str, float], path: Path) -> Rule:
     return rule.model_copy(update={"row": rule.row and rule.row.model_copy(update=values)})
 
 
-def _load_rule(path: Path) -> Rule:
+def _load_rule(path: Path, context: str | None = None) -> Rule:
     content = read_yaml(path)
     own_terms = content.pop("terms", None) or {}
     if not isinstance(own_terms, dict):
@@ -133,7 +134,7 @@ def _load_rule(path: Path) -> Rule:
         for holder, key in _patterns_in(signal):
             pattern = _expanded(holder[key], terms, f"{path}: row.signals.{number}.{key}")
             holder[key] = _as_prose(pattern) if is_prose else pattern
-    rule = validate(Rule, content, path)
+    rule = validate(Rule, content, path, context)
     if rule.classifier:
         raise MemauditError(f"{path}: classifier: a model is chosen with --classifier")
     if rule.examples is None:

@@ -17,6 +17,7 @@ from memaudit.cli.outcome import note_case
     help="A new folder.  [default: memaudit-demo]",
 )
 @options.as_json
+@options.uses_arrow
 def demo(output: str | None, as_json: bool) -> None:
     """Audit, trace and plan on two sample incidents."""
     from pathlib import Path

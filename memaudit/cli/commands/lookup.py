@@ -15,6 +15,7 @@ from memaudit.cli import options
     help="The key that the report was made with.  [default: CASE/redaction.key]",
 )
 @options.as_json
+@options.uses_arrow
 def lookup(case: str, pseudonyms: tuple[str, ...], key: str | None, as_json: bool) -> None:
     """Say what the pseudonyms of a redacted report stand for."""
     import polars as pl

@@ -31,6 +31,7 @@ def list_rules(policy: str | None, as_json: bool) -> None:
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path())
 @options.policy
 @options.as_json
+@options.uses_arrow
 def test_rules(paths: tuple[str, ...], policy: str | None, as_json: bool) -> int:
     """Run each rule's own examples through the engine.
 

@@ -27,6 +27,7 @@ from memaudit.cli import options
     help="The last day (UTC) on which it holds, as in 2027-03-31.",
 )
 @options.as_json
+@options.uses_arrow
 def suppress(
     case: str,
     finding_id: str,

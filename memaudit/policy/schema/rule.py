@@ -5,7 +5,7 @@ from operator import not_
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from memaudit.documents import Document, FormatOne
 from memaudit.text import regex
@@ -36,8 +36,15 @@ CONDITIONS = {
     "blocked_hosts": "the policy blocks no host",
 }
 
+# Validate in this context to take patterns as sound. Compiling them is most of a policy's cost.
+CHECKED_BEFORE = "checked before"
 
-Pattern = Annotated[str, AfterValidator(regex.checked)]
+
+def _pattern(given: str, about: ValidationInfo) -> str:
+    return given if about.context == CHECKED_BEFORE else regex.checked(given)
+
+
+Pattern = Annotated[str, AfterValidator(_pattern)]
 
 
 class Signal(Document):

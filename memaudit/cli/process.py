@@ -1,0 +1,43 @@
+"""Savings at the start and end of a process that exists to run one command.
+
+They change the whole interpreter, so neither the library nor a command that another program calls
+may make them.
+"""
+
+import atexit
+import gc
+import sys
+
+_is_ours = False
+
+
+def take_over() -> None:
+    global _is_ours
+    _is_ours = True
+    # The data libraries make a great many objects that live to the end. The collector would go
+    # over them as they load, and several times more as the interpreter shuts down.
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
+
+
+def load_arrow() -> None:
+    """With its first array Arrow imports pandas, if installed, which takes longer than DuckDB.
+
+    It asks only once. So pandas is hidden for that moment, and plug-ins can still import it.
+    """
+    if not _is_ours:
+        return
+    import pyarrow as pa
+
+    sys.meta_path.insert(0, _NoPandas)
+    try:
+        pa.array([0])
+    finally:
+        sys.meta_path.remove(_NoPandas)
+
+
+class _NoPandas:
+    @staticmethod
+    def find_spec(name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
