@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from memaudit.errors import MemauditError
 from memaudit.lineage.current_write import histories_of
-from memaudit.reporting.person.ownership import Owned, define_user, find_owned
+from memaudit.lineage.ownership import Owned, define_user, find_owned
 from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.text.display import show
 from memaudit.text.mask import mask
