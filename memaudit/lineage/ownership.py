@@ -1,8 +1,10 @@
 """Which records belong to one user id, and by what `link`: as owner, by memory id or by session."""
 
 import json
+import re
 from typing import NamedTuple
 from urllib.parse import quote
+from uuid import UUID
 
 import re2
 
@@ -16,6 +18,8 @@ _IN_QUARANTINE = "(place IN ('memory_quarantine', 'pending')) IS true"
 _NOT_IN_A_WORD = r"[^\p{Latin}\p{Greek}\p{Cyrillic}\pN]"
 # In JSON, in a URL and in bytes, what comes before an id may be spelled with letters.
 _ESCAPE = r"\\[nrt]|\\u[0-9a-f]{4}|\\x[0-9a-f]{2}|%[0-9a-f]{2}"
+# As text, or as the 16 bytes that a snapshot spells in hex.
+_UUID = re.compile(r"(?i)(?:urn:uuid:|\\x|\{)?([0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12})\}?")
 
 
 class Owned(NamedTuple):
@@ -31,20 +35,60 @@ class Owned(NamedTuple):
     residue: Relation
 
 
+def is_id(column: str, given: str) -> str:
+    """SQL for whether `column` has this id: exactly, or for a UUID in any of its spellings."""
+    if (uuid := _as_uuid(given)) is None:
+        return f"({column} = {literal(given)})"
+    spellings = (str(uuid), uuid.hex, uuid.urn, f"{{{uuid}}}", rf"\x{uuid.hex}")
+    return (
+        f"(lower({column}) IN ({', '.join(map(literal, spellings))}) "
+        f"OR encode({column}) = unhex('{uuid.hex}'))"
+    )
+
+
+def _as_uuid(given: str) -> UUID | None:
+    return UUID(found[1]) if (found := _UUID.fullmatch(given)) else None
+
+
+def tenants_of(snapshot: Snapshot, user: str) -> list[str]:
+    """The tenants that have this user id, each in one spelling."""
+    theirs = is_id("user_id", user)
+    found = snapshot.frame(
+        f"""
+        SELECT tenant_id FROM (
+            SELECT tenant_id FROM memories WHERE {theirs}
+            UNION SELECT tenant_id FROM residue WHERE {theirs}
+            UNION SELECT tenant_id FROM events WHERE {theirs}
+            UNION SELECT tenant_id FROM writes
+            WHERE {is_id("subject_user_id", user)} OR {is_id("actor_user_id", user)}
+        ) WHERE tenant_id NOT NULL ORDER BY 1
+        """
+    )
+    return list({canonical(tenant): tenant for tenant in found["tenant_id"]}.values())
+
+
+def canonical(given: str) -> str:
+    """The same for every spelling of one id."""
+    return str(_as_uuid(given) or given)
+
+
 def define_user(snapshot: Snapshot, user: str, tenant: str | None, *, is_shared: bool) -> None:
     """The SQL macros that stand for the person. `is_shared` if another tenant has the same id.
 
     `_link` is null in another tenant, where the same id is someone else.
     """
     spellings = {user, json.dumps(user)[1:-1], json.dumps(user, ensure_ascii=False)[1:-1]}
+    if uuid := _as_uuid(user):
+        spellings |= {str(uuid), uuid.hex, rf"\x{uuid.hex}"}
     any_spelling = "|".join(map(re2.escape, sorted(spellings | {quote(user, safe="")})))
     token = f"(?i)(?:^|{_NOT_IN_A_WORD}|{_ESCAPE})(?:{any_spelling})(?:$|{_NOT_IN_A_WORD})"
-    elsewhere = "false" if tenant is None else f"tenant <> {literal(tenant)}"
+    elsewhere = "false" if tenant is None else f"NOT {is_id('tenant', tenant)}"
     snapshot.db.execute(
         f"""
         CREATE OR REPLACE MACRO _user() AS {literal(user)};
+        CREATE OR REPLACE MACRO _is_user(id) AS {is_id("id", user)};
         CREATE OR REPLACE MACRO _mentions(text) AS regexp_matches(text, {literal(token)});
-        CREATE OR REPLACE MACRO _is_another(id, tenant) AS id <> _user() OR {elsewhere};
+        CREATE OR REPLACE MACRO _is_another(id, tenant) AS NOT _is_user(id) OR {elsewhere};
         CREATE OR REPLACE MACRO _link(tenant, link) AS CASE WHEN {elsewhere} THEN NULL
             WHEN tenant IS NULL AND {is_shared} THEN 'tenant_unknown' ELSE link END
         """
@@ -61,14 +105,14 @@ def find_owned(snapshot: Snapshot) -> Owned:
         "link = 'owner' OR (link = 'their_memory' AND memory_id IN "
         f"(FROM {_exclusive_ids(snapshot, claims)})) AS is_readable"
     )
-    link = f"""CASE WHEN user_id = _user() THEN _link(tenant_id, 'owner')
+    link = f"""CASE WHEN _is_user(user_id) THEN _link(tenant_id, 'owner')
         WHEN user_id IS NULL AND memory_id IN (FROM {memory_ids}) THEN 'their_memory'"""
     memories = f"""
         SELECT *, {is_readable} FROM (
             SELECT memory_id, session_id, state, kind, created_at, text, locator, {link}
                    WHEN user_id IS NULL AND session_id IN (FROM {session_ids})
                    THEN _link(tenant_id, 'their_session') END AS link
-            FROM memories WHERE coalesce(user_id = _user(), true)
+            FROM memories WHERE coalesce(_is_user(user_id), true)
         ) WHERE link NOT NULL
         """
     residue = f"""
@@ -88,14 +132,16 @@ def _their_writes(snapshot: Snapshot) -> Relation:
     query = """
         SELECT w.*, _link(
             coalesce(w.tenant_id, m.tenant_id),
-            if(coalesce(subject_user_id, m.user_id) = _user(), 'subject', 'actor')
+            if(_is_user(coalesce(subject_user_id, m.user_id)), 'subject', 'actor')
         ) AS link
         FROM writes w LEFT JOIN (
             SELECT memory_id, user_id, tenant_id FROM memories
-            WHERE user_id = _user() OR memory_id IN (
-                SELECT memory_id FROM writes WHERE _user() IN (subject_user_id, actor_user_id))
+            WHERE _is_user(user_id) OR memory_id IN (
+                SELECT memory_id FROM writes WHERE _is_user(subject_user_id)
+                   OR _is_user(actor_user_id))
         ) m USING (memory_id)
-        WHERE _user() IN (coalesce(subject_user_id, m.user_id), actor_user_id) AND link NOT NULL
+        WHERE (_is_user(coalesce(subject_user_id, m.user_id)) OR _is_user(actor_user_id))
+          AND link NOT NULL
         """
     return snapshot.keep(query, "their_writes")
 
@@ -105,9 +151,9 @@ def _claimed_ids(snapshot: Snapshot, writes: Relation) -> Relation:
     query = f"""
         SELECT memory_id, bool_or(link <> 'tenant_unknown') AS is_sure FROM (
             SELECT memory_id, _link(tenant_id, 'owner') AS link FROM memories
-            WHERE user_id = _user()
+            WHERE _is_user(user_id)
             UNION ALL SELECT memory_id, _link(tenant_id, 'owner') FROM residue
-            WHERE user_id = _user() AND NOT {_IN_QUARANTINE}
+            WHERE _is_user(user_id) AND NOT {_IN_QUARANTINE}
             UNION ALL SELECT memory_id, link FROM {writes}
             WHERE link <> 'actor' AND coalesce(decision, 'admit') = 'admit'
         ) WHERE memory_id NOT NULL AND link NOT NULL GROUP BY memory_id
@@ -132,17 +178,17 @@ def _their_sessions(snapshot: Snapshot, writes: Relation) -> Relation:
     query = f"""
         WITH used AS (
             SELECT session_id FROM {writes}
-            WHERE link <> 'tenant_unknown' AND coalesce(actor_user_id, _user()) = _user()
+            WHERE link <> 'tenant_unknown' AND _is_user(actor_user_id) IS NOT false
             UNION SELECT session_id FROM memories
-            WHERE user_id = _user() AND _link(tenant_id, 'owner') = 'owner'
+            WHERE _is_user(user_id) AND _link(tenant_id, 'owner') = 'owner'
         )
         SELECT session_id FROM (
             SELECT session_id FROM sessions
-            WHERE user_id = _user() AND _link(NULL, 'owner') = 'owner'
+            WHERE _is_user(user_id) AND _link(NULL, 'owner') = 'owner'
             UNION SELECT session_id FROM events
-            WHERE user_id = _user() AND _link(tenant_id, 'owner') = 'owner'
+            WHERE _is_user(user_id) AND _link(tenant_id, 'owner') = 'owner'
             UNION SELECT session_id FROM used
-            ANTI JOIN (FROM sessions WHERE user_id <> _user()) USING (session_id)
+            ANTI JOIN (FROM sessions WHERE NOT _is_user(user_id)) USING (session_id)
         ) WHERE session_id NOT NULL
         """
     return snapshot.keep(query, "their_sessions")

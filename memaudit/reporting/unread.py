@@ -3,11 +3,13 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import PurePath
 
 from memaudit.policy.schema.policy import UnreadEntry
 from memaudit.snapshot.manifest import Unread
 from memaudit.text.globs import compile_globs
 from memaudit.text.mask import mask
+from memaudit.text.wording import counted
 
 # Of the places that are unread for one reason, so many are named.
 _NAMED = 20
@@ -39,6 +41,13 @@ def judged(unread: Sequence[Unread], accepted: Sequence[UnreadEntry] = ()) -> li
         for place, count in _shortened(group)
     ]
     return sorted(places, key=lambda each: (not each.is_open, not each.loadable))
+
+
+def named(unread: Sequence[UnreadPlace]) -> str:
+    """The first by its own name, and how many more there are."""
+    more = sum(each.count for each in unread) - unread[0].count
+    first = PurePath(unread[0].place).name
+    return f"{first} and {counted(more, 'more place')}" if more else first
 
 
 def _as_path(place: str) -> str:

@@ -1,5 +1,6 @@
 """The tables that `memaudit retrofit` puts beside a memory table, and what it needs to know."""
 
+import base64
 import json
 
 from memaudit.connectors.drivers.base import Database, Table
@@ -71,13 +72,24 @@ def as_residue(write_id: bytes | None, document: bytes | None) -> dict[str, obje
     try:
         held = json.loads(document or b"")
         fields = dict(held["candidate"]["Candidate"])
-        row |= {name: str(fields[name]) for name in _OWNERS if isinstance(fields[name], str | int)}
+        row |= {name: _spelled(fields[name]) for name in _OWNERS if fields[name] is not None}
         return row | {
             "text": fields["text"].encode().decode(),
             "written_at": str(held["submitted_at"]),
         }
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return row | {"text": (document or b"").decode(errors="replace")}
+
+
+def _spelled(value: object) -> str:
+    """An id as a snapshot has it. The gate tags what JSON has no type for, as in {"UUID": ...}."""
+    if not isinstance(value, dict):
+        return str(value)
+    [(tag, spelling)] = value.items()
+    if tag != "bytes":
+        return str(spelling)
+    raw = base64.b64decode(spelling)
+    return raw.decode() if raw.decode(errors="ignore").encode() == raw else rf"\x{raw.hex()}"
 
 
 def describe(database: Database, bindings: dict[str, Binding]) -> Mapped:

@@ -9,6 +9,7 @@ from memaudit.reporting.person.models import Item, PersonReport, Place, Status
 from memaudit.reporting.person.search import PersonRecords
 from memaudit.reporting.redaction.snapshot import is_redacted
 from memaudit.reporting.summary import Summary
+from memaudit.reporting.unread import UnreadPlace, named
 from memaudit.snapshot.manifest import Manifest
 from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.snapshot.sql import identifier, literals
@@ -18,6 +19,7 @@ from memaudit.text.wording import counted
 
 ITEMS_PER_PLACE = 100
 _BATCH_ROWS = 20_000
+_UNREAD_LISTED = 20
 
 # Each place's title, the table that must have rows for it to be checked, and what is sought.
 _IN_THE_STORE = {
@@ -61,7 +63,7 @@ def build_person(snapshot: Snapshot, summary: Summary, records: PersonRecords) -
     links = _counts(snapshot, records.items, "link", "true")
     first_items = item_batches(snapshot, records, ITEMS_PER_PLACE)
     return PersonReport(
-        verdict=_verdict(in_store, sum(states.values())),
+        verdict=_verdict(in_store, sum(states.values())) + _beside(_loadable(summary)),
         warnings=list(_warnings(manifest, summary, person, links)),
         user_id=mask(person["user_id"]),
         tenant_id=mask_all(person["tenant_id"]),
@@ -69,6 +71,7 @@ def build_person(snapshot: Snapshot, summary: Summary, records: PersonRecords) -
         origins=origins,
         places=[
             *in_store,
+            *map(_unread_place, summary.unread[:_UNREAD_LISTED]),
             *_case_places(person, in_store),
             *(
                 Place(place=name, title=title, status="not_checked", note=note)
@@ -77,6 +80,7 @@ def build_person(snapshot: Snapshot, summary: Summary, records: PersonRecords) -
         ],
         items=[Item(**row) for batch in first_items for row in batch.to_dicts()],
         not_supplied=mask_all(summary.not_supplied),
+        unread=summary.unread,
         redacted=is_redacted(summary),
         acquired_at=manifest.started_at,
         ticket=mask_all(manifest.ticket),
@@ -145,14 +149,31 @@ def _store_places(
         if name == "unreadable":
             unowned = summary.problems.unreadable
             doubt = f"{counted(unowned, 'record')} not read in full cannot be ruled out."
+        unread = _loadable(summary) if name in ("memories", "mentions") else []
+        notes = (sought, unowned and doubt, unread and "What was not read may hold more.")
         yield Place(
             place=name,
             title=title,
-            status=_status(items, unowned),
+            status=_status(items, unowned + len(unread)),
             found=items,
             not_ruled_out=unowned,
-            note=f"{sought} {doubt}" if unowned else sought,
+            note=" ".join(note for note in notes if isinstance(note, str)),
         )
+
+
+def _loadable(summary: Summary) -> list[UnreadPlace]:
+    """Accepted or not: a policy's leave to skip a place does not take a person out of it."""
+    return [each for each in summary.unread if each.loadable]
+
+
+def _unread_place(unread: UnreadPlace) -> Place:
+    loads = " An agent may load it." if unread.loadable else ""
+    note = f"{unread.place}: {unread.reason}.{loads}"
+    return Place(place="unread", title="Given, and not read", status="not_checked", note=note)
+
+
+def _beside(unread: list[UnreadPlace]) -> str:
+    return f" That leaves out {named(unread)}, which could not be searched." if unread else ""
 
 
 def _case_places(person: dict[str, Any], in_store: list[Place]) -> Iterator[Place]:
@@ -206,7 +227,7 @@ def _warnings(
     if not links.keys() - {"mention"}:
         yield (
             "No record belongs to this id. It may be misspelt: ids are matched exactly, "
-            "upper and lower case included."
+            "upper and lower case included, unless they are UUIDs."
         )
     if manifest.rows("memories") and not manifest.supplies("memories", "user_id"):
         yield "The store's memories name no users, so any of them may be this person's."
@@ -216,5 +237,7 @@ def _warnings(
             f"Records that name no tenant ({links.get('tenant_unknown', 0):,}) may be either's, "
             "and are listed by id alone."
         )
+    if unlisted := summary.unread[_UNREAD_LISTED:]:
+        yield f"Also not read: {named(unlisted)}. The case's summary.json lists them."
     if unreadable := summary.problems.unreadable:
         yield f"{counted(unreadable, 'record')} could not be read in full, and may be theirs."

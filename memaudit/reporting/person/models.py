@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from memaudit.documents import Document, FormatOne
+from memaudit.reporting.unread import UnreadPlace
 from memaudit.snapshot.schema import Grade
 
 Status = Literal["found", "not_found", "inconclusive", "not_checked"]
@@ -64,6 +65,7 @@ class PersonReport(Document):
     places: list[Place]
     items: list[Item]
     not_supplied: list[str]
+    unread: list[UnreadPlace] = []
     redacted: bool
     acquired_at: datetime
     ticket: str | None

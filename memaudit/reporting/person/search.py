@@ -5,21 +5,12 @@ from typing import NamedTuple
 
 from memaudit.errors import MemauditError
 from memaudit.lineage.current_write import histories_of
-from memaudit.lineage.ownership import Owned, define_user, find_owned
+from memaudit.lineage.ownership import Owned, canonical, define_user, find_owned, tenants_of
 from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.text.display import show
 from memaudit.text.mask import mask
 
 _TENANTS_NAMED = 5
-
-_TENANTS = """
-SELECT tenant_id FROM (
-    SELECT tenant_id FROM memories WHERE user_id = $user
-    UNION SELECT tenant_id FROM residue WHERE user_id = $user
-    UNION SELECT tenant_id FROM events WHERE user_id = $user
-    UNION SELECT tenant_id FROM writes WHERE $user IN (subject_user_id, actor_user_id)
-) WHERE tenant_id NOT NULL ORDER BY 1
-"""
 
 _ITEM_COLUMNS = """
 place TEXT, link TEXT, memory_id TEXT, write_id TEXT, session_id TEXT, state TEXT, kind TEXT,
@@ -73,7 +64,7 @@ def find_person(snapshot: Snapshot, user: str, tenant: str | None = None) -> Per
 
 def _choose_tenant(snapshot: Snapshot, user: str, tenant: str | None) -> tuple[str | None, int]:
     """The person's tenant, and the number of others that have the same user id."""
-    tenants = snapshot.frame(_TENANTS, user=user)["tenant_id"].to_list()
+    tenants = tenants_of(snapshot, user)
     if tenant is None and len(tenants) > 1:
         named = ", ".join(show(mask(each), 60, one_line=True) for each in tenants[:_TENANTS_NAMED])
         raise MemauditError(
@@ -81,7 +72,7 @@ def _choose_tenant(snapshot: Snapshot, user: str, tenant: str | None) -> tuple[s
             "Choose one with --tenant."
         )
     tenant = next(iter(tenants), None) if tenant is None else tenant
-    return tenant, len(set(tenants) - {tenant})
+    return tenant, sum(canonical(each) != canonical(tenant or "") for each in tenants)
 
 
 def _their_text(owned: Owned) -> Iterator[str]:
@@ -115,7 +106,7 @@ def _their_activity(owned: Owned) -> Iterator[str]:
     entry = """'log' AS place, memory_id, write_id, decision AS state, written_at AS "at" """
     yield f"""
         SELECT {entry}, link, locator, {_ORIGIN},
-               if(coalesce(actor_user_id, _user()) = _user(), session_id, NULL) AS session_id
+               if(_is_user(actor_user_id) IS NOT false, session_id, NULL) AS session_id
         FROM (SELECT *, {_BEST_SOURCE} FROM {owned.writes} WHERE link = 'subject')"""
     yield f"SELECT {entry}, link FROM {owned.writes} WHERE link <> 'subject'"
     yield f"""
@@ -127,7 +118,7 @@ def _their_activity(owned: Owned) -> Iterator[str]:
         SELECT 'sessions' AS place, session_id, started_at AS "at",
                CASE WHEN user_id IS NULL THEN 'their_session' WHEN {their_session} THEN 'owner'
                     ELSE _link(NULL, 'owner') END AS link
-        FROM sessions WHERE user_id = _user() OR (user_id IS NULL AND {their_session})"""
+        FROM sessions WHERE _is_user(user_id) OR (user_id IS NULL AND {their_session})"""
     yield f"""
         SELECT 'recalls' AS place, memory_id, recalled_at AS "at",
                if({their_session}, 'their_session', 'their_memory') AS link,
@@ -155,10 +146,10 @@ def _their_events(owned: Owned) -> str:
         FROM (
             SELECT *, _link(tenant_id, if(user_id IS NULL, 'their_session', 'owner')) AS link
             FROM events
-            WHERE coalesce(user_id = _user(), session_id IN (FROM {owned.session_ids}))
+            WHERE coalesce(_is_user(user_id), session_id IN (FROM {owned.session_ids}))
         ) LEFT JOIN (
             SELECT DISTINCT ON (source_sha256) source_sha256 AS body_sha256, body FROM payloads
-            WHERE source_sha256 IN (SELECT body_sha256 FROM events WHERE user_id = _user())
+            WHERE source_sha256 IN (SELECT body_sha256 FROM events WHERE _is_user(user_id))
         ) USING (body_sha256)
         WHERE link NOT NULL"""
 
@@ -168,23 +159,23 @@ def _mentions(owned: Owned, listed: Relation) -> Iterator[str]:
     mention = "'mentions' AS place, 'mention' AS link"
     yield f"""
         SELECT {mention}, memory_id, state FROM (
-            FROM memories WHERE user_id IS DISTINCT FROM _user() AND _mentions(concat_ws(
+            FROM memories WHERE _is_user(user_id) IS NOT true AND _mentions(concat_ws(
                 ' ', text, extra, memory_id, session_id, tenant_id, kind, revoked_reason, locator))
         ) ANTI JOIN {owned.memories} USING (memory_id)"""
     yield f"""
         SELECT {mention}, memory_id, 'residue' AS state, locator FROM {owned.residue}
-        WHERE link IS NULL AND user_id IS DISTINCT FROM _user()
+        WHERE link IS NULL AND _is_user(user_id) IS NOT true
         AND _mentions(concat_ws(' ', text, extra, memory_id, locator))"""
     yield f"""
         SELECT {mention}, memory_id, write_id, 'log' AS state FROM (
-            FROM writes WHERE subject_user_id IS DISTINCT FROM _user()
-            AND actor_user_id IS DISTINCT FROM _user() AND _mentions(concat_ws(
+            FROM writes WHERE _is_user(subject_user_id) IS NOT true
+            AND _is_user(actor_user_id) IS NOT true AND _mentions(concat_ws(
                 ' ', extra, rule_hits, memory_id, session_id,
                 array_to_string([s.uri FOR s IN sources], ' ')))
         ) WHERE subject_user_id NOT NULL OR memory_id IN (FROM {owned.memory_ids}) IS NOT true"""
     yield f"""
         SELECT {mention}, session_id, 'session' AS state FROM sessions
-        WHERE user_id IS DISTINCT FROM _user() AND _mentions(concat_ws(' ', extra, session_id))
+        WHERE _is_user(user_id) IS NOT true AND _mentions(concat_ws(' ', extra, session_id))
         AND session_id IN (FROM {owned.session_ids}) IS NOT true"""
     yield f"""
         SELECT {mention}, child_id AS memory_id, 'derivation' AS state
@@ -217,7 +208,8 @@ def _totals(owned: Owned) -> str:
          AND session_id IN (FROM {owned.session_ids}) IS NOT true) AS ownerless_events,
         (SELECT count(*) FROM {owned.residue} WHERE kept_in = 'quarantine') AS quarantined,
         (SELECT count(*) FROM findings WHERE CASE WHEN user_id NOT NULL
-             THEN user_id = $masked AND _link(tenant_id, 'owner') NOT NULL
+             THEN (user_id = $masked OR _is_user(user_id))
+                  AND _link(tenant_id, 'owner') NOT NULL
              ELSE subject_kind = 'memory' AND subject IN (FROM {owned.memory_ids}) END
          OR (user_id IS DISTINCT FROM $masked AND _mentions(concat_ws(' ', excerpt, detail)))
         ) AS findings,
