@@ -50,7 +50,7 @@ $(VENV)/.product: pyproject.toml | $(BIN)/pip
 	@touch $@
 
 $(VENV)/.tools: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[postgres,mysql,redis,mongodb,lancedb,dask,test,lint]'
+	$(BIN)/pip install --quiet --editable '.[postgres,mysql,redis,mongodb,lancedb,dask,pdf,test,lint]'
 	@touch $@ $(VENV)/.product
 
 $(REAL_VENV)/.libraries: pyproject.toml tests/real_libraries/requirements.txt | $(REAL_VENV)/bin/pip

@@ -456,14 +456,15 @@ class Case:
         """A report of the last scan. With `path`, a file or a binary stream, it is written there.
 
         Without `format`, the file's extension decides, and failing that it is HTML. The `response`
-        report is of one plan of this case, which it rechecks on the later case `after`.
+        report is of one plan of this case, which it rechecks on the later case `after`. What a
+        format had to cut is named in a warning.
         """
         from memaudit.case.report.write import write_report
 
         target = Path(path) if isinstance(path, str | os.PathLike) else path
         request = ReportRequest(
             kind=kind,
-            format=format or (format_of(target) if isinstance(target, Path) else "html"),
+            format=format_of(target, format) if isinstance(target, Path) else format or "html",
             user=user,
             tenant=tenant,
             plans=[Path(each) for each in as_strings(plans)],

@@ -148,7 +148,7 @@ def test_a_case_that_was_never_scanned_gives_nothing_away(here):
 def test_no_scan_report_or_plan_gives_anything_away(here):
     run("scan", "told")
     run("scan", "told", "--json")
-    for form in get_args(Format):
+    for form in set(get_args(Format)) - {"pdf", "xlsx"}:
         run("report", "told", "--format", form, "-o", f"incident.{form}")
     for form in ("html", "md", "json"):
         run("report", "told", "--format", form, "--kind", "compliance", "-o", f"controls.{form}")

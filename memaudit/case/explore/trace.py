@@ -56,8 +56,9 @@ def trace_memories(
 
 
 def _write_page(case: CaseFolder, page: Path, report: Document) -> None:
-    from memaudit.reporting.formats import html  # Slow to import, and seldom wanted.
+    from memaudit.reporting.formats import format_of, html  # Slow to import, and seldom wanted.
 
+    format_of(page, "html")
     case.check_output(page)
     write_file(page, html.render(report))
 

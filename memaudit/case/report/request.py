@@ -52,6 +52,8 @@ class ReportRequest:
             ("--sample", self.sample, "compliance"),
             ("--show-secrets", self.show_secrets or None, "incident"),
             ("--format sarif", self.format == "sarif" or None, "incident"),
+            ("--format github", self.format == "github" or None, "incident"),
+            ("--format xlsx", self.format == "xlsx" or None, "compliance"),
         ):
             if value is not None and self.kind not in kinds:
                 raise MemauditError(

@@ -155,7 +155,9 @@ def _content(
     scan: stages.Scan, report: Report, event: str, rows: Batches, listing: Listing | None = None
 ) -> Content:
     events = siem.stamped(rows, event, scan.summary)
-    return Content(report, events, listing, scan.policy, scan.snapshot.manifest)
+    return Content(
+        report, report.verdict, events, listing, scan.policy, scan.summary, scan.snapshot
+    )
 
 
 def _inputs(

@@ -1,13 +1,14 @@
 """The command that renders every kind of report, in every format."""
 
 import sys
+import warnings
 from typing import Any
 
 import click
 
 from memaudit.case.report.request import KINDS, Kind
 from memaudit.cli import options
-from memaudit.reporting.formats import FORMATS, Format, format_of
+from memaudit.reporting.formats import FORMATS, Format, ReportWarning, ending_of
 
 
 @click.command()
@@ -30,7 +31,8 @@ from memaudit.reporting.formats import FORMATS, Format, format_of
     "--output",
     metavar="FILE",
     type=click.Path(allow_dash=True),
-    help="Where to write it, or - for stdout.  [default: in CASE for HTML, or else stdout]",
+    help="Where to write it, or - for stdout.  "
+    "[default: in CASE for html, pdf and xlsx, or else stdout]",
 )
 @click.option("--user", metavar="ID", help="Person: whose data.")
 @click.option("--tenant", metavar="ID", help="Person: in this tenant only.")
@@ -60,7 +62,8 @@ def report(
 ) -> None:
     """Render a report of the last scan.
 
-    For an incident, json, jsonl, csv and sarif hold every finding.
+    For an incident, json, jsonl, csv and sarif hold every finding, and github is SARIF for
+    GitHub's code scanning. xlsx is the compliance report as a workbook. pdf needs the pdf extra.
     """
     from pathlib import Path
 
@@ -72,18 +75,27 @@ def report(
         if form not in (None, "json"):
             raise click.UsageError(f"--json and --format {form} cannot both go to stdout")
         form = "json"
-    form = form or (format_of(target) if target else "html")
+    is_binary = form is not None and FORMATS[form].is_binary
+    if output == "-" and is_binary and sys.stdout.isatty():
+        raise click.UsageError(f"--format {form} is not for a terminal. Give -o FILE")
     opened = options.open_case(case)
-    if output is None and form == "html":
+    if output is None and (is_binary or form in (None, "html")):
         name = "report" if kind == "incident" else kind
         # Under a name of its own, so that no later run puts a full report in its place.
-        target = opened.path / f"{name}{'.redacted' if choices['redact'] else ''}.html"
+        target = opened.path / f"{name}{'.redacted' if choices['redact'] else ''}.{form or 'html'}"
 
-    written = opened.report(target or sys.stdout.buffer, kind=kind, format=form, **choices)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ReportWarning)
+        written = opened.report(target or sys.stdout.buffer, kind=kind, format=form, **choices)
     if as_json and target:
         opened.report(sys.stdout.buffer, kind=kind, format="json", **choices)
     if target:
         terminal.message(f"Wrote {target}")
+    for each in caught:
+        if each.category is ReportWarning:
+            terminal.message(str(each.message))
+    if target and form is None:
+        form = ending_of(target)[1]
     # There may be no row to say what was not assessed, or of which scan this is.
     if form in ("jsonl", "csv") and isinstance(written, AuditReport):
         summary = written.summary

@@ -5,7 +5,8 @@ from typing import NamedTuple
 from memaudit.documents import Document
 from memaudit.policy.schema.policy import Policy
 from memaudit.reporting.formats.rows import Batches
-from memaudit.snapshot.manifest import Manifest
+from memaudit.reporting.summary import Summary
+from memaudit.snapshot.reader import Snapshot
 
 
 class Listing(NamedTuple):
@@ -16,10 +17,15 @@ class Listing(NamedTuple):
 
 
 class Content(NamedTuple):
-    """Batches are lazy, and a writer reads only those that its format has room for."""
+    """Batches are lazy, and a writer reads only those that its format has room for.
+
+    In a redacted report, the policy, summary and snapshot are redacted too.
+    """
 
     report: Document
+    verdict: str
     events: Batches
     listing: Listing | None
     policy: Policy
-    manifest: Manifest
+    summary: Summary
+    snapshot: Snapshot

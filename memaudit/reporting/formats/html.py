@@ -5,7 +5,7 @@ Templates need no filter to be safe: whatever they print is cut, revealed, defan
 
 import base64
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -17,6 +17,7 @@ from memaudit.documents import Document
 from memaudit.errors import MemauditError
 from memaudit.reporting.compliance.models import ComplianceReport
 from memaudit.reporting.formats.content import Content
+from memaudit.reporting.formats.cover import SIGNED_WITH, SIGNERS, Fact
 from memaudit.reporting.incident import charts
 from memaudit.reporting.incident.models import (
     AuditReport,
@@ -33,6 +34,8 @@ from memaudit.text.display import defang_host, show
 from memaudit.text.wording import counted, when
 
 MAX_BYTES = 5_000_000
+# Laying out pages takes far longer than writing HTML.
+MAX_BYTES_ON_PAPER = 1_000_000
 _PAGES: dict[type[Document], str] = {
     AuditReport: "audit.html",
     PersonReport: "person.html",
@@ -92,11 +95,12 @@ def write(content: Content) -> Iterator[bytes]:
     yield render(content.report).encode()
 
 
-def render(report: Document) -> str:
+def render(report: Document, cover: Sequence[Fact] = ()) -> str:
+    """With a `cover`, the page is for a PDF."""
     for room in _ROOMS:
         template = _environment(room).get_template(_PAGES[type(report)])
-        page = template.render(dict(report))
-        if len(page.encode()) < MAX_BYTES:
+        page = template.render(dict(report), cover=cover)
+        if len(page.encode()) < (MAX_BYTES_ON_PAPER if cover else MAX_BYTES):
             return page
     raise MemauditError("The report does not fit in one HTML page. Use --format json.")
 
@@ -122,6 +126,9 @@ def _environment(room: _Room) -> Environment:
         defang_host=defang_host,
         style=style,
         script=script,
+        paper_style=_asset("paper.css"),
+        signers=SIGNERS,
+        signed_with=SIGNED_WITH,
         content_policy=Markup(
             f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
             "base-uri 'none'; form-action 'none'"

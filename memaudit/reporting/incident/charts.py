@@ -137,11 +137,13 @@ def growth(reach: list[Reach]) -> Growth | None:
     axis = _Axis(start, end + (end - start) / 50)
     top = _ceiling(max(reach[-1].rows, reach[-1].users))
 
+    # In a box of 600 by 100, near its shape on paper, where a stroke is stretched with it.
     def steps(field: str) -> str:
         moves = (
-            f"H{axis.at(each.until)}V{100 - 100 * getattr(each, field) / top:.2f}" for each in reach
+            f"H{6 * axis.at(each.until):.1f}V{100 - 100 * getattr(each, field) / top:.2f}"
+            for each in reach
         )
-        return f"M0 100{''.join(moves)}H100"
+        return f"M0 100{''.join(moves)}H600"
 
     return Growth(steps("rows"), steps("users"), axis.ticks(), _levels(top))
 
