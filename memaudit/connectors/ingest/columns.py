@@ -5,6 +5,7 @@ import threading
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from memaudit.connectors.ingest.records import MAX_DEPTH, is_too_deep
 from memaudit.snapshot import sql
@@ -12,6 +13,12 @@ from memaudit.snapshot import sql
 _local = threading.local()
 # Group 1 is sound: an escaped backslash, or a pair of surrogates.
 _ESCAPE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
+# As RFC 3629 defines it. No library here says which of a column's values are not.
+_UTF8 = (
+    r"\A(?:[\x00-\x7f]|(?:[\xc2-\xdf]|\xe0[\xa0-\xbf]|\xed[\x80-\x9f]"
+    r"|(?:[\xe1-\xec\xee\xef]|\xf0[\x90-\xbf]|[\xf1-\xf3][\x80-\xbf]|\xf4[\x80-\x8f])[\x80-\xbf]"
+    r")[\x80-\xbf])*\z"
+)
 
 
 def evaluate(expression: str, values: pl.Series, timezone: str = "UTC") -> pl.Series:
@@ -28,11 +35,17 @@ def as_text(values: pl.Series) -> pl.Series:
     try:
         return values.cast(pl.String)
     except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
-        return evaluate(
-            "CASE WHEN encode(decode(v, 'replace')) = v THEN decode(v, 'replace') "
-            r"ELSE '\x' || lower(hex(v)) END",
-            values,
-        )
+        is_text = matches(values, _UTF8)
+        text = pl.when(is_text).then(values).cast(pl.String)
+        spelled = "\\x" + values.bin.encode("hex")
+        if is_text.any():
+            spelled = pl.select(pl.coalesce(text, spelled)).to_series()
+        return spelled.alias(values.name)
+
+
+def matches(values: pl.Series, pattern: str) -> pl.Series:
+    """Whether each of the binary `values` has the pattern, in which a character is a byte."""
+    return pl.Series(pc.match_substring_regex(values.to_arrow(), pattern))
 
 
 def as_content(values: pl.Series) -> pl.DataFrame:

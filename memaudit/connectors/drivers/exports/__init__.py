@@ -11,7 +11,6 @@ from memaudit.connectors.drivers.exports.json_records import Records
 from memaudit.connectors.drivers.exports.parquet import is_parquet, read_parquet
 from memaudit.connectors.drivers.exports.text_file import Utf8File
 from memaudit.connectors.drivers.exports.workbook import is_workbook, read_workbook
-from memaudit.errors import MemauditError
 
 __all__ = ["Export", "open_export"]
 
@@ -22,18 +21,16 @@ def open_export(
     encoding: str | None = None,
     find_layout: FindLayout = csv_sniff.find_layout,
 ) -> Export | None:
-    """None if the content is not a table. Otherwise the file has been read, into `scratch`."""
+    """None if the content is not a table. The file must stay until the export is closed."""
     if not path.is_file():
         return None
     with ExitStack() as unless_opened:
         export = Export(path, scratch)
         unless_opened.callback(export.close)
-        before = _size_and_mtime(path)
         if not _parse_into(export, path, encoding, find_layout):
             return None
         export.seal()
-        if _size_and_mtime(path) != before:
-            raise MemauditError(f"{path} changed while it was read. Audit a copy of it.")
+        export.check_unchanged()
         unless_opened.pop_all()
         return export
 
@@ -73,8 +70,3 @@ def _parse_into(export: Export, path: Path, encoding: str | None, find_layout: F
     if source.is_truncated:
         export.problem(table, None, None, "the file ends in the middle of a character", "partial")
     return True
-
-
-def _size_and_mtime(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns

@@ -1,9 +1,10 @@
-"""An export as a `Database`. It is spooled to scratch first, as its last row may add a column."""
+"""An export as a `Database`. Text is spooled to scratch first: its last row may add a column."""
 
 import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Protocol
 
 import polars as pl
 import pyarrow as pa
@@ -26,6 +27,12 @@ _DIAGNOSTIC = pa.schema(
 )
 # Long damage is scanned in pieces. They overlap, so that a cut hides nothing.
 _CHUNK, _OVERLAP = 2**20, 2**12
+
+
+class Batches(Protocol):
+    rows: int
+
+    def __iter__(self) -> Iterator[pa.Table]: ...
 
 
 class Spool:
@@ -61,11 +68,11 @@ class Export(Database):
         # The keys beside the records that speak of further pages.
         self.envelope: dict[str, object] = {}
         self.saved_as = "utf-8"
-        self._path = path
+        self._path, self._as_opened = path, _size_and_mtime(path)
         self._scratch = tempfile.TemporaryDirectory(dir=scratch)
         self.folder = Path(self._scratch.name)
         self._hashed: list[HashedFile] = []
-        self._rows: dict[str, Spool] = {}
+        self._rows: dict[str, Batches] = {}
         self._diagnostics = Spool(self.folder)
         self._pending: list[dict[str, str | bytes | None]] = []
         self._pending_bytes = 0
@@ -130,9 +137,16 @@ class Export(Database):
                 f"{self.name} has more than {MAX_COLUMNS} columns. Export one record a row."
             )
 
+    def supply(self, table: str, names: Sequence[str], batches: Batches) -> None:
+        """For a table whose columns are known at the start, in place of `keep`."""
+        self.declare(table, names)
+        self._rows[table] = batches
+
     def keep(self, table: str, batch: pa.Table) -> None:
         self.declare(table, [name for name in batch.column_names if name not in (POSITION, FAULT)])
-        self._rows[table].append(batch)
+        spool = self._rows[table]
+        assert isinstance(spool, Spool)
+        spool.append(batch)
 
     def problem(
         self, table: str, line: int | None, offset: int | None, reason: str, effect: Effect = "lost"
@@ -153,6 +167,10 @@ class Export(Database):
         self._hashed = [
             HashedFile(path=self.name, size=size, sha256=sha256, encoding=self.saved_as)
         ]
+
+    def check_unchanged(self) -> None:
+        if _size_and_mtime(self._path) != self._as_opened:
+            raise MemauditError(f"{self._path} changed while it was read. Audit a copy of it.")
 
     def _at(self, line: int | None, offset: int | None) -> str:
         place = self.name if line is None else f"{self.name} line {line}"
@@ -186,6 +204,14 @@ def distinct_names(names: Sequence[str]) -> list[str]:
             name = f"{base}_{copies[base]}"
         taken[name] = None
     return list(taken)
+
+
+def _size_and_mtime(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
 
 
 def _printable(path: str) -> str:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import partial
 from mmap import mmap
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 
 from memaudit.connectors.drivers.base import MAX_RECORD_BYTES, POSITION, TOO_LARGE
 from memaudit.connectors.drivers.exports.export import Export, column_name
+from memaudit.connectors.drivers.exports.json_vectors import STAND_IN, lifted, may_hold_vector
 from memaudit.connectors.drivers.exports.text_file import chunks
 from memaudit.connectors.ingest.records import MAX_DEPTH, NOT_JSON, TOO_DEEP, is_too_deep
 from memaudit.snapshot import sql
@@ -40,13 +42,14 @@ class _Members(list[tuple[str, Any]]):
 
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
-_DECODER = json.JSONDecoder(
+_decoder = partial(
+    json.JSONDecoder,
     object_pairs_hook=_Members,
     parse_float=_Number,
     parse_int=_Number,
-    parse_constant=_Number,
     strict=False,
 )
+_DECODER = _decoder(parse_constant=_Number)
 
 
 class Records:
@@ -98,6 +101,7 @@ class Records:
 
     def _with_keys(self, raws: Sequence[bytes]) -> pl.DataFrame:
         """`keys` is null where a record needs Python."""
+        raws = [b"" if may_hold_vector(raw) else raw for raw in raws]
         binary = pa.array(raws, pa.binary())
         try:
             texts = binary.cast(pa.string())
@@ -127,6 +131,8 @@ class Records:
         return pa.table(columns | {POSITION: records["number"].cast(pl.Int64).to_arrow()})
 
     def _parse(self, table: str, raw: bytes, line: int, offset: int) -> list[Cells]:
+        if len(raw) <= MAX_RECORD_BYTES and (members := _around_vectors(raw)):
+            return [self._cells(table, members, line, offset)]
         if len(raw) > MAX_RECORD_BYTES or is_too_deep(raw):
             reason = TOO_LARGE if len(raw) > MAX_RECORD_BYTES else TOO_DEEP
             self.export.problem(table, line, offset, reason)
@@ -166,6 +172,21 @@ def unescaped(raw: bytes) -> bytes:
     return _ESCAPES.sub(lambda run: json.loads(b'"%b"' % run[0]).encode(errors="replace"), raw)
 
 
+def _around_vectors(raw: bytes) -> _Members | None:
+    """One sound object, in which each vector is a single `_Number`. None for anything else."""
+    rest, vectors = lifted(raw)
+    if not vectors or is_too_deep(rest.replace(STAND_IN.encode(), b"[]")):
+        return None
+    vectors.reverse()
+    decoder = _decoder(parse_constant=lambda c: _Number(vectors.pop() if c == STAND_IN else c))
+    try:
+        members = decoder.decode(rest.decode(errors="surrogateescape"))
+    except (ValueError, RecursionError):
+        return None
+    # What is left over lay inside a string.
+    return members if isinstance(members, _Members) and not vectors else None
+
+
 def _leading_objects(text: str, at: int) -> tuple[list[_Members], int]:
     objects = []
     while gap := _BETWEEN_RECORDS.match(text, at):
@@ -198,8 +219,6 @@ def _compact(value: Any) -> str:
     if isinstance(value, _Members):
         return "{" + ",".join([f"{_compact(key)}:{_compact(item)}" for key, item in value]) + "}"
     if isinstance(value, list):
-        if set(map(type, value)) == {_Number}:  # An embedding.
-            return "[" + ",".join(value) + "]"
         return "[" + ",".join(map(_compact, value)) + "]"
     return _ENCODER.encode(value)
 
