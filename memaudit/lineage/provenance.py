@@ -67,6 +67,10 @@ VIEW = _per_memory(_MEMORIES, _entries("INNER"))
 def as_table(snapshot: Snapshot) -> Relation:
     """The rows of `VIEW`. Most memories have no entry or one admitted, and skip the aggregation."""
     table = snapshot.keep(_entries("LEFT"), "provenance")
+    drop_spare = f"ALTER TABLE {table} DROP sequence; ALTER TABLE {table} DROP failed_overwrite"
+    if not snapshot.manifest.rows("writes"):
+        snapshot.db.execute(drop_spare)
+        return table
     needing_aggregation = f"""
         FROM {table} WHERE hash(memory_id) IN (
             SELECT hash(memory_id) FROM {table} WHERE logged
@@ -76,11 +80,7 @@ def as_table(snapshot: Snapshot) -> Relation:
     with snapshot.temporary(needing_aggregation, "entries") as entries:
         memories = f"SELECT DISTINCT {_OF_MEMORY} FROM {entries}"
         snapshot.db.execute(
-            f"""
-            ALTER TABLE {table} DROP sequence;
-            ALTER TABLE {table} DROP failed_overwrite;
-            DELETE FROM {table} WHERE memory_id IN (SELECT memory_id FROM {entries})
-            """
+            f"{drop_spare};DELETE FROM {table} WHERE memory_id IN (SELECT memory_id FROM {entries})"
         )
         snapshot.append(table, _per_memory(memories, f"FROM {entries} WHERE logged"))
     return table

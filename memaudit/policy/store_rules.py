@@ -74,30 +74,35 @@ def _evaluate(snapshot: Snapshot, test: StoreTest) -> Relation:
     for name in used - test.parameters.keys():
         raise MemauditError(f"${name} is not among the rule's parameters")
     parameters = {name: test.parameters[name] for name in used}
-    columns = [row["column_name"] for row in snapshot.rows(f"DESCRIBE {query}", **parameters)]
-    if missing := [name for name in _REQUIRED_COLUMNS if name not in columns]:
-        raise MemauditError(f"the SELECT has no column {' or '.join(missing)}")
-    allowed = "allowed" if "allowed" in columns else "false"
+    try:
+        return snapshot.keep(_outcomes_of(query), "outcomes", **parameters)
+    except duckdb.BinderException:
+        # Asked only now, since to describe a query takes a third as long as to plan it.
+        columns = [row["column_name"] for row in snapshot.rows(f"DESCRIBE {query}", **parameters)]
+        if missing := [name for name in _REQUIRED_COLUMNS if name not in columns]:
+            raise MemauditError(f"the SELECT has no column {' or '.join(missing)}") from None
+        raise
+
+
+def _outcomes_of(query: str) -> str:
     said = ", ".join(
         f"{'min' if kind == 'VARCHAR' else 'max'}"
-        f"(if(_outcome = 'matched', {name if name in columns else 'NULL'}::{kind}, NULL)) AS {name}"
+        f"(if(_outcome = 'matched', {name}::{kind}, NULL)) AS {name}"
         for name, kind in ({"detail": "VARCHAR"} | _OPTIONAL_COLUMNS).items()
     )
-    return snapshot.keep(
-        f"""
-        SELECT _outcome AS outcome, if(_outcome = 'matched', subject::VARCHAR, NULL) AS subject,
-               count(*) AS rows, {said}
-        FROM (
-            SELECT *, CASE WHEN subject IS NULL OR matched IS NULL THEN 'unknown'
-                           WHEN NOT matched::BOOLEAN THEN 'passed'
-                           WHEN {allowed} IS true THEN 'allowed'
-                           ELSE 'matched' END AS _outcome
-            FROM (\n{query}\n)
-        ) GROUP BY 1, 2
-        """,
-        "outcomes",
-        **parameters,
-    )
+    nulls = ", ".join(f"NULL AS {name}" for name in ("allowed", *_OPTIONAL_COLUMNS))
+    return f"""
+    SELECT _outcome AS outcome, if(_outcome = 'matched', subject::VARCHAR, NULL) AS subject,
+           count(*) AS rows, {said}
+    FROM (
+        SELECT *, CASE WHEN subject IS NULL OR matched IS NULL THEN 'unknown'
+                       WHEN NOT matched::BOOLEAN THEN 'passed'
+                       WHEN allowed IS true THEN 'allowed'
+                       ELSE 'matched' END AS _outcome
+        -- The empty side supplies the columns that the rule leaves out.
+        FROM (FROM (\n{query}\n) UNION ALL BY NAME SELECT {nulls} WHERE false)
+    ) GROUP BY 1, 2
+    """
 
 
 def _counts(snapshot: Snapshot, outcomes: Relation) -> dict[str, int]:

@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, NewType, Self
 
@@ -37,10 +38,10 @@ class Snapshot:
         self.digest = "" if draft else sha256_of(folder / MANIFEST)
         self._working: list[Relation] = []
         self._check_sizes()
-        cache = cache_folder(self.folder.parent)
+        scratch = cache_folder(self.folder.parent)
         with ExitStack() as cleanup:
-            cleanup.enter_context(explained(cache or tempfile.gettempdir()))
-            self._spill = cleanup.enter_context(scratch_folder(cache))
+            cleanup.enter_context(explained(scratch or tempfile.gettempdir()))
+            self._spill = cleanup.enter_context(scratch_folder(scratch))
             self.db = cleanup.enter_context(sql.connect(budgeted=True))
             self._create_views({name: path.resolve() for name, path in (also or {}).items()})
             self._cleanup = cleanup.pop_all()
@@ -127,8 +128,7 @@ class Snapshot:
         if isinstance(rows, str):
             self.db.execute(f"INSERT INTO {table} BY NAME {rows}")
             return
-        with self.temporary(rows, "appending") as new:
-            self.append(table, f"FROM {new}")
+        self._insert(f"INSERT INTO {table} BY NAME", rows)
 
     def publish(self, table: Relation, name: str) -> None:
         """Give a working table a documented name, in place of any view that has it."""
@@ -141,8 +141,11 @@ class Snapshot:
 
     def load(self, name: str, rows: pl.DataFrame | pa.Table) -> None:
         """Copy `rows` into a table, replacing any of that name."""
+        self._insert(f"CREATE OR REPLACE TABLE {name} AS", rows)
+
+    def _insert(self, into: str, rows: pl.DataFrame | pa.Table) -> None:
         self.db.register("_loading", rows.to_arrow() if isinstance(rows, pl.DataFrame) else rows)
-        self.db.execute(f"CREATE OR REPLACE TABLE {name} AS FROM _loading")
+        self.db.execute(f"{into} FROM _loading")
         self.db.unregister("_loading")
 
     def _unique(self, label: str) -> Relation:
@@ -158,8 +161,8 @@ class Snapshot:
                 )
 
     def _create_views(self, also: dict[str, Path]) -> None:
-        for name, schema in TABLES.items():
-            self._create_view(name, schema, self.parts(name))
+        for name in TABLES:
+            self._create_view(name, self.parts(name))
         for name, path in also.items():
             self.db.execute(f"CREATE VIEW {name} AS FROM {sql.read_parquet([path])}")
         files = [str(self.folder / part.path) for part in self.manifest.parts]
@@ -175,24 +178,32 @@ class Snapshot:
             """
         )
 
-    def _create_view(self, name: str, schema: pa.Schema, paths: list[Path]) -> None:
+    def _create_view(self, name: str, paths: list[Path]) -> None:
+        types = _sql_types(name).items()
         if not paths:
-            self.load(name, schema.empty_table())
+            columns = ", ".join(f"{sql.identifier(column)} {kind}" for column, kind in types)
+            self.db.execute(f"CREATE TABLE {name} ({columns})")
             return
         try:
-            stored = pq.read_schema(paths[0])
+            stored = pq.read_schema(paths[0]).names
         except (pa.ArrowException, OSError):
             raise MemauditError(
                 f"{paths[0]} is damaged. Run `memaudit verify` on the case."
             ) from None
-        types = self.db.from_arrow(schema.empty_table()).types
         # The cast adds the fields that an older struct lacks.
         columns = ", ".join(
-            f"{sql.identifier(column) if column in stored.names else 'NULL'}::{kind} "
+            f"{sql.identifier(column) if column in stored else 'NULL'}::{kind} "
             f"AS {sql.identifier(column)}"
-            for column, kind in zip(schema.names, types, strict=True)
+            for column, kind in types
         )
         self.db.execute(f"CREATE VIEW {name} AS SELECT {columns} FROM {sql.read_parquet(paths)}")
+
+
+@cache
+def _sql_types(table: str) -> dict[str, str]:
+    with sql.calculator() as db:
+        empty = db.from_arrow(pa.Table.from_batches([], TABLES[table]))
+        return dict(zip(empty.columns, map(str, empty.types), strict=True))
 
 
 def scan_parts(table: str, parts: list[Path]) -> pl.LazyFrame:
@@ -213,9 +224,9 @@ def scan_parts(table: str, parts: list[Path]) -> pl.LazyFrame:
 
 def cache_folder(case: Path) -> Path | None:
     """The case's owner-only scratch folder, or None on read-only media."""
-    cache = case / "cache"
+    folder = case / "cache"
     try:
-        cache.mkdir(mode=0o700, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
     except OSError:
         return None
-    return cache if os.access(cache, os.W_OK) else None
+    return folder if os.access(folder, os.W_OK) else None

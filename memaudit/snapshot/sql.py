@@ -60,9 +60,17 @@ def read_parquet(paths: Iterable[Path]) -> str:
     return f"read_parquet({files}, hive_partitioning = false)"
 
 
+def calculator() -> Connection:
+    """A connection for work that stores nothing. Each query runs on the thread that asks.
+
+    They all share one database, since starting one takes as long as dozens of small queries.
+    """
+    return _empty_database().cursor()
+
+
 @cache
-def _parser() -> Connection:
-    return connect()
+def _empty_database() -> Connection:
+    return connect().execute("SET threads = 1")
 
 
 @lru_cache(maxsize=128)
@@ -91,10 +99,11 @@ def tables_in(sql: str) -> frozenset[str]:
     return frozenset(node["table_name"].lower() for node in references)
 
 
+@lru_cache(maxsize=1)
 def _parse(sql: str) -> Any:
     if re.search("[\0\ud800-\udfff]", sql):
         raise MemauditError("The SQL holds a NUL or a byte that is not UTF-8. Use chr() for it.")
-    with _parser().cursor() as db:
+    with calculator() as db:
         [(serialised,)] = db.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()
         try:
             tree = json.loads(serialised)

@@ -116,6 +116,8 @@ def _finding_groups(
     snapshot: Snapshot, summary: Summary, policy: Policy, show_secrets: bool
 ) -> list[models.FindingGroup]:
     rules = [rule for rule in policy.rules if summary.rules[rule.id].open]
+    if not rules:
+        return []
     changes = summary.baseline.rules if summary.baseline else {}
     new = {rule_id: change.new for rule_id, change in changes.items()}
     folded = folded_findings(snapshot)

@@ -12,6 +12,8 @@ CLUSTERS_SHOWN = 6
 
 def cluster_views(snapshot: Snapshot) -> list[models.ClusterView]:
     """Flagged sources and pages, widest first, then the widest of the rest for comparison."""
+    if not snapshot.manifest.rows("writes"):
+        return []
     subjects = snapshot.frame(
         "SELECT subject_kind, subject FROM findings "
         "WHERE subject_kind <> 'memory' AND NOT suppressed"
@@ -34,6 +36,8 @@ def cluster_views(snapshot: Snapshot) -> list[models.ClusterView]:
     widest = [Cluster(**row) for row in usual.to_dicts()]
     others = [each for each in widest if each not in flagged and each.rows > 1]
     shown = (flagged + others)[:CLUSTERS_SHOWN]
+    if not shown:
+        return []
     writes = _admitted_writes(snapshot, shown)
     rows = _live_rows(snapshot, writes)
     return [_view(snapshot, each, writes, rows, is_flagged=each in flagged) for each in shown]
