@@ -7,15 +7,16 @@ from memaudit.runtime.limits import limits
 from memaudit.version import __version__
 
 if TYPE_CHECKING:
-    from memaudit.case.api import Case, audit
+    from memaudit.case.api import Case
+    from memaudit.case.audit import audit, verify
 
-__all__ = ["Case", "MemauditError", "__version__", "audit", "limits"]
+__all__ = ["Case", "MemauditError", "__version__", "audit", "limits", "verify"]
 
 
 def __getattr__(name: str) -> Any:
     # DuckDB, Polars and Arrow take a while to import, and `--help` needs none of them.
-    if name in ("Case", "audit"):
-        from memaudit.case import api
+    if name in ("Case", "audit", "verify"):
+        from memaudit.case import audit
 
-        return getattr(api, name)
+        return getattr(audit, name)
     raise AttributeError(f"module 'memaudit' has no attribute {name!r}")

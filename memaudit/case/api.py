@@ -16,23 +16,24 @@ import memaudit.preload  # noqa: F401
 from memaudit.analysis.search import Scope
 from memaudit.case import stages
 from memaudit.case.arguments import StrPath, as_path, as_strings, in_utc
+from memaudit.case.custody.activity import logged, logs_calls
 from memaudit.case.explore import listings
 from memaudit.case.explore.query import run_query
 from memaudit.case.explore.semantic import SemanticSearch
 from memaudit.case.folder import CaseFolder, refuse_to_overwrite
 from memaudit.case.integrity import require_intact, verifying
 from memaudit.case.report.request import Kind, ReportRequest
-from memaudit.case.scan import scan_and_report, scan_case, scan_request
+from memaudit.case.scan import scan_case, scan_request
 from memaudit.case.selecting import as_request
 from memaudit.errors import MemauditError
 from memaudit.lineage.boundary.compute import Boundary, find_boundary
 from memaudit.reporting.formats import Format, format_of
 from memaudit.snapshot.manifest import MANIFEST, Manifest, read_manifest, sha256_of
-from memaudit.snapshot.verify import Verification, verify
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from memaudit.case.custody.models import Seal, Verified
     from memaudit.case.report.write import Report
     from memaudit.connectors.ingest.times import DateOrder
     from memaudit.lineage.trace.models import SharedTrace, Trace
@@ -44,6 +45,8 @@ if TYPE_CHECKING:
     from memaudit.retrofit.options_models import Retrofit
     from memaudit.runtime.progress import Progress
 
+    Stores = StrPath | Sequence[StrPath]
+
 Target = StrPath | BinaryIO | None
 
 Ids = list[str] | tuple[str, ...]
@@ -53,6 +56,7 @@ def silent(label: str, done: int, total: int | None) -> None:
     pass
 
 
+@logs_calls
 class Case:
     """A folder with a snapshot of one store, and what has been found in it."""
 
@@ -66,9 +70,10 @@ class Case:
         return f"Case({str(self.path)!r})"
 
     @classmethod
+    @logged
     def create(
         cls,
-        stores: StrPath | Sequence[StrPath],
+        stores: Stores,
         path: StrPath,
         *,
         mapping: StrPath | None = None,
@@ -103,9 +108,22 @@ class Case:
             acquire(as_strings(stores), folder.snapshot, scratch, options, progress)
         return cls(path)
 
-    def verify(self, digest: str | None = None) -> Verification:
-        """Check every file against the manifest, and the manifest against `digest` if given."""
-        return verify(self._folder.snapshot, digest)
+    def verify(
+        self, digest: str | None = None, *, reperform: bool = False, progress: Progress = silent
+    ) -> Verified:
+        """Check the snapshot against its manifest, and the manifest against `digest` if given.
+
+        That leaves out the results. `reperform` scans a copy of the case again, and compares them.
+        """
+        from memaudit.case.custody.verify import verify_case
+
+        return verify_case(self.path, digest, progress, reperform=reperform)
+
+    def seal(self, path: StrPath, *, progress: Progress = silent) -> Seal:
+        """Write the case as one new file, with one digest. `memaudit.verify` checks that file."""
+        from memaudit.case.custody.seal import seal_case
+
+        return seal_case(self._folder, Path(path), progress)
 
     def scan(
         self,
@@ -266,7 +284,7 @@ class Case:
         cases = [each.path if isinstance(each, Case) else Path(each) for each in (self, *others)]
         found = sweep_cases(cases, Path(indicators), progress, show_secrets=show_secrets)
         for gap in found.gaps:
-            warnings.warn(gap, stacklevel=2)
+            warnings.warn(gap, stacklevel=3)
         return found.hits
 
     def query(self, sql: str, *, show_secrets: bool = False) -> pl.DataFrame:
@@ -480,50 +498,10 @@ class Case:
         )
         return write_report(self._folder, request, target)
 
+    def lookup(
+        self, pseudonyms: str | Sequence[str], *, key: StrPath | None = None
+    ) -> pl.DataFrame:
+        """Each `pseudonym` of a redacted report, with the `value` that it stands for."""
+        from memaudit.case.report.pseudonyms import look_up_pseudonyms
 
-def audit(
-    stores: StrPath | Sequence[StrPath],
-    path: StrPath,
-    *,
-    policy: StrPath | None = None,
-    mapping: StrPath | None = None,
-    timezone: str | None = None,
-    date_order: DateOrder | None = None,
-    encoding: str | None = None,
-    recalls: StrPath | None = None,
-    registry: StrPath | None = None,
-    ticket: str | None = None,
-    lineage_from: datetime | None = None,
-    as_of: datetime | None = None,
-    baseline: StrPath | None = None,
-    classifier: bool | StrPath = False,
-    harmful_labels: Sequence[str] = (),
-    classifier_threshold: float | None = None,
-    show_secrets: bool = False,
-    progress: Progress = silent,
-) -> AuditReport:
-    """Snapshot, scan and report in one. Open the result later with `Case(path)`."""
-    # First, since a typo in the policy should not cost a snapshot.
-    request = scan_request(
-        Path(path),
-        policy,
-        lineage_from,
-        as_of,
-        baseline,
-        classifier,
-        harmful_labels,
-        classifier_threshold,
-    )
-    Case.create(
-        stores,
-        path,
-        mapping=mapping,
-        timezone=timezone,
-        date_order=date_order,
-        encoding=encoding,
-        recalls=recalls,
-        registry=registry,
-        ticket=ticket,
-        progress=progress,
-    )
-    return scan_and_report(CaseFolder(Path(path)), request, progress, show_secrets=show_secrets)
+        return look_up_pseudonyms(self._folder, " ".join(as_strings(pseudonyms)), as_path(key))

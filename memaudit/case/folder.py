@@ -1,15 +1,13 @@
-"""The files of a case: making the folder, the lock, the scan's results and the activity log."""
+"""The files of a case: making the folder, the lock and the scan's results."""
 
-import json
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
-from itertools import pairwise
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from memaudit.case.custody.activity import ACTIVITY
 from memaudit.documents import read_json
 from memaudit.errors import MemauditError, first_line
 from memaudit.policy.schema.policy import Policy
@@ -19,11 +17,9 @@ from memaudit.snapshot.failures import explained
 from memaudit.snapshot.manifest import MANIFEST, sha256_of
 from memaudit.snapshot.reader import cache_folder
 from memaudit.snapshot.scratch import scratch_folder, undone_on_failure
-from memaudit.text.mask import mask, mask_search_term
-from memaudit.text.urls import without_credentials
-from memaudit.version import __version__
 
 FINDINGS, SUMMARY, POLICY = "findings.parquet", "summary.json", "policy.resolved.json"
+KEY = "redaction.key"
 _LOCK_SECONDS = 600
 
 
@@ -96,35 +92,27 @@ class CaseFolder:
         if not (self.path / SUMMARY).exists():
             raise MemauditError(f"The last scan of {self.path} did not end. Scan the case again.")
         summary = read_json(Summary, self.path / SUMMARY)
-        expected = {
-            self.findings: summary.findings_sha256,
-            self.path / POLICY: summary.policy_sha256,
-            self.snapshot / MANIFEST: summary.snapshot_digest,
-        }
-        for path, digest in expected.items():
-            if not path.is_file() or sha256_of(path) != digest:
-                raise MemauditError(f"{path} does not belong with {SUMMARY}. Scan the case again.")
+        for name in self.mismatches(summary):
+            raise MemauditError(
+                f"{self.path / name} does not belong with {SUMMARY}. Scan the case again."
+            )
         return summary, read_json(Policy, self.path / POLICY, CHECKED_BEFORE)
 
-    def log_activity(self, arguments: Sequence[str], status: int) -> None:
-        entry = {
-            "format": 1,
-            "at": datetime.now(UTC).isoformat(timespec="seconds"),
-            "tool_version": __version__,
-            "command": list(_safe_to_keep(arguments)),
-            "exit_status": status,
+    def mismatches(self, summary: Summary) -> Iterator[str]:
+        """The files that are not those which the summary was made with."""
+        expected = {
+            FINDINGS: summary.findings_sha256,
+            POLICY: summary.policy_sha256,
+            f"snapshot/{MANIFEST}": summary.snapshot_digest,
         }
-        line = (json.dumps(entry) + "\n").encode()
-        # A case on read-only media is examined without a log.
-        with suppress(OSError), (self.path / "activity.jsonl").open("ab", buffering=0) as log:
-            written = log.write(line)
-            if written < len(line):  # The disk is full, and half a line would spoil the next.
-                log.truncate(log.tell() - written)
+        for name, digest in expected.items():
+            if not (self.path / name).is_file() or sha256_of(self.path / name) != digest:
+                yield name
 
     def check_output(self, path: Path) -> None:
         """An output must not land on the evidence, or on the results that describe it."""
         target, case = path.resolve(), self.path.resolve()
-        own_files = [case / name for name in (FINDINGS, SUMMARY, POLICY, "activity.jsonl")]
+        own_files = [case / name for name in (FINDINGS, SUMMARY, POLICY, ACTIVITY)]
         if target.is_relative_to(case / "snapshot") or target in own_files:
             raise MemauditError(f"{path} is part of the case. Choose another place for the output.")
 
@@ -153,12 +141,6 @@ class CaseFolder:
     def _clear(self, *, keep_folder: bool) -> None:
         for made in [self.snapshot, self._cache] if keep_folder else [self.snapshot, self.path]:
             shutil.rmtree(made, ignore_errors=True)
-
-
-def _safe_to_keep(arguments: Sequence[str]) -> Iterator[str]:
-    for before, argument in pairwise(["", *arguments]):
-        is_term = arguments[0] == "search" or "--match" in (before, argument.partition("=")[0])
-        yield (mask_search_term if is_term else mask)(without_credentials(argument))
 
 
 def refuse_to_overwrite(folder: Path, what: str) -> None:

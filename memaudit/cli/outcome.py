@@ -26,11 +26,12 @@ class Program(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         import memaudit.preload  # noqa: F401
+        from memaudit.case.custody.activity import one_entry
         from memaudit.cli.signals import interruptible
 
         # Left to click, an interrupt or a closed pipe would exit with 1.
         try:
-            with interruptible(ctx.obj.give_up):
+            with interruptible(ctx.obj.give_up), one_entry():
                 status = super().invoke(ctx)
                 sys.stdout.flush()
         except KeyboardInterrupt:
@@ -85,10 +86,10 @@ class _Run:
         if self.cases:
             from pathlib import Path
 
-            from memaudit.case.folder import CaseFolder
+            from memaudit.case.custody.activity import log_command
 
             for case in self.cases:
-                CaseFolder(Path(case)).log_activity(self.arguments, status)
+                log_command(Path(case), self.arguments, status)
 
     def give_up(self) -> NoReturn:
         """End the process from another thread, since the main one is stuck in a library."""

@@ -1,12 +1,13 @@
 """Reads rule, policy and suppression files, and merges a policy with those that it extends."""
 
+import json
 import re
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from memaudit import resources
-from memaudit.documents import did_you_mean, read_yaml, validate
+from memaudit.documents import did_you_mean, read_json, read_yaml, validate
 from memaudit.errors import MemauditError
 from memaudit.policy.schema.policy import Policy, PolicyFile, Slot
 from memaudit.policy.schema.rule import CHECKED_BEFORE, CONDITIONS, ROW_COLUMNS, Rule
@@ -26,6 +27,8 @@ def load_policy(path: Path | None = None) -> Policy:
 
 def rules_as_written(path: Path | None = None) -> list[Rule]:
     """A policy's rules without its thresholds, which their examples know nothing of."""
+    if path and _is_resolved(path):
+        raise MemauditError(f"{path} keeps no examples. Give the policy that it was made from.")
     return [_load_rule(rule.file) for rule in load_policy(path).rules if rule.file]
 
 
@@ -55,6 +58,8 @@ def _default_policy() -> Policy:
 def _load(path: Path, extended_by: tuple[Path, ...]) -> Policy:
     if path.resolve() in extended_by:
         raise MemauditError(f"{path}: extends: the policies extend each other in a circle.")
+    if _is_resolved(path):
+        return load_resolved(path)
     written = validate(PolicyFile, read_yaml(path), path)
     if written.extends == "none":
         base = Policy(version="none")
@@ -65,6 +70,26 @@ def _load(path: Path, extended_by: tuple[Path, ...]) -> Policy:
     else:
         raise MemauditError(f"{path}: extends: give default, none or the path of a policy file.")
     return extend(base, written, path)
+
+
+def _is_resolved(path: Path) -> bool:
+    """A policy file may be JSON too, but adjusts rules by their ids and has no list of them."""
+    try:
+        return isinstance(json.loads(path.read_bytes())["rules"], list)
+    except (OSError, ValueError, RecursionError, KeyError, TypeError):
+        return False
+
+
+def load_resolved(path: Path) -> Policy:
+    """A case's policy.resolved.json. It holds its rules and suppressions, and names no file."""
+    policy = read_json(Policy, path)
+    seen = set()
+    for rule in policy.rules:
+        if rule.id in seen:
+            raise MemauditError(f"{path}: rules: there is already a rule {rule.id}.")
+        seen.add(rule.id)
+        _check_needs(rule, path)
+    return policy
 
 
 def extend(base: Policy, written: PolicyFile, path: Path) -> Policy:

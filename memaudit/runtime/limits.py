@@ -3,8 +3,8 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import NamedTuple
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, NamedTuple
 
 from memaudit.errors import MemauditError
 
@@ -18,6 +18,7 @@ class Budget(NamedTuple):
     memory_bytes: int = 2 * 10**9
     threads: int | None = None
     dask: str | None = None
+    spill_bytes: int | None = None
 
     @property
     def duckdb_bytes(self) -> int:
@@ -49,7 +50,18 @@ def limits(
         raise MemauditError(f"--threads takes 1 or more, not {threads}.")
     before = budget()
     memory = before.memory_bytes if memory_limit is None else _bytes(memory_limit)
-    _in_force.append(Budget(memory, threads or before.threads, dask or before.dask))
+    with _applied(memory_bytes=memory, threads=threads or before.threads, dask=dask or before.dask):
+        yield
+
+
+def spilling_at_most(spill_bytes: int) -> AbstractContextManager[None]:
+    """For SQL of unknown origin, which could otherwise fill the disk."""
+    return _applied(spill_bytes=spill_bytes)
+
+
+@contextmanager
+def _applied(**changes: Any) -> Iterator[None]:
+    _in_force.append(budget()._replace(**changes))
     try:
         yield
     finally:

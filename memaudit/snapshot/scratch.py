@@ -53,6 +53,10 @@ def abandon() -> None:
         undo()
 
 
+def is_scratch(path: Path) -> bool:
+    return path.name.startswith(_PREFIX) and path.name.endswith(_SUFFIX)
+
+
 def _sweep(parent: Path) -> None:
     # The work folder is made after the lock is taken, so a holder that has one had its lock.
     for work in parent.glob(f"{_PREFIX}*{_SUFFIX}/{_WORK}"):

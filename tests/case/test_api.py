@@ -21,7 +21,7 @@ def case(incident, tmp_path):
 
 
 def test_the_public_surface():
-    assert memaudit.__all__ == ["Case", "MemauditError", "__version__", "audit", "limits"]
+    assert memaudit.__all__ == ["Case", "MemauditError", "__version__", "audit", "limits", "verify"]
 
 
 def test_audit_has_every_keyword_of_its_steps_and_passes_on_those_of_create(monkeypatch, tmp_path):

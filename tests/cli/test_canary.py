@@ -148,6 +148,9 @@ def test_a_case_that_was_never_scanned_gives_nothing_away(here):
 def test_no_scan_report_or_plan_gives_anything_away(here):
     run("scan", "told")
     run("scan", "told", "--json")
+    run("seal", "told", "-o", "told.zip")
+    run("verify", "told.zip", "--reperform")
+    (here / "told.zip").unlink()  # It holds the snapshot.
     for form in set(get_args(Format)) - {"pdf", "xlsx"}:
         run("report", "told", "--format", form, "-o", f"incident.{form}")
     for form in ("html", "md", "json"):

@@ -6,14 +6,15 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+import polars as pl
+
 from memaudit.case import stages
-from memaudit.case.folder import CaseFolder
+from memaudit.case.folder import KEY, CaseFolder
 from memaudit.errors import MemauditError
 from memaudit.reporting.redaction.lookup import look_up
 from memaudit.systems import built_in
 from memaudit.text.mask import mask_all
 
-KEY = "redaction.key"
 _SHORTEST, _LONGEST = 16, 4096
 _HOW_TO_MAKE = "Make one with `openssl rand -hex 32 > FILE`."
 
@@ -25,13 +26,14 @@ def redaction_key(folder: CaseFolder, given: Path | None) -> bytes:
     return _read_key(given or folder.path / KEY)
 
 
-def look_up_pseudonyms(folder: CaseFolder, wanted: str, given: Path | None) -> dict[str, str]:
+def look_up_pseudonyms(folder: CaseFolder, wanted: str, given: Path | None) -> pl.DataFrame:
     if given is None and not (folder.path / KEY).exists():
         raise MemauditError(f"{folder.path} has no key of its own. Give the report's with --key.")
     key = redaction_key(folder, given)
     with stages.scanned(folder) as scan:
         found = look_up(scan.snapshot, scan.summary, scan.policy, key, wanted, built_in())
-    return {name: mask_all(value) for name, value in found.items()}
+    rows = [(name, mask_all(value)) for name, value in found.items()]
+    return pl.DataFrame(rows, {"pseudonym": pl.String, "value": pl.String}, orient="row")
 
 
 def _read_key(path: Path) -> bytes:

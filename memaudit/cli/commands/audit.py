@@ -29,7 +29,7 @@ def audit(
     """
     from pathlib import Path
 
-    from memaudit.case import api
+    from memaudit.case.audit import audit as run_audit
     from memaudit.case.baselines import load_baseline
     from memaudit.cli import terminal
 
@@ -37,7 +37,7 @@ def audit(
         for doubt in load_baseline(Path(settings["baseline"]), Path(output)).doubts_before(stores):
             terminal.message(f"memaudit: {doubt}")
     with terminal.progress() as progress:
-        report = api.audit(stores, output, progress=progress, **settings)
+        report = run_audit(stores, output, progress=progress, **settings)
     note_case(output)
     return _conclude(report, Path(output), fail_on, as_json)
 

@@ -18,18 +18,12 @@ from memaudit.cli import options
 @options.uses_arrow
 def lookup(case: str, pseudonyms: tuple[str, ...], key: str | None, as_json: bool) -> None:
     """Say what the pseudonyms of a redacted report stand for."""
-    import polars as pl
-
-    from memaudit.case.arguments import as_path
-    from memaudit.case.folder import CaseFolder
-    from memaudit.case.report.pseudonyms import look_up_pseudonyms
     from memaudit.cli import terminal
     from memaudit.text.display import show
 
-    folder = CaseFolder(options.open_case(case).path)
-    found = look_up_pseudonyms(folder, " ".join(pseudonyms), as_path(key))
+    found = options.open_case(case).lookup(pseudonyms, key=key)
     if as_json:
-        terminal.print_json(pl.DataFrame({"pseudonym": list(found), "value": list(found.values())}))
+        terminal.print_json(found)
         return
-    for name, value in found.items():
+    for name, value in found.rows():
         click.echo(f"{name}  {show(value, one_line=True)}")

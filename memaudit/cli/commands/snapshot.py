@@ -1,11 +1,11 @@
-"""Commands that take a snapshot and verify it."""
+"""The command that takes a snapshot."""
 
 from typing import Any
 
 import click
 
 from memaudit.cli import options
-from memaudit.cli.outcome import DONE, FAILED, INCOMPLETE, note_case
+from memaudit.cli.outcome import DONE, INCOMPLETE, note_case
 
 
 @click.command()
@@ -32,17 +32,3 @@ def snapshot(stores: tuple[str, ...], output: str, as_json: bool, **settings: An
         print_snapshot(manifest, case.digest, problems, case.path)
     is_incomplete = problems.unreadable or any(each.loadable for each in manifest.unread)
     return INCOMPLETE if is_incomplete else DONE
-
-
-@click.command()
-@options.case
-@click.option("--digest", metavar="SHA256", help="The digest noted when the snapshot was taken.")
-@options.as_json
-def verify(case: str, digest: str | None, as_json: bool) -> int:
-    """Check the snapshot for changed, missing and added files."""
-    from memaudit.cli import terminal
-    from memaudit.cli.screens.snapshot import print_verification
-
-    result = options.open_case(case).verify(digest)
-    (terminal.print_json if as_json else print_verification)(result)
-    return DONE if result.ok else FAILED

@@ -1,4 +1,4 @@
-"""What `snapshot` and `verify` print for a person."""
+"""What `snapshot` prints for a person."""
 
 from pathlib import Path
 
@@ -9,7 +9,6 @@ from memaudit.reporting.incident.models import Step
 from memaudit.reporting.summary import Problems
 from memaudit.reporting.unread import UnreadPlace, judged
 from memaudit.snapshot.manifest import Manifest
-from memaudit.snapshot.verify import Verification
 from memaudit.text.wording import counted
 
 
@@ -22,17 +21,6 @@ def print_snapshot(manifest: Manifest, digest: str, problems: Problems, case: Pa
     )
     say()
     verbatim(f"Snapshot  sha256 {digest}")
-
-
-def print_verification(result: Verification) -> None:
-    if result.ok:
-        say(f"The snapshot is intact: {counted(result.checked, 'file')} checked.", "bold green")
-    else:
-        say("The snapshot is not as it was taken.", "bold red")
-    table(
-        (kind, name) for kind in ("changed", "missing", "added") for name in getattr(result, kind)
-    )
-    verbatim(f"Snapshot  sha256 {result.digest}")
 
 
 def print_acquisition(manifest: Manifest, problems: Problems, unread: list[UnreadPlace]) -> None:

@@ -109,6 +109,11 @@ class Policy(Document):
     disabled: list[str] = []
     suppressions: list[Suppression] = []
 
+    def without_classifier(self) -> Self:
+        return self.model_copy(
+            update={"rules": [each for each in self.rules if not each.classifier]}
+        )
+
     @property
     def sha256(self) -> str:
         return hashlib.sha256(to_json(self).encode()).hexdigest()
