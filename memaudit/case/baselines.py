@@ -1,4 +1,4 @@
-"""An earlier scan to compare with. Its summary.json and findings.parquet are all that is needed."""
+"""An earlier scan to compare with. It needs no snapshot, but the log is best compared with one."""
 
 import hashlib
 from collections.abc import Sequence
@@ -10,12 +10,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import ValidationError
 
-from memaudit.case.folder import FINDINGS, SUMMARY
+from memaudit.case.folder import FINDINGS, SUMMARY, CaseFolder
 from memaudit.documents import Document, FormatOne, read_json
 from memaudit.errors import MemauditError
+from memaudit.lineage.boundary import removed_entries
 from memaudit.lineage.boundary.log_progress import LogMark
+from memaudit.policy.schema.retention import kept_since
 from memaudit.reporting.summary import Summary
-from memaudit.snapshot.reader import Snapshot
+from memaudit.snapshot.manifest import Manifest
+from memaudit.snapshot.reader import Relation, Snapshot
+from memaudit.snapshot.recipes import TableRecipe
+from memaudit.snapshot.verify import verify
 from memaudit.text.mask import mask
 from memaudit.text.urls import is_url, without_credentials
 from memaudit.text.wording import when
@@ -46,6 +51,7 @@ class Stamp(Document):
     locations: list[str]
     witnesses: list[str]
     log: LogMark
+    tally: list[removed_entries.Span] = []
 
 
 def stamp_of(snapshot: Snapshot, log: LogMark) -> Stamp:
@@ -54,6 +60,7 @@ def stamp_of(snapshot: Snapshot, log: LogMark) -> Stamp:
         locations=_locations(snapshot),
         witnesses=snapshot.frame(_WITNESSES).to_series().to_list(),
         log=log,
+        tally=removed_entries.tally_log(snapshot),
     )
 
 
@@ -83,6 +90,24 @@ class Baseline(NamedTuple):
                 "sampled rows is in this one. Scan this case with another baseline, or none."
             )
         return [self._elsewhere]
+
+    def removed_from(self, snapshot: Snapshot, ttl_days: float | None) -> Relation | None:
+        """The entries of its log that the `snapshot` lacks. None if it had no log."""
+        if not self.stamp.log.entries:
+            return None
+        purge, folder = _purge(snapshot.manifest, ttl_days), CaseFolder(self.path).snapshot
+        if not folder.exists():
+            first_at = self.summary.boundary.first_logged_write
+            spans = self.stamp.tally or removed_entries.spans_of(snapshot, self.stamp.log, first_at)
+            return removed_entries.compare_counts(snapshot, spans, purge)
+        checked = verify(folder, self.summary.snapshot_digest)
+        if altered := checked.changed + checked.missing:
+            raise MemauditError(
+                f"The baseline's {folder / altered[0]} has changed. Scan with another baseline."
+            )
+        with Snapshot(folder) as earlier:
+            entries = removed_entries.entries_of(earlier, snapshot.manifest)
+        return removed_entries.compare_entries(snapshot, earlier.manifest, entries, purge)
 
     def require_before(self, instant: datetime) -> None:
         if self.stamp.taken_at > instant:
@@ -130,6 +155,24 @@ def load_baseline(path: Path, case: Path) -> Baseline:
         raise damaged
     baseline.require_before(datetime.now(UTC))
     return baseline
+
+
+def _purge(manifest: Manifest, ttl_days: float | None) -> removed_entries.Purge:
+    """Ages count from the snapshot's own time, which no --as-of changes."""
+    from memaudit.retrofit.sql.base import can_spell_ids
+
+    tables = map(TableRecipe.of, filter(TableRecipe.describes, manifest.recipes.values()))
+    logs = [
+        (recipe, recipe.mapped.sections["writes"])
+        for recipe in tables
+        if recipe.mapped and "writes" in recipe.mapped.sections
+    ]
+    return removed_entries.Purge(
+        surely_before=kept_since(manifest.started_at, ttl_days),
+        perhaps_before=kept_since(manifest.started_at, ttl_days or 0),
+        takes_named=all(can_spell_ids(recipe.keys) for recipe, _ in logs),
+        erasure_deletes=any("rule_hits" not in log.columns for _, log in logs),
+    )
 
 
 def _locations(snapshot: Snapshot) -> list[str]:

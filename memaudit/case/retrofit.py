@@ -17,7 +17,7 @@ from memaudit.lineage.views import materialise_provenance
 from memaudit.plans.select.request import RETROFIT_OPTIONS, Request, RetrofitOption
 from memaudit.plans.select.selection import select_rows
 from memaudit.policy.load import load_policy
-from memaudit.policy.schema.retention import longest_ttl
+from memaudit.policy.schema.retention import longest_ttl, why_too_short
 from memaudit.reporting.formats import html
 from memaudit.reporting.retrofit import retrofit_report
 from memaudit.retrofit import options, recall
@@ -69,6 +69,7 @@ def write_retrofit(
             retrieval=retrieval,
             migration=migration,
             warnings=([] if scanned else [_NEVER_SCANNED])
+            + list(_on_retention(migration, longest_ttl(scan.policy)))
             + options.blind_spots(snapshot, summary.rules),
             boundary=summary.boundary,
         )
@@ -106,6 +107,18 @@ def _write_migration(scan: stages.Scan, draft: Path, ttl_days: float | None) -> 
     for name, content in files.items():
         write_file(draft / name, content)
     return Migration(files=list(files), why_none=None, lineage_from=lineage_from, ttl_days=ttl_days)
+
+
+def _on_retention(migration: Migration, policy_ttl: float | None) -> Iterator[str]:
+    if "retention.sql" not in migration.files or migration.ttl_days is None:
+        return
+    if warning := why_too_short(migration.ttl_days):
+        yield warning
+    if policy_ttl and migration.ttl_days < policy_ttl:
+        yield (
+            f"--ttl-days is below the policy's longest TTL of {policy_ttl:g} days, so an audit "
+            "under this policy will report what retention.sql drops as log-entries-removed."
+        )
 
 
 def _write_option(

@@ -12,6 +12,7 @@ from typing import Any
 
 from memaudit.case import stages
 from memaudit.case.api import Case
+from memaudit.case.baselines import Baseline, load_baseline
 from memaudit.case.example_records import recall_line, trace_line
 from memaudit.case.folder import CaseFolder
 from memaudit.documents import Document, validate
@@ -19,6 +20,7 @@ from memaudit.lineage.boundary.compute import find_boundary
 from memaudit.policy.engine import evaluate
 from memaudit.policy.load import extend, load_policy
 from memaudit.policy.schema.policy import Policy, PolicyFile
+from memaudit.policy.schema.retention import longest_ttl
 from memaudit.policy.schema.rule import Example, ExampleRow, Rule
 from memaudit.policy.source_matches import SOURCE_MATCHES
 from memaudit.policy.store_rules import reads
@@ -33,7 +35,7 @@ CREATE TABLE agent_memory (
     id PRIMARY KEY, text, user_id, tenant_id, kind, tier, created_at, revoked_at);
 CREATE TABLE memory_write_log (
     memory_id, admitted_at, decision, origin, subject_user_id, actor_user_id,
-    source_uri, source_sha256, candidate_sha256, stored_sha256);
+    source_uri, source_sha256, candidate_sha256, stored_sha256, rule_hits);
 CREATE TABLE sessions (session_id, user_id, started_at);
 """
 _STORE_MEMORY = """
@@ -41,7 +43,8 @@ INSERT INTO agent_memory (id, text, user_id, tenant_id, kind, tier, created_at, 
 VALUES (?, ?, ?, ?, ?, ?, ?, ?)
 ON CONFLICT (id) DO UPDATE SET text = excluded.text
 """
-_LOG_WRITE = "INSERT INTO memory_write_log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_LOG_WRITE = "INSERT INTO memory_write_log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
+_REMOVE_ENTRY = "DELETE FROM memory_write_log WHERE memory_id = ? AND admitted_at = ?"
 
 
 class RuleTest(Document):
@@ -93,13 +96,33 @@ def _run(rule: Rule, policy: Policy, examples: dict[str, Example]) -> tuple[list
         for path, lines in zip((traces, recalls), _write_store(store, examples), strict=True):
             if lines:
                 path.write_text("".join(lines))
+        baseline = None
+        if "baseline_log" in rule.needs:
+            baseline = _baseline(store, Path(scratch, "baseline"), examples)
         stores = [store, traces] if traces.exists() else [store]
         Case.create(stores, case, recalls=recalls if recalls.exists() else None)
         with stages.opened(CaseFolder(case)) as snapshot:
             find_boundary(snapshot)
-            findings, results, _ = evaluate(snapshot, policy, _AS_OF)
+            removed = baseline.removed_from(snapshot, longest_ttl(policy)) if baseline else None
+            findings, results, _ = evaluate(snapshot, policy, _AS_OF, removed=removed)
             query = f"SELECT subject FROM {findings} WHERE rule_id = $id"
             return snapshot.frame(query, id=rule.id)["subject"].to_list(), results[rule.id].reason
+
+
+def _baseline(store: Path, folder: Path, examples: dict[str, Example]) -> Baseline:
+    """Audits the store, and then takes the `removed` entries out of its log."""
+    policy = folder.with_suffix(".yaml")
+    policy.write_text("version: baseline\nextends: none\n")
+    Case.create(store, folder).scan(policy)
+    removed = [
+        (f"{name}/{row.id}", instant.isoformat())
+        for name, example in examples.items()
+        for row, instant in _expanded(example.rows)
+        if row.removed
+    ]
+    with closing(sqlite3.connect(store)) as db, db:
+        db.executemany(_REMOVE_ENTRY, removed)
+    return load_baseline(folder, store)
 
 
 def _write_store(path: Path, examples: dict[str, Example]) -> tuple[list[str], list[str]]:
@@ -153,8 +176,9 @@ def _expanded(rows: Sequence[ExampleRow]) -> Iterator[tuple[ExampleRow, datetime
 def _log_entry(row: ExampleRow) -> tuple[str | None, ...]:
     origin = row.origin or ("tool_result" if row.uri else "user_turn")
     source = (row.uri, row.uri and _sha256(row.body or row.uri))
+    subject = row.logged_for or row.user
     hashes = (_sha256(row.candidate or row.text), _sha256(row.text))
-    return (row.decision, origin, row.user, row.actor or row.user, *source, *hashes)
+    return (row.decision, origin, subject, row.actor or subject, *source, *hashes)
 
 
 def _sha256(text: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,6 +20,7 @@ from memaudit.policy.engine import evaluate
 from memaudit.policy.findings.table import expose_findings, write_findings
 from memaudit.policy.load import load_policy
 from memaudit.policy.schema.policy import Policy
+from memaudit.policy.schema.retention import longest_ttl
 from memaudit.policy.store_rules import check_sql
 from memaudit.policy.triage import mark_new
 from memaudit.reporting.incident.models import AuditReport
@@ -98,9 +100,9 @@ def _scan(
         boundary = find_boundary(snapshot, request.lineage_from)
         log = mark_log(snapshot)
         stalled = stalled_since(log, baseline.stamp.log if baseline else None)
-        evaluation = evaluate(
-            snapshot, policy, as_of, lambda *counts: progress("rules", *counts), stalled, progress
-        )
+        removed = baseline.removed_from(snapshot, longest_ttl(policy)) if baseline else None
+        on_rule = partial(progress, "rules")
+        evaluation = evaluate(snapshot, policy, as_of, on_rule, stalled, progress, removed)
         findings, results = evaluation.findings, evaluation.results
         if baseline:
             earlier = snapshot.keep(baseline.findings, "earlier_findings")

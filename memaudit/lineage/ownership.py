@@ -46,6 +46,15 @@ def is_id(column: str, given: str) -> str:
     )
 
 
+def same_id(first: str, second: str) -> str:
+    """SQL for whether two columns have one id. Null if either is null."""
+    digits = (
+        f"replace(regexp_extract(lower({{}}), {literal(f'^(?:{_UUID.pattern})$')}, 1), '-', '')"
+    )
+    one, other = (digits.replace("{}", column) for column in (first, second))
+    return f"({first} = {second} OR ({one} = {other} AND {one} <> ''))"
+
+
 def _as_uuid(given: str) -> UUID | None:
     return UUID(found[1]) if (found := _UUID.fullmatch(given)) else None
 

@@ -6,6 +6,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from memaudit.lineage.boundary.log_progress import LogMark, expose_stall
+from memaudit.lineage.boundary.removed_entries import expose_removed
+from memaudit.lineage.logged_owners import LOGGED_OWNERS
 from memaudit.lineage.views import materialise
 from memaudit.policy.findings.build import build_findings
 from memaudit.policy.findings.table import RuleResult, result_of
@@ -22,6 +24,7 @@ from memaudit.policy.triage import mark_suppressed, suppression_uses
 from memaudit.runtime.progress import Progress
 from memaudit.snapshot.reader import Relation, Snapshot
 
+_OF_A_BASELINE = ("write_log_ever", "baseline_log")
 _SEVERAL_USERS = """
 WITH users AS NOT MATERIALIZED (
     SELECT user_id FROM memories UNION ALL SELECT user_id FROM write_sources
@@ -47,15 +50,19 @@ def evaluate(
     on_rule: Callable[[int, int], None] = lambda done, total: None,
     stalled: LogMark | None = None,
     progress: Progress = lambda *_: None,
+    removed: Relation | None = None,
 ) -> Evaluation:
     """The lineage views and `coverage` must exist, and `findings` must not: no rule may read it."""
     materialise(snapshot, "write_sources")
     snapshot.db.execute(f"CREATE OR REPLACE MACRO as_of() AS '{as_of.isoformat()}'::TIMESTAMPTZ")
     expose_policy(snapshot, policy)
     expose_stall(snapshot, stalled)
+    expose_removed(snapshot, removed)
+    snapshot.db.execute(f"CREATE OR REPLACE VIEW logged_owners AS {LOGGED_OWNERS}")
 
     holds = _conditions(snapshot, policy)
     holds["write_log_ever"] = holds["write_log"] or stalled is not None
+    holds["baseline_log"] = removed is not None
     live = snapshot.value("SELECT count(*) FROM memories WHERE state = 'live'")
     skipped = {
         rule.id: result_of(rule, not_assessed=live, reason=reason)
@@ -112,7 +119,7 @@ def _why_not(rule: Rule, policy: Policy, snapshot: Snapshot, holds: dict[str, bo
     if rule.id in policy.disabled:
         return "the policy disables it"
     is_empty = not any(snapshot.manifest.rows(table) for table in ("memories", "writes", "residue"))
-    if is_empty and not ("write_log_ever" in rule.needs and holds["write_log_ever"]):
+    if is_empty and not any(holds[need] for need in _OF_A_BASELINE if need in rule.needs):
         return "the store is empty"
     for need in rule.needs:
         if need in CONDITIONS:

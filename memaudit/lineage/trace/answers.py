@@ -33,6 +33,15 @@ _VERDICTS_WITHOUT_GATE = {
 
 
 def conclusion(facts: Facts) -> str:
+    if facts.logged_for is None:
+        return _conclusion(facts)
+    return (
+        f"How this memory came to its present owner is unknown: it was written for "
+        f"{facts.logged_for}, and changed owner behind the log."
+    )
+
+
+def _conclusion(facts: Facts) -> str:
     write = facts.write
     if write is None and facts.is_rebuilt:
         return "The origin of this memory is unknown: no write in its history has today's text."
@@ -115,7 +124,8 @@ def origin(facts: Facts) -> models.OriginAnswer:
     if facts.write is None or facts.write.origin is None:
         return models.OriginAnswer(grade="unknown", answer="Never recorded, and not recoverable.")
     value = facts.write.origin
-    return models.OriginAnswer(grade=facts.grade, answer=_ORIGINS[value], origin=value)
+    whose = f" That write was for {facts.logged_for}." if facts.logged_for else ""
+    return models.OriginAnswer(grade=facts.grade, answer=_ORIGINS[value] + whose, origin=value)
 
 
 def source(facts: Facts) -> models.SourceAnswer:
@@ -169,6 +179,16 @@ def policy(facts: Facts, today: Today) -> models.PolicyAnswer:
 
 
 def integrity(facts: Facts) -> models.IntegrityAnswer:
+    of_text = _integrity_of_text(facts)
+    if facts.logged_for is None:
+        return of_text
+    answer = f"Yes: its last admitted write was for {facts.logged_for}, who does not own it today."
+    if of_text.edited_since or of_text.rewritten_after_gate:
+        answer += f" Also, {of_text.answer.removeprefix('Yes: ')}"
+    return of_text.model_copy(update={"grade": "recorded", "answer": answer, "owner_changed": True})
+
+
+def _integrity_of_text(facts: Facts) -> models.IntegrityAnswer:
     if facts.is_rebuilt:
         return _integrity_by_history(facts)
     last = facts.admitted[-1] if facts.admitted else None

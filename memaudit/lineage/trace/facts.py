@@ -8,6 +8,7 @@ from memaudit.lineage.boundary.compute import Coverage
 from memaudit.lineage.clusters import By, Cluster, clusters
 from memaudit.lineage.current_write import load_histories
 from memaudit.lineage.declarations import bindings_by_write
+from memaudit.lineage.logged_owners import owners_of
 from memaudit.lineage.trace.conversation import Link, link_of
 from memaudit.lineage.trace.models import (
     Lead,
@@ -46,6 +47,7 @@ class Facts:
     open_sessions: list[OpenSession]  # Only if no write accounts for the text.
     parents: list[str]
     children: list[str]
+    logged_for: str | None  # Only if the row has another owner today.
 
     @property
     def admitted(self) -> list[Write]:
@@ -93,7 +95,13 @@ def gather(snapshot: Snapshot, memory: Memory, mask: Callable[[str], str]) -> Fa
         open_sessions=[] if write else _open_sessions(snapshot, memory),
         parents=_relatives(snapshot, memory, "parent_id", "child_id"),
         children=_relatives(snapshot, memory, "child_id", "parent_id"),
+        logged_for=_former_owner(snapshot, memory),
     )
+
+
+def _former_owner(snapshot: Snapshot, memory: Memory) -> str | None:
+    query = f"SELECT logged_for FROM ({owners_of(literal(memory.memory_id))}) WHERE moved"
+    return next((row["logged_for"] for row in snapshot.rows(query)), None)
 
 
 def _relatives(snapshot: Snapshot, memory: Memory, theirs: str, ours: str) -> list[str]:

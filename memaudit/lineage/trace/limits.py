@@ -6,6 +6,8 @@ from memaudit.lineage.trace.facts import Facts
 def limits(facts: Facts) -> list[str]:
     write, source, payload = facts.write, facts.source, facts.payload
     found = _limits_of_origin(facts)
+    if facts.logged_for:
+        found.insert(0, "The log tells of its former owner. Who moved it, and when, is not known.")
     if facts.link and facts.link.grade == "inferred":
         found.append("No record ties the write to its conversation: only the clock does.")
     if write and write.decision == "admit" and write.stored_sha256 is None:

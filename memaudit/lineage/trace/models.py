@@ -130,6 +130,7 @@ class PolicyAnswer(Answer):
 class IntegrityAnswer(Answer):
     rewritten_after_gate: bool | None = None
     edited_since: bool | None = None
+    owner_changed: bool = False
 
 
 class Lead(Document):

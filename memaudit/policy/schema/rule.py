@@ -26,6 +26,7 @@ ROW_COLUMNS = ("text", "state", "kind", "tier", "scope", "user_id", "tenant_id",
 CONDITIONS = {
     "write_log": "the store has no write log",
     "write_log_ever": "the store has no write log",
+    "baseline_log": "no baseline with a write log was given",
     "lineage_from": "there is no lineage boundary",
     "several_users": "the store has fewer than two users",
     "conversations": "no conversations were read",
@@ -116,6 +117,8 @@ class ExampleRow(Document):
     minutes_apart: float = 1
     in_store: bool = True
     logged: bool = True
+    logged_for: str | None = None
+    removed: bool = False  # Its entry is only in the baseline's log.
     decision: str = "admit"
     origin: str | None = None
     actor: str | None = None

@@ -4,13 +4,13 @@ import json
 import re
 import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import reduce
 from typing import ClassVar
 
 from memaudit.plans.renderers.sql.dialects import DIALECTS
-from memaudit.policy.schema.retention import ASSUMED_TTL_DAYS, GRACE_DAYS
+from memaudit.policy.schema.retention import GRACE_DAYS, kept_days, why_too_short
 from memaudit.retrofit.target import SIGNS, Target
 from memaudit.snapshot.manifest import Column
 from memaudit.store.write_log import (
@@ -44,6 +44,10 @@ def comment(text: str) -> str:
     return textwrap.fill(text, 96, initial_indent="-- ", subsequent_indent="-- ") + "\n"
 
 
+def can_spell_ids(keys: Sequence[Column]) -> bool:
+    return bool(keys) and all(_SPELLED_ALIKE.search(key.type) for key in keys)
+
+
 def beside_file(dialect: str | None) -> str:
     return f"migrate-{dialect}.sql"
 
@@ -64,11 +68,9 @@ class Scripts(ABC):
         self.dialect = DIALECTS[target.recipe.dialect](target.recipe)
         self.memories = self.dialect.table(target.recipe.table)
         self.keys = target.recipe.keys
-        self.kept_days = (ASSUMED_TTL_DAYS if ttl_days is None else ttl_days) + GRACE_DAYS
+        self.kept_days = kept_days(ttl_days)
         self.kept_seconds = round(self.kept_days * 86_400)
-        self.can_spell_ids = bool(self.keys) and all(
-            _SPELLED_ALIKE.search(key.type) for key in self.keys
-        )
+        self.can_spell_ids = can_spell_ids(self.keys)
 
     def migrate(self, lineage_from: datetime | None) -> str:
         about = "Adds a write log. It changes no existing row, and is safe to run twice."
@@ -119,6 +121,8 @@ class Scripts(ABC):
         )
         if not self.can_spell_ids:
             about += " SQL cannot match this table's key, so every entry that names a memory stays."
+        if warning := why_too_short(self.ttl_days):
+            about += f" Warning: {warning}"
         steps = [
             f"DELETE FROM {log}\nWHERE {self.is_expired(LOG)}",
             comment("Derivations whose child has left the log and the table, and has no child.")
