@@ -3,6 +3,7 @@ import yaml
 
 from memaudit import MemauditError
 from memaudit.case.scan import checked_policy
+from memaudit.policy.load import load_policy, rules_as_written
 
 RULE = {
     "id": "no-tea",
@@ -123,3 +124,7 @@ def test_a_policy_builds_on_the_one_it_extends(tmp_path):
     assert child.disabled == ["lineage-gap"]
     assert {rule.id: rule.severity for rule in child.rules}["lineage-gap"] == "high"
     assert child.sha256 != parent.sha256
+
+
+def test_the_default_patterns_pass_the_check_that_loading_them_leaves_out():
+    assert rules_as_written() == load_policy().rules

@@ -7,7 +7,6 @@ Literals are in canonical form: lower-case ASCII, every digit a 0, any white spa
 import re
 import string
 import sys
-from array import array
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
@@ -43,19 +42,30 @@ Requirement: TypeAlias = Literals | AllOf | OneOf
 
 NOTHING: Literals = frozenset({""})
 
+_COUNT = "(?:0|[1-9][0-9]{0,3})"
+_CLASS = r"\[ \^?+ \]?+ (?: \\. | \[(?!:) | [^]\[\\] )*+ \]"
+
+
+def _balanced(depth: int) -> str:
+    inner = rf"| \( {_balanced(depth - 1)} \)" if depth else ""
+    return rf"(?: [^()\[\\]++ | \\. | {_CLASS} {inner} )*+"
+
+
 # What this leaves out (\Q, \C, octal, [:alpha:]) is rare. Such a pattern requires NOTHING.
+# A pack repeats its terms, so a shallow group is taken `whole`, and read only once.
 _TOKEN = re.compile(
-    r"""
-      (?P<letters> [A-Za-z]+ (?! [*+?{] | \(\?[imsU-]*\) ) )
+    rf"""
+      (?P<letters> [A-Za-z]+ (?! [*+?{{] | \(\?[imsU-]*\) ) )
+    | \(\?: (?P<whole> {_balanced(3)} ) \)
     | (?P<open> \( (?: \?P?<\w+> | \? (?P<scoped>[imsU-]*) : | (?!\?) ) )
     | \(\? (?P<flags>[imsU-]*) \)
     | (?P<close> \) )
     | (?P<bar> \| )
-    | (?P<repeat> [*+?] | \{ (?:0|[1-9][0-9]{0,3}) (?: , (?:0|[1-9][0-9]{0,3})? )? \} ) \??
+    | (?P<repeat> [*+?] | \{{ {_COUNT} (?: , {_COUNT}? )? \}} ) \??
     | (?P<edge> [$^] | \\[AzbB] )
     | (?P<character>
-          \[ \^?+ \]?+ (?: \\. | \[(?!:) | [^]\[\\] )*+ \]
-        | \\[xpP]\{[^}]*\} | \\x.. | \\[pP]. | \\[adDfnrsStvwW] | \\[^A-Za-z0-9]
+          {_CLASS}
+        | \\[xpP]\{{[^}}]*\}} | \\x.. | \\[pP]. | \\[adDfnrsStvwW] | \\[^A-Za-z0-9]
         | [^\[\\(]
       )
     """,
@@ -93,17 +103,29 @@ class _Group:
     branches: list[list[_Fragment]] = field(default_factory=lambda: [[]])
 
 
+class _UnusualError(Exception):
+    pass
+
+
 def requirement_of(pattern: str) -> Requirement:
     """What every text that matches the valid `pattern` must contain."""
-    groups = [_Group(ignores_case=False)]
+    try:
+        return _fragment(pattern, False).required
+    except _UnusualError:
+        return NOTHING
+
+
+@lru_cache(maxsize=4096)
+def _fragment(pattern: str, ignores_case: bool) -> _Fragment:
+    groups = [_Group(ignores_case)]
     position = 0
     while position < len(pattern):
         token = _TOKEN.match(pattern, position)
         if token is None or len(groups) > _MAX_DEPTH:
-            return NOTHING
+            raise _UnusualError
         _read(token, groups)
         position = token.end()
-    return _either(groups[0].branches).required
+    return _either(groups[0].branches)
 
 
 def literals_in(required: Requirement) -> Literals:
@@ -128,6 +150,8 @@ def _read(token: re.Match[str], groups: list[_Group]) -> None:
     match token.lastgroup:
         case "letters":
             branch.append(_exactly([token[0].lower()]))
+        case "whole":
+            branch.append(_fragment(token["whole"], group.ignores_case))
         case "open":
             groups.append(_Group(_ignores_case(token["scoped"] or "", group)))
         case "flags":
@@ -164,8 +188,10 @@ def _character(pattern: str) -> _Fragment:
 @cache
 def _characters() -> str:
     """Every character, at the index of its code point. U+FFFD stands in for the surrogates."""
-    codes = array("I", range(sys.maxunicode + 1))
-    return codes.tobytes().decode(f"utf-32-{sys.byteorder[0]}e", "replace")
+    first_plane = "".join(map(chr, range(2**16))).encode("utf-32-le", "surrogatepass")
+    codes = bytearray(first_plane * 17)
+    codes[2::4] = b"".join(bytes([plane]) * 2**16 for plane in range(17))
+    return codes.decode("utf-32-le", "replace")
 
 
 @lru_cache(maxsize=1024)

@@ -115,6 +115,7 @@ def _environment(room: _Room) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
+        optimized=False,  # It would cost more than it saves on one page.
     )
     style, script = _asset("report.css"), _asset("report.js")
     environment.globals.update(
