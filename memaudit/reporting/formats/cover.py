@@ -26,6 +26,7 @@ def facts(content: Content) -> list[Fact]:
     report, summary, manifest = content.report, content.summary, content.snapshot.manifest
     words = [
         ("Result", content.verdict),
+        *(("Warning", each) for each in dict(report).get("warnings", ())),
         *_scope(content),
         ("Period", _period(content)),
         ("Assessed as of", when(summary.as_of)),

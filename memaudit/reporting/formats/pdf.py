@@ -11,10 +11,13 @@ from memaudit.errors import MemauditError, first_line
 from memaudit.reporting.formats import cover, html, warn
 from memaudit.reporting.formats.content import Content
 from memaudit.resources import TEMPLATES
+from memaudit.text import regex
 from memaudit.text.wording import counted
 
 _SVG = "{http://www.w3.org/2000/svg}"
 _REM = 14
+# Clipping them, as a browser does, would keep a long quotation from breaking across pages.
+_STACKED_ACCENTS = r"\p{M}{6,}"
 _NO_FONT = (
     "The machine that made this PDF had no font for {}. Each is written as its code, such as {}. "
     "To read them, install a font for their script, such as Noto, or use the HTML report."
@@ -27,12 +30,16 @@ def write(content: Content) -> Iterator[bytes]:
     page = html.render(content.report, facts)
     pdf, missing = _printed(weasyprint, page)
     if missing:  # They were drawn as empty boxes.
-        codes = {code: f"[U+{code:04X}]" for code in sorted(missing)}
+        codes = {code: _spelled(chr(code)) for code in sorted(missing)}
         note = _NO_FONT.format(counted(len(codes), "character"), codes[min(codes)])
         warn(note)
         page = html.render(content.report, [*facts, cover.Fact("Missing fonts", note)])
         pdf, _ = _printed(weasyprint, page.translate(codes))
     yield pdf
+
+
+def _spelled(text: str) -> str:
+    return "".join(f"[U+{ord(each):04X}]" for each in text)
 
 
 def _library() -> Any:
@@ -55,6 +62,7 @@ def _library() -> Any:
 def _printed(weasyprint: Any, page: str) -> tuple[bytes, set[int]]:
     """The PDF, and the code points that no font could draw."""
     nothing = weasyprint.URLFetcher(allowed_protocols=())
+    page = regex.replace(_STACKED_ACCENTS, _spelled, page)
     source = weasyprint.HTML(string=page, url_fetcher=nothing)
     _style_charts(source.etree_element)
     document = source.render()

@@ -1,6 +1,7 @@
 """The compliance report as a workbook. A sheet's columns are the fields of its model."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import count, repeat
 from typing import Any
 
 import polars as pl
@@ -8,7 +9,7 @@ import polars as pl
 from memaudit.documents import Document
 from memaudit.reporting.compliance import models
 from memaudit.reporting.compliance.register import register_of
-from memaudit.reporting.formats import cover, siem, warn
+from memaudit.reporting.formats import cover, sheets, siem, warn
 from memaudit.reporting.formats.content import Content
 from memaudit.reporting.formats.sheets import Book
 from memaudit.reporting.incident.samples import masked
@@ -16,7 +17,10 @@ from memaudit.text.display import defang_host, show
 from memaudit.text.mask import mask_all
 from memaudit.text.wording import counted
 
+Pairs = list[tuple[str, str]]
+
 _TITLE = "Compliance evidence"
+_FIRST_OF_CONTROLS = ("id", "title", "status", "reason")
 _FIRST_OF_FINDINGS = (
     *("finding_id", "severity", "rule_id", "subject_kind", "subject", "state", "user_id"),
     *("detail", "excerpt", "created_at", "suppressed"),
@@ -36,7 +40,7 @@ _REDACTED = (
     "Text is withheld, and ids, addresses and hashes are keyed pseudonyms. "
     "The sample was drawn from the pseudonyms, so its query gives other rows."
 )
-_COVER_WIDTHS = (22, 72, 16, 32)
+_COVER_WIDTHS = (20, 80, 14, 28)
 
 
 def write(content: Content) -> Iterator[bytes]:
@@ -49,12 +53,11 @@ def write(content: Content) -> Iterator[bytes]:
         (name, f"{counted(book.table(name, batches), 'row')}. {about}")
         for name, about, batches in _tables(content, report)
     ]
-    cuts = [f"{cut} `memaudit report CASE --format json` cuts no finding." for cut in book.cuts]
-    for cut in cuts:
+    for cut in book.cuts:
         warn(cut)
     facts = [(fact.label, fact.value) for fact in cover.facts(content)]
-    facts += [("Redacted", _REDACTED)] * report.redacted + [("Cut", cut) for cut in cuts]
-    limits = [("Limit", each) for each in report.cannot_show]
+    facts += [("Redacted", _REDACTED)] * report.redacted + [("Cut", cut) for cut in book.cuts]
+    limits = [("" if n else "It cannot show", each) for n, each in enumerate(report.cannot_show)]
     _fill_cover(book, front, facts, [contents, [("About", _ABOUT), *limits]])
     yield book.saved(_TITLE, report.as_of)
 
@@ -64,7 +67,11 @@ def _tables(content: Content, report: models.ComplianceReport) -> Iterator[tuple
     yield (
         "Controls",
         "Each control's result, with the counts behind it.",
-        [controls.select("id", "title", "status", pl.exclude("id", "title", "status"))],
+        [
+            controls.select(
+                *_FIRST_OF_CONTROLS, pl.exclude(*_FIRST_OF_CONTROLS, "objective"), "objective"
+            )
+        ],
     )
     yield (
         "Findings",
@@ -126,13 +133,12 @@ def _exceptions(content: Content) -> pl.DataFrame:
 def _coverage(content: Content, report: models.ComplianceReport) -> Iterator[list[Any]]:
     summary = content.summary
     for row in report.population:
-        status = "not read" if row.unreadable or row.partly_read else "read"
+        status = "read in part" if row.unreadable or row.partly_read else "read"
         note = (
             f"{row.unreadable:,} unreadable, {row.excluded:,} outside the period, "
             f"{row.partly_read:,} read in part.{'' if row.adds_up else ' These do not add up.'}"
         )
         left = row.unreadable + row.excluded
-        status = "read in part" if status == "not read" and row.read else status
         yield ["Records", row.name, status, row.in_store, row.read, left, note]
     for each in summary.unread:
         status = "not read" if each.is_open else "accepted" if each.accepted else "not memory"
@@ -146,9 +152,15 @@ def _coverage(content: Content, report: models.ComplianceReport) -> Iterator[lis
     for name, rule in summary.rules.items():
         assessed = rule.matched + rule.passed
         found = f"{counted(rule.matched, 'finding')}. " if rule.matched else ""
-        note = f"{rule.title}. {found}" + (f"Not assessed: {rule.reason}." if rule.reason else "")
+        note = f"Not assessed: {rule.reason}." if rule.reason else f"Counted by {rule.unit}."
         numbers = assessed + rule.not_assessed, assessed, rule.not_assessed
-        yield ["Rules", name, rule.status.replace("_", " "), *numbers, note.strip()]
+        yield [
+            "Rules",
+            name,
+            rule.status.replace("_", " "),
+            *numbers,
+            f"{rule.title}. {found}{note}",
+        ]
     for area, notes in (("Not supplied", report.not_supplied), ("Notices", report.notices)):
         for note in notes:
             yield [area, None, None, None, None, None, note]
@@ -158,23 +170,26 @@ def _counts(numbers: Mapping[str, int]) -> str:
     return ", ".join(f"{number:,} {name}" for name, number in numbers.items())
 
 
-def _fill_cover(
-    book: Book, sheet: Any, facts: list[tuple[str, str]], blocks: list[list[tuple[str, str]]]
-) -> None:
-    def add(pairs: list[tuple[str, str]]) -> None:
-        sheet.append([])
-        for label, value in pairs:
-            sheet.append([book.cell(sheet, label, "label"), book.cell(sheet, show(value))])
+def _fill_cover(book: Book, sheet: Any, facts: Pairs, blocks: list[Pairs]) -> None:
+    numbers = count(1)
+
+    def add(values: Sequence[str | None], styles: Iterable[str], height: float = 17) -> None:
+        cells = [book.cell(sheet, *each) for each in zip(values, styles, strict=False)]
+        sheets.append(sheet, next(numbers), height, cells)
+
+    def add_block(pairs: Pairs) -> None:
+        add([], [])
+        table = pl.DataFrame([(label, show(text)) for label, text in pairs], orient="row")
+        for row, height in zip(table.rows(), sheets.heights(table, _COVER_WIDTHS[:2]), strict=True):
+            add(row, ["label", "text"], height)
 
     sheet.sheet_view.showGridLines = False
     sheet.page_setup.orientation = "portrait"
-    sheet.append([book.cell(sheet, "memaudit", "heading"), book.cell(sheet, _TITLE, "heading")])
-    add(facts)
-    sheet.append([])
-    sheet.append([book.cell(sheet, each, "header") for each in (None, *cover.SIGNED_WITH)])
-    for row, signer in enumerate(cover.SIGNERS, len(facts) + 5):
-        sheet.row_dimensions[row].height = 36
-        lines = (signer, *(None for _ in cover.SIGNED_WITH))
-        sheet.append([book.cell(sheet, each, "line") for each in lines])
+    add(["memaudit", _TITLE], repeat("heading"), 30)
+    add_block(facts)
+    add([], [])
+    add([None, *cover.SIGNED_WITH], repeat("header"))
+    for signer in cover.SIGNERS:
+        add([signer, *(None for _ in cover.SIGNED_WITH)], repeat("line"), 36)
     for block in blocks:
-        add(block)
+        add_block(block)
