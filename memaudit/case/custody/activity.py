@@ -125,12 +125,13 @@ def _append(case: Path, command: list[str], status: int, via: str) -> None:
         "exit_status": status,
     }
     line = (json.dumps(entry) + "\n").encode()
-    # A case on read-only media is examined without a log. In one that was received from
-    # somebody else, the log may be a link to any file.
-    with suppress(OSError):
-        if (case / ACTIVITY).is_symlink():
-            return
-        with (case / ACTIVITY).open("ab", buffering=0) as log:
-            written = log.write(line)
-            if written < len(line):  # The disk is full, and half a line would spoil the next.
-                log.truncate(log.tell() - written)
+    # A case on read-only media is examined without a log.
+    with suppress(OSError), open(case / ACTIVITY, "ab", buffering=0, opener=_owner_only) as log:
+        written = log.write(line)
+        if written < len(line):  # The disk is full, and half a line would spoil the next.
+            log.truncate(log.tell() - written)
+
+
+def _owner_only(path: str, flags: int) -> int:
+    """In a case that was received from somebody else, the log may be a link to any file."""
+    return os.open(path, flags | getattr(os, "O_NOFOLLOW", 0), 0o600)
