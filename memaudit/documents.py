@@ -59,7 +59,7 @@ class _FastLoader(_Literally, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):  #
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    loader = _FastLoader if path.is_relative_to(resources.RULES) else _Loader
+    loader = _FastLoader if resources.is_shipped(path) else _Loader
     try:
         content = yaml.load(_read(path), loader)
     except yaml.MarkedYAMLError as error:

@@ -10,3 +10,7 @@ RULES = _ROOT / "rules"
 TEMPLATES = _ROOT / "reports" / "templates"
 SAMPLE_DATA = _ROOT / "sample_data"
 WRITE_LOG = _PACKAGE / "store" / "write_log.yaml"
+
+
+def is_shipped(path: Path) -> bool:
+    return path.is_relative_to(_PACKAGE) or path.is_relative_to(RULES)

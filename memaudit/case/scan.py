@@ -24,6 +24,7 @@ from memaudit.policy.schema.retention import longest_ttl
 from memaudit.policy.store_rules import check_sql
 from memaudit.policy.triage import mark_new
 from memaudit.reporting.incident.models import AuditReport
+from memaudit.reporting.incident.portable import portable
 from memaudit.reporting.summary import Summary, summarise
 from memaudit.reporting.trend import trend
 from memaudit.snapshot.manifest import sha256_of
@@ -79,7 +80,6 @@ def scan_and_report(
     folder: CaseFolder, request: ScanRequest, progress: Progress, *, show_secrets: bool = False
 ) -> AuditReport:
     """Under one lock, or the report could be of another run's scan."""
-    from memaudit.case.report.write import portable
     from memaudit.reporting.formats import html
 
     with folder.locked(), stages.opened(folder) as snapshot:

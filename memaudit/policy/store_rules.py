@@ -70,7 +70,7 @@ def run_store_rules(snapshot: Snapshot, rules: list[Rule]) -> Iterator[Outcome]:
 def _evaluate(snapshot: Snapshot, test: StoreTest) -> Relation:
     """A row for each matched subject, and one that counts the `rows` of each other `outcome`."""
     query = single_select(test.sql)
-    used = duckdb.extract_statements(query)[0].named_parameters
+    used = snapshot.db.extract_statements(query)[0].named_parameters
     for name in used - test.parameters.keys():
         raise MemauditError(f"${name} is not among the rule's parameters")
     parameters = {name: test.parameters[name] for name in used}

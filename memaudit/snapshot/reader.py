@@ -5,7 +5,6 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any, NewType, Self
 
@@ -179,7 +178,7 @@ class Snapshot:
         )
 
     def _create_view(self, name: str, paths: list[Path]) -> None:
-        types = _sql_types(name).items()
+        types = [(field.name, sql.type_of(field.type)) for field in TABLES[name]]
         if not paths:
             columns = ", ".join(f"{sql.identifier(column)} {kind}" for column, kind in types)
             self.db.execute(f"CREATE TABLE {name} ({columns})")
@@ -197,13 +196,6 @@ class Snapshot:
             for column, kind in types
         )
         self.db.execute(f"CREATE VIEW {name} AS SELECT {columns} FROM {sql.read_parquet(paths)}")
-
-
-@cache
-def _sql_types(table: str) -> dict[str, str]:
-    with sql.calculator() as db:
-        empty = db.from_arrow(pa.Table.from_batches([], TABLES[table]))
-        return dict(zip(empty.columns, map(str, empty.types), strict=True))
 
 
 def scan_parts(table: str, parts: list[Path]) -> pl.LazyFrame:

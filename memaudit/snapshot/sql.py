@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import pyarrow as pa
 
 from memaudit.errors import MemauditError, first_line
 from memaudit.runtime.limits import budget
@@ -19,6 +20,14 @@ _NOT_ONE_SELECT = "The SQL must be exactly one SELECT statement, which changes n
 _READING_NODES = {"SELECT_NODE", "SET_OPERATION_NODE", "CTE_NODE", "RECURSIVE_CTE_NODE"}
 # Every other table function reads files, runs further SQL or changes a setting.
 _PURE_TABLE_FUNCTIONS = {"generate_series", "json_each", "json_tree", "range", "repeat", "unnest"}
+_TYPES = {
+    pa.string(): "VARCHAR",
+    pa.binary(): "BLOB",
+    pa.int64(): "BIGINT",
+    pa.float64(): "DOUBLE",
+    pa.bool_(): "BOOLEAN",
+    pa.timestamp("us", "UTC"): "TIMESTAMPTZ",
+}
 
 
 def connect(timezone: str = "UTC", *, budgeted: bool = False) -> Connection:
@@ -54,6 +63,16 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def type_of(kind: pa.DataType) -> str:
+    """The SQL for one of the types of a snapshot's columns."""
+    if pa.types.is_list(kind):
+        return f"{type_of(kind.value_type)}[]"
+    if pa.types.is_struct(kind):
+        fields = (f"{identifier(field.name)} {type_of(field.type)}" for field in kind)
+        return f"STRUCT({', '.join(fields)})"
+    return _TYPES[kind]
+
+
 def read_parquet(paths: Iterable[Path]) -> str:
     """SQL that reads exactly these files, even from a folder named `case[1]` or `user_id=7`."""
     files = literals(glob.escape(str(path)) for path in paths)
@@ -85,6 +104,8 @@ def single_select(sql: str) -> str:
             name = node["function"].get("function_name", "").lower()
             if name not in _PURE_TABLE_FUNCTIONS:
                 raise MemauditError(f"{name}() is not available: the SQL can read this case only.")
+    if ";" not in sql:
+        return sql
     encoded = sql.encode()
     ends = [at for at, _ in duckdb.tokenize(sql) if encoded[at : at + 1] == b";"]
     for at in ends:

@@ -1,7 +1,7 @@
 import memaudit
-from memaudit.case.report.write import portable
 from memaudit.reporting.formats import html
 from memaudit.reporting.incident import advice
+from memaudit.reporting.incident.portable import portable
 from tests.reporting.pages import Page, audit_page
 
 

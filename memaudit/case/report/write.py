@@ -1,6 +1,5 @@
 """Builds each kind of report, renders it in the format asked for, and writes it out."""
 
-import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -23,6 +22,7 @@ from memaudit.reporting.formats import FORMATS, siem
 from memaudit.reporting.formats.content import Content, Listing
 from memaudit.reporting.formats.rows import Batches
 from memaudit.reporting.incident.models import AuditReport
+from memaudit.reporting.incident.portable import portable
 from memaudit.reporting.person.build import build_person, item_batches, person_rows
 from memaudit.reporting.person.models import PersonReport
 from memaudit.reporting.person.search import PersonRecords, find_person
@@ -60,23 +60,6 @@ def write_report(
                     target.write(chunk)
                     target.flush()
     return report
-
-
-def portable(report: AuditReport, case: Path) -> AuditReport:
-    """With CASE in its commands: a written report must not depend on where the case lay."""
-
-    def anywhere(command: str) -> str:
-        program, verb, arguments = command.split(" ", 2)
-        rest = f"{arguments} ".removeprefix(f"{shlex.quote(str(case))} ")
-        return command if rest == f"{arguments} " else f"{program} {verb} CASE {rest}"[:-1]
-
-    steps = [
-        step.model_copy(update={"command": step.command and anywhere(step.command)})
-        for step in report.next_steps
-    ]
-    return report.model_copy(
-        update={"next_steps": steps, "findings_command": anywhere(report.findings_command)}
-    )
 
 
 def _build(scan: stages.Scan, folder: CaseFolder, request: ReportRequest) -> tuple[Report, Content]:
