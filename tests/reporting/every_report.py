@@ -1,12 +1,14 @@
 """A case with hostile text in every field, and a way to render it in every kind and format."""
 
 import sys
+import warnings
 from itertools import product
 from pathlib import Path
 
 import yaml
 
 import memaudit
+from memaudit.reporting.formats import ReportWarning
 from tests.reporting.pages import ATTACK
 from tests.support.stores import Store, sha
 
@@ -20,13 +22,15 @@ POISON = (
 )
 USER = f"{BRIEF}0"
 
-FORMATS = ["html", "md", "json", "jsonl", "csv", "sarif"]
+# A PDF takes seconds to lay out, so test_pdf.py makes its own few.
+FORMATS = ["html", "md", "json", "jsonl", "csv", "sarif", "github", "xlsx"]
+ONLY_FOR = {"sarif": "incident", "github": "incident", "xlsx": "compliance"}
 REPORTS = [
     f"{kind}{mode}.{form}"
     for kind, mode, form in product(
         ["incident", "compliance", "person", "response"], ["", "-redacted"], FORMATS
     )
-    if form != "sarif" or kind == "incident"
+    if ONLY_FOR.get(form, kind) == kind
 ]
 
 
@@ -80,7 +84,8 @@ def render_all(case, key, folder, names=REPORTS):
         options = {"user": USER} if kind == "person" else {}
         options |= {"plans": case.path / "plan"} if kind == "response" else {}
         options |= {"redact": True, "key": key} if mode else {}
-        case.report(folder / name, kind=kind, **options)
+        with warnings.catch_warnings(action="ignore", category=ReportWarning):
+            case.report(folder / name, kind=kind, format=Path(name).suffix[1:], **options)
 
 
 if __name__ == "__main__":

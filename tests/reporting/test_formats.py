@@ -41,7 +41,7 @@ def place_of(result):
     return place["artifactLocation"]["uri"], place.get("region", {}).get("startLine")
 
 
-@pytest.mark.parametrize("name", named("sarif"))
+@pytest.mark.parametrize("name", named("sarif", "github"))
 def test_sarif_fits_its_published_schema(hostile, name):
     if "SARIF_SCHEMA" not in os.environ:
         unavailable("SARIF_SCHEMA names no schema file. .ci/run shows where to get one")

@@ -24,6 +24,7 @@ from memaudit.text.display import show
 from tests.reporting.every_report import BRIEF, REPORTS, named
 from tests.reporting.pages import Page
 from tests.reporting.test_hostile import assert_inert, poisoned
+from tests.support.forms import text_of
 
 COMMONMARK = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 LAYOUT = {"h1", "h2", "h3", "p", "strong", "em", "code", "pre", "blockquote", "ul", "ol", "li"}
@@ -37,7 +38,7 @@ texts = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
 
 
 def read(hostile, name):
-    return (hostile.reports / name).read_bytes().decode()
+    return text_of((hostile.reports / name).read_bytes())
 
 
 def as_html(source):
@@ -146,7 +147,7 @@ def test_json_is_versioned(hostile, name):
     assert json.loads(read(hostile, name))["format"] == 1
 
 
-@pytest.mark.parametrize("name", named("sarif"))
+@pytest.mark.parametrize("name", named("sarif", "github"))
 def test_sarif_messages_have_no_link_placeholder_or_markup(hostile, name):
     [run] = json.loads(read(hostile, name))["runs"]
     for item in run["results"] + run["invocations"][0]["toolExecutionNotifications"]:
