@@ -17,6 +17,7 @@ from memaudit.text.columns import mask_column
 from memaudit.text.mask import mask
 from memaudit.text.secrets import known
 from tests.support.cli import memaudit
+from tests.support.forms import require_pdf, text_of
 
 IN_TEXT, IN_COLUMN, IN_BODY, IN_KEY = CANARIES = (
     "Kw4n" + "Tq81zzRv",
@@ -109,7 +110,7 @@ def assert_files_are_clean(folder):
                 # Findings keep a memory's id, by which its row is found.
                 text = pl.read_parquet(path).write_json().replace(f"m7-{IN_TEXT}", "")
             else:
-                text = path.read_text(errors="replace")
+                text = text_of(path.read_bytes())
             assert not leaks(text), path
 
 
@@ -167,6 +168,7 @@ def test_no_scan_report_or_plan_gives_anything_away(here):
             "-o",
             f"ann.{form}",
         )
+    run("report", "told", "--kind", "compliance", "-o", "controls.xlsx")
     run("report", "told", "--redact", "-o", "redacted.html")
     run("plan", "told", "--rule", "instruction-override", "-o", "plan", "--json")
     run("recheck", "plan", "again")
@@ -174,6 +176,14 @@ def test_no_scan_report_or_plan_gives_anything_away(here):
     for form in ("html", "md", "json", "csv"):
         run(*response, "-o", f"response.{form}")
     assert "[secret: stated-password]" in run("query", "told", "SELECT excerpt FROM findings")
+    assert_files_are_clean(here)
+
+
+def test_no_pdf_gives_anything_away(here):
+    require_pdf()
+    run("scan", "told")
+    run("report", "told", "--kind", "person", "--user", "ann", "--format", "pdf")
+    assert "[secret: " in text_of((here / "told/person.pdf").read_bytes())
     assert_files_are_clean(here)
 
 

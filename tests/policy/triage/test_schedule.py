@@ -65,3 +65,6 @@ def test_the_step_of_the_workflow(store, policy, run, tmp_path):
     (tmp_path / "case").rename(tmp_path / "the-last-runner")
     assert run("bash", "-eo", "pipefail", "-c", script, **variables).returncode == 0
     assert (tmp_path / "outputs").read_text() == "advance=true\n" * 2
+    [export] = [step["run"] for step in steps if step.get("id") == "export"]
+    assert run("bash", "-c", export).returncode == 0
+    assert "primaryLocationLineHash" in (tmp_path / steps[-1]["with"]["sarif_file"]).read_text()
