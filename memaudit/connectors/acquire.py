@@ -129,6 +129,7 @@ def _manifest(intake: Intake, ticket: str | None, timezone: str) -> Manifest:
         notices=list(dict.fromkeys(intake.notices)),
         unread=list(intake.left_unread.values()),
         recipes=intake.recipes,
+        catalogs=intake.catalogs,
         tables=intake.tables(),
     )
 

@@ -10,6 +10,7 @@ from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.locate.discovery import databases_in
 from memaudit.connectors.locate.place import Place
 from memaudit.connectors.registry import Connector, declared_tables
+from memaudit.connectors.tables.catalog import catalogue
 from memaudit.connectors.tables.log_beside import LogBeside
 from memaudit.connectors.tables.message_tables import MessageTables
 from memaudit.connectors.tables.own_tables import OwnTables
@@ -53,6 +54,7 @@ def read_stores(given: Sequence[Place], file: MappingFile | None, intake: Intake
     log_beside.finish(intake)
     claims.read_conversations()
     list_unread_tables([*claims.databases(), *own_tables.parts], intake)
+    catalogue([*claims.databases(), *own_tables.parts], intake)
     list_unread_files(given, unread, homes, intake)
 
 

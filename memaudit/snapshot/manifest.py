@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 
 from memaudit.documents import Document, FormatOne, read_json
 from memaudit.errors import MemauditError
+from memaudit.snapshot.catalog import Catalog
 
 MANIFEST = "manifest.json"
 
@@ -108,6 +109,7 @@ class Manifest(Document):
     notices: list[str]
     unread: list[Unread] = []
     recipes: dict[str, Recipe]
+    catalogs: list[Catalog] = []  # Release 0.1.0 recorded none.
     tables: dict[str, TableRecord]
 
     def rows(self, table: str) -> int:

@@ -203,6 +203,9 @@ TABLES: dict[str, pa.Schema] = {
             "led_to": pa.list_(TEXT),
         }
     ),
+    "backups": pa.schema(
+        {"place": TEXT, "position": INTEGER, "memory_id": TEXT, "user_id": TEXT, "tenant_id": TEXT}
+    ),
     "declared": pa.schema({"lineage_from": INSTANT, "extra": TEXT}),
     "problems": pa.schema(
         {"table_name": TEXT, "locator": TEXT, "effect": TEXT, "reason": TEXT, "value": TEXT}

@@ -2,15 +2,19 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from types import MappingProxyType
 
+import polars as pl
 import pyarrow as pa
 
+from memaudit.snapshot.catalog import KeyedTable
 from memaudit.snapshot.manifest import HashedFile
 from memaudit.snapshot.mapped import Details
 from memaudit.snapshot.table_shape import ForeignKey, Traits
+from memaudit.store.mapping import Origin
 
 MAX_RECORD_BYTES = 16 * 2**20
 # Of a larger record only short values are read, so that the problem can name its key.
@@ -49,6 +53,9 @@ class TableUse:
     conversations: set[str] = field(default_factory=set)
     probed: set[str] = field(default_factory=set)
     opened: set[str] = field(default_factory=set)
+    keyed: dict[str, KeyedTable] = field(default_factory=dict)
+    # For a table with no column for them: the `user_id` and `tenant_id` of each row of a batch.
+    owner_guesses: dict[str, Callable[[pl.DataFrame], pl.DataFrame]] = field(default_factory=dict)
 
 
 class Database(ABC):
@@ -59,7 +66,7 @@ class Database(ABC):
     encoding = "utf-8"
     location: str
     tables: dict[str, Table]
-    plan_tables: Sequence[str] = ()
+    plan_tables: Mapping[str, Table] = MappingProxyType({})
 
     @cached_property
     def use(self) -> TableUse:
@@ -71,6 +78,42 @@ class Database(ABC):
 
     def mark_opened(self, table: Table) -> None:
         self.use.opened.add(table.name)
+
+    def note_keys(
+        self,
+        table: Table | None,
+        holds: str,
+        *,
+        name: str | None = None,
+        blank: Mapping[str, int | None] | None = None,
+        id_prefix: str = "",
+        **keys: str | Sequence[Origin] | None,
+    ) -> None:
+        """Say by which columns an erasure finds a person's rows. Those it lacks are passed over.
+
+        `keys` are named by `catalog.Role`. Note a table before one that it refers to.
+        """
+        if table is None or table.details.is_view:
+            return
+        given = {
+            role: [Origin(column=own)] if isinstance(own, str) else own
+            for role, own in keys.items()
+            if own
+        }
+        self.use.keyed[table.name] = KeyedTable(
+            name=name or table.name,
+            path=list(table.path),
+            holds=holds,
+            columns=table.columns,
+            primary_key=list(table.primary_key),
+            keys={
+                role: [each.model_dump(exclude_none=True) for each in own]
+                for role, own in given.items()
+                if all(each.column in table.columns for each in own)
+            },
+            blank={name: value for name, value in (blank or {}).items() if name in table.columns},
+            id_prefix=id_prefix,
+        )
 
     def files(self) -> list[HashedFile]:
         """The store's own files, as they were when read."""
@@ -88,7 +131,9 @@ class Database(ABC):
 
     def _adopt(self, tables: dict[str, Table]) -> None:
         """A plan's backup looks like a memory table, and must never be read as one."""
-        self.plan_tables = [name for name in tables if _PLAN_TABLE.fullmatch(tables[name].path[-1])]
+        self.plan_tables = {
+            name: each for name, each in tables.items() if _PLAN_TABLE.fullmatch(each.path[-1])
+        }
         self.tables = {name: each for name, each in tables.items() if name not in self.plan_tables}
 
     def hold(self, tables: Sequence[Table]) -> None:  # noqa: B027

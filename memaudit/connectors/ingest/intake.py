@@ -21,6 +21,7 @@ from memaudit.connectors.ingest.events import Event
 from memaudit.connectors.ingest.normalise import Normaliser, describe_rows
 from memaudit.connectors.ingest.times import Calendar
 from memaudit.runtime.progress import Progress
+from memaudit.snapshot.catalog import Catalog
 from memaudit.snapshot.declarations import Registry
 from memaudit.snapshot.manifest import Recipe, Store, TableRecord, Unread
 from memaudit.snapshot.writer import SnapshotWriter
@@ -49,6 +50,7 @@ class Intake:
         self.files_seen: set[str] = set()
         self.tree = Tree()
         self.pages: list[Page] = []
+        self.catalogs: list[Catalog] = []
         self.left_unread: dict[str, Unread] = {}
         self._writer = writer
         self._registry = registry
@@ -86,6 +88,10 @@ class Intake:
         self._normaliser.id_prefix = f"{store}:"
         yield
         self._normaliser.id_prefix = ""
+
+    @property
+    def id_prefix(self) -> str:
+        return self._normaliser.id_prefix
 
     def instants(self, values: pl.Series) -> pl.Series:
         """Times in any spelling, for a reader that needs them before it delivers its rows."""

@@ -54,6 +54,11 @@ class Combined(Database):
         part, own = self.source(table)
         part.mark_opened(own)
 
+    def note_keys(self, table: Table | None, holds: str, **keys: Any) -> None:
+        if table:
+            part, own = self.source(table)
+            part.note_keys(own, holds, name=table.name, **keys)
+
     def count(self, table: Table) -> int | None:
         part, own = self.source(table)
         return part.count(own)

@@ -1,12 +1,18 @@
-"""Reads what the gate marks in `rule_hits`: deletes, refusals waived in shadow, and outages."""
+"""Reads what the gate marks in `rule_hits`: deletes, waived refusals, outages and erasures."""
+
+from collections import Counter
 
 import polars as pl
 
 from memaudit.connectors.ingest import columns
-from memaudit.store.write_log import DELETE_MARK, OUTAGE_MARK, SHADOW_MARK
-from memaudit.text.wording import counted
+from memaudit.store.write_log import DELETE_MARK, ERASED_MARK, OUTAGE_MARK, SHADOW_MARK
+from memaudit.text.wording import counted, some_of
 
 _FIELDS = ("write_id", "subject_user_id", "rule_hits", "classifier")
+# An entry that still has one of these was not erased, whatever its mark says.
+_PERSONAL = ("subject_user_id", "actor_user_id", "source_uri", "candidate_sha256", "stored_sha256")
+# Where the log's checks want a value, an erasure leaves a placeholder.
+_PLACEHOLDERS = ("memory_id", "native_id", "source_sha256")
 _OUTAGE_EFFECTS = {"fail": "failed", "continue": "went on unlogged"}
 _RULES_NAMED = 5
 
@@ -17,6 +23,7 @@ class GateMarks:
     def __init__(self) -> None:
         self._marked: list[pl.DataFrame] = []
         self._writes = 0
+        self._erased: Counter[str | None] = Counter()
 
     def read(self, rows: pl.DataFrame) -> pl.DataFrame:
         if "rule_hits" not in rows:
@@ -33,6 +40,9 @@ class GateMarks:
             texts = [columns.as_text(marked[name]) for name in _FIELDS if name in marked]
             absent = {name: pl.lit(None, pl.String) for name in _FIELDS if name not in marked}
             self._marked.append(pl.DataFrame(texts).with_columns(**absent).select(_FIELDS))
+        is_erased = hits.contains(f'"{ERASED_MARK}"'.encode()).fill_null(False)
+        if is_erased.any():
+            rows = self._blanked(rows, is_erased)
         is_delete = hits.contains(f'"{DELETE_MARK}"'.encode()).fill_null(False)
         if "operation" in rows and is_delete.any():
             return rows.with_columns(rows["operation"].cast(pl.Binary).set(is_delete, b"delete"))
@@ -40,9 +50,29 @@ class GateMarks:
 
     def notices(self) -> list[str]:
         if not self._marked:
-            return []
+            return self._erasures()
         marked = pl.concat(self._marked)
-        return [*self._cost_of_enforcing(marked), *_outages(marked)]
+        return [*self._cost_of_enforcing(marked), *_outages(marked), *self._erasures()]
+
+    def _blanked(self, rows: pl.DataFrame, is_erased: pl.Series) -> pl.DataFrame:
+        for name in rows.schema.keys() & _PERSONAL:
+            is_erased &= rows[name].is_null()
+        marks = columns.as_text(rows["rule_hits"].filter(is_erased))
+        self._erased.update(marks.str.extract('"plan:([0-9a-f]{16})"'))
+        operation = rows.get_column("operation", default=rows["rule_hits"].clear(len(rows)))
+        return rows.with_columns(
+            *(rows[name].set(is_erased, None) for name in _PLACEHOLDERS if name in rows),
+            operation=operation.cast(pl.Binary).set(is_erased, ERASED_MARK.encode()),
+        )
+
+    def _erasures(self) -> list[str]:
+        if not self._erased:
+            return []
+        plans = some_of([f"{plan or 'none'} ({n:,})" for plan, n in self._erased.most_common()])
+        return [
+            f"Erasures have blanked {self._erased.total():,} of the log's entries. Whoever can "
+            f"change the log can write that mark, so match each to a request. By plan: {plans}."
+        ]
 
     def _cost_of_enforcing(self, marked: pl.DataFrame) -> list[str]:
         would = pl.col("rule_hits").str.extract(f'"{SHADOW_MARK}:(reject|quarantine)"')

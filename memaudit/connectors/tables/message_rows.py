@@ -21,10 +21,14 @@ from memaudit.text.wording import some_of
 
 Row = dict[str, Any]
 
+_KEYS = ("session_id", "user_id", "tenant_id")
+
 
 def events_in(database: Database, binding: Binding, intake: Intake) -> Iterator[Event]:
     """A session is ordered by `sequence`, or else by time, or else as its rows lie."""
     table = binding.table.name
+    keys: dict[str, Any] = {role: binding.fields.get(role) for role in _KEYS}
+    database.note_keys(binding.table, "events", **keys)
     histories: dict[str, tuple[int, int]] = {}
     unknown_roles: Counter[str] = Counter()
     order = 0

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial, reduce
 from itertools import starmap
-from typing import Any
+from typing import Any, get_args
 
 import polars as pl
 import pyarrow as pa
@@ -24,6 +24,7 @@ from memaudit.connectors.tables.gate_marks import GateMarks
 from memaudit.connectors.tables.migrated import as_residue, describe, quarantine_of
 from memaudit.connectors.tables.search_copies import read_copies
 from memaudit.connectors.tables.unmapped import UnmappedValues
+from memaudit.snapshot.catalog import Role
 from memaudit.snapshot.manifest import Column, Recipe
 from memaudit.snapshot.mapped import Mapped
 from memaudit.snapshot.nosql_recipe import NoSqlRecipe
@@ -37,6 +38,7 @@ _ABSENT = {
     "sessions": "sessions",
     "payloads": "the bytes of sources",
 }
+_AS_ROLE = {"subject_user_id": "user_id", "child_id": "memory_id"}
 _ROLES = ("text", "revoked_at", "revoked_reason", "deleted", "state")
 
 
@@ -64,6 +66,7 @@ def read_mapped(database: Database, mapping: Mapping, intake: Intake) -> list[tu
 
 def read_quarantine(database: Database, table: Table, intake: Intake) -> None:
     held = ["write_id", "candidate"]
+    database.note_keys(table, "quarantine", write_id="write_id")
     for batch in read_rows(database, table.name, held, intake, "residue"):
         intake.add_records("residue", starmap(as_residue, batch[held].iter_rows()))
 
@@ -98,6 +101,12 @@ def _read_search_tables(
         read = partial(read_rows, database, intake=intake, feeds="residue")
         for each in found:
             read_copies(database, each, read, live, intake)
+            database.note_keys(
+                each.table,
+                "full_text" if each.is_full_text else "residue",
+                id_prefix=intake.id_prefix,
+                memory_id=each.id_column if each.source == each.table else None,
+            )
 
 
 def _search_tables(
@@ -124,6 +133,7 @@ def read_table(
     table = binding.table
     typed = [each.column for each in binding.key if each.column and name == "memories"]
     database.mark_opened(table)
+    _note_keys(database, name, binding, intake)
     total, done = database.count(table), 0
     unmapped, marks = UnmappedValues(name, binding, intake), GateMarks()
     intake.progress(table.name, done, total)
@@ -145,6 +155,17 @@ def read_table(
             intake.progress(table.name, done, total)
     unmapped.finish()
     intake.notices += marks.notices()
+
+
+def _note_keys(database: Database, name: str, binding: Binding, intake: Intake) -> None:
+    keys: dict[str, Any] = {
+        role: origins
+        for field, origins in binding.fields.items()
+        if (role := _AS_ROLE.get(field, field)) in get_args(Role)
+    }
+    if binding.key:
+        keys["memory_id"] = binding.key
+    database.note_keys(binding.table, name, id_prefix=intake.id_prefix, **keys)
 
 
 def _one_ahead(batches: Iterator[pa.Table]) -> Generator[pa.Table, None, None]:
@@ -169,7 +190,7 @@ def _select(raw: pl.DataFrame, parsable: pl.DataFrame, name: str, binding: Bindi
         selected["body"] = columns.unwrapped(selected["body"], selected["source_sha256"])
     if binding.key:
         parts = [columns.as_text(values(origin)) for origin in binding.key]
-        selected["memory_id"] = selected["native_id"] = _joined(parts)
+        selected["memory_id"] = selected["native_id"] = joined_id(parts)
         if name == "memories":
             selected["native_key"] = _typed_key(parsable, binding.key)
     if binding.unmapped:
@@ -195,7 +216,7 @@ def values_at(raw: pl.DataFrame, origin: Origin) -> pl.Series:
     return columns.json_path(raw[origin.column], origin.path).cast(pl.Binary)
 
 
-def _joined(parts: list[pl.Series]) -> pl.Series:
+def joined_id(parts: list[pl.Series]) -> pl.Series:
     """One id from a composite key. Escaping keeps ("a/b", "c") apart from ("a", "b/c")."""
     if len(parts) == 1:
         return parts[0]

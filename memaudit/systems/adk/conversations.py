@@ -69,6 +69,8 @@ def read(places: Sequence[Place], intake: Intake) -> None:
                 reader = _Reader(database, events, spool, intake)
                 intake.add_events(reader.events())
                 reader.add_history()
+            for table in (events, _beside(database, events, "sessions", _SESSION)):
+                database.note_keys(table, "events", user_id="user_id")
         intake.note_database(database, "adk")
 
 

@@ -47,6 +47,7 @@ def read(places: Sequence[Place], intake: Intake) -> None:
         assert database is not None
         database.hold(state_tables(database))
         for table in state_tables(database):
+            database.note_keys(table, "memories", user_id="user_id")
             is_taken = table.name in intake.recipes
             container = f"{table.name} in {database.location}" if is_taken else table.name
             intake.recipes[container] = _recipe(database, table)

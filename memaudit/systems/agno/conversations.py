@@ -48,6 +48,7 @@ def read(places: Sequence[Place], intake: Intake) -> None:
         for table in found:
             with Spool(place.workspace.scratch, intake) as spool:
                 intake.add_events(_events(database, table, spool, intake, copies))
+            database.note_keys(table, "events", session_id="session_id", user_id="user_id")
         _deliver_copies(copies, intake)
         intake.note_database(database, "agno")
 

@@ -83,6 +83,7 @@ def _read_table(database: Database, table: Table, layout: _Layout, intake: Intak
         location=database.location,
         relations=table_shape(database, table),
     ).stored()
+    database.note_keys(table, "memories", memory_id=layout.key, user_id="user_id")
     for raw in read_rows(database, table.name, list(table.columns), intake):
         rows = _memories(raw, table, layout).with_columns(container=pl.lit(container))
         torn = rows.filter(pl.col("fault").is_not_null())

@@ -2,7 +2,10 @@
 
 from memaudit.connectors.drivers.base import Database
 from memaudit.connectors.vectors.points import Points
+from memaudit.store.mapping import Origin
 
+# No request may go: Chroma would give its number to a new one, and then take that for applied.
+_AS_A_DELETE = {"operation": 3, "vector": None, "encoding": None, "metadata": None}
 TABLE = """
 CREATE TABLE queue (
     collection INTEGER, uuid TEXT, id TEXT, seq_id BIGINT, written_at TEXT, asked TEXT,
@@ -14,6 +17,15 @@ def load(database: Database, points: Points) -> None:
     """Follows `segments.load` of the same database."""
     columns = ["seq_id", "created_at", "operation", "topic", "id"]
     points.stage(database, "embeddings_queue", columns, ["metadata"], feeds="writes")
+    database.note_keys(
+        database.tables.get("embeddings_queue"),
+        "residue",
+        blank=_AS_A_DELETE,
+        position="seq_id",
+        memory_id="id",
+        user_id=[Origin(column="metadata", path="$.user_id")],
+        tenant_id=[Origin(column="metadata", path="$.tenant_id")],
+    )
     for rows in points.batches(_UNREADABLE):
         points.intake.flag("writes", rows, "the queued metadata is not a JSON object", "partial")
         points.intake.add("residue", rows)

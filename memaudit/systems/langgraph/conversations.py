@@ -62,6 +62,8 @@ def read(places: Sequence[Place], intake: Intake) -> None:
         for saver in _savers(database):
             with Spool(place.workspace.scratch, intake) as spool:
                 intake.add_events(_events(database, saver, spool, intake))
+            for table in (saver.writes, saver.blobs, saver.checkpoints):
+                database.note_keys(table, "events", session_id="thread_id")
             if saver.migrations:
                 database.mark_opened(saver.migrations)
         intake.note_database(database, "langgraph")

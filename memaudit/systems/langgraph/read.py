@@ -1,6 +1,7 @@
 """The LangGraph store, which LangMem writes to, on SQLite, PostgreSQL, Redis and MongoDB."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import polars as pl
 
@@ -15,14 +16,17 @@ from memaudit.connectors.locate.place import Place
 from memaudit.connectors.tables.foreign_keys import table_shape
 from memaudit.connectors.tables.read import read_rows
 from memaudit.errors import MemauditError
+from memaudit.snapshot import sql
 from memaudit.snapshot.manifest import ChildTable, Column, Recipe
 from memaudit.snapshot.recipes import TextOrigin
 from memaudit.snapshot.table_shape import ForeignKey
+from memaudit.store.mapping import Origin
 from memaudit.systems.langgraph import nosql
 from memaudit.systems.langgraph.owners import OWNERS
 from memaudit.systems.langgraph.recipe import LangGraphNoSqlRecipe, LangGraphRecipe
 
 _KEYS = ("prefix", "key")
+_OWNER = ("user_id", "tenant_id")
 _TIMES = ("created_at", "updated_at", "expires_at")
 _MAPPED = (*_KEYS, "value", *_TIMES)
 _OWN_TABLES = ("store", "store_vectors", "store_migrations", "vector_migrations")
@@ -93,6 +97,8 @@ def _read_store(database: Database, table: Table, staging: Staging, intake: Inta
     staging.stage(database, table.name, _KEYS, name="items")
     owners = pl.DataFrame(staging.db.sql(OWNERS).to_arrow_table())
     _note_owners(owners, intake)
+    database.note_keys(table, "memories", memory_id=[Origin(column=name) for name in _KEYS])
+    database.use.owner_guesses[table.name] = partial(_owners_of, owners["prefix"])
     for raw in read_rows(database, table.name, list(table.columns), intake):
         rows = _memories(raw, table).join(owners, on="prefix", how="left", maintain_order="left")
         rows = rows.with_columns(container=pl.lit(container))
@@ -102,7 +108,16 @@ def _read_store(database: Database, table: Table, staging: Staging, intake: Inta
         intake.add("residue", torn.with_columns(text="value", place=place, written_at="updated_at"))
         intake.add("memories", rows.filter(pl.col("fault").is_null()))
     if vectors := _vectors(database, table):
-        _read_orphans(database, vectors, table, staging, intake)
+        _read_orphans(database, vectors, table, owners, staging, intake)
+
+
+def _owners_of(known: pl.Series, raw: pl.DataFrame) -> pl.DataFrame:
+    """Of each row of a backup. The store's own namespaces help to tell which label is a user."""
+    rows = columns.as_text(raw["prefix"]).to_frame("prefix")
+    with sql.connect() as db:
+        db.register("items", pl.concat([rows, known.to_frame("prefix")]).to_arrow())
+        owners = pl.DataFrame(db.sql(OWNERS).to_arrow_table())
+    return rows.join(owners, on="prefix", how="left", maintain_order="left").select(_OWNER)
 
 
 def _memories(raw: pl.DataFrame, table: Table) -> pl.DataFrame:
@@ -168,18 +183,25 @@ def _in_utc(name: str) -> pl.Expr:
 
 
 def _read_orphans(
-    database: Database, vectors: Table, store: Table, staging: Staging, intake: Intake
+    database: Database,
+    vectors: Table,
+    store: Table,
+    owners: pl.DataFrame,
+    staging: Staging,
+    intake: Intake,
 ) -> None:
     """On SQLite the library's delete leaves the vector behind."""
     names = (*_KEYS, "field_name", "updated_at")
     staging.stage(database, vectors.name, names, name="vectors", feeds="residue")
+    database.note_keys(vectors, "residue", record="prefix")
     found = 0
     for rows in staging.batches(
         "FROM vectors ANTI JOIN items USING (prefix, key) ORDER BY position"
     ):
         found += len(rows)
-        residue = rows.select(
+        residue = rows.join(owners, on="prefix", how="left", maintain_order="left").select(
             _memory_id(store),
+            *_OWNER,
             place=pl.lit(f"{vectors.name} (orphan vector)"),
             written_at=_in_utc("updated_at"),
             locator=pl.concat_str(pl.lit(f"{vectors.name} row "), "position"),

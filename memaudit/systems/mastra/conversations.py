@@ -36,6 +36,7 @@ def read(places: Sequence[Place], intake: Intake) -> None:
             with Spool(place.workspace.scratch, intake) as spool:
                 spool.stage("turns", database, table, text, {"content": "content"})
                 intake.add_events(_events(table.name, spool, intake))
+            database.note_keys(table, "events", session_id="thread_id", user_id="resourceId")
         intake.note_database(database, SYSTEM.name)
 
 

@@ -14,6 +14,7 @@ from memaudit.connectors.locate.place import Place
 from memaudit.connectors.tables.read import read_rows
 from memaudit.connectors.vectors.points import Points
 from memaudit.snapshot.manifest import Column
+from memaudit.store.mapping import Origin
 from memaudit.systems.mem0 import nosql
 from memaudit.systems.mem0.recipe import Backend, Mem0Recipe, NodeRecipe, PgvectorRecipe
 from memaudit.systems.qdrant import read as qdrant
@@ -69,6 +70,13 @@ def load_tables(place: Place, points: Points) -> None:
             locator = pl.concat_str(pl.lit(f"{table.name} row "), POSITION)
             payload = columns.as_content(rows["payload"])["text"]
             points.add(collection, rows.select("id", payload=payload, locator=locator))
+        # The script takes the memories. This is for the entities, which are in such a table too.
+        database.note_keys(
+            table,
+            "residue",
+            user_id=[Origin(column="payload", path=f"$.{key}") for key in ("user_id", "userId")],
+            tenant_id=[Origin(column="payload", path="$.tenant_id")],
+        )
     points.intake.note_database(database, "mem0")
 
 

@@ -41,6 +41,10 @@ def load(places: Sequence[Place], points: Points) -> None:
         points.stage(database, table, _EVENT, texts, name="history", feeds="writes")
         points.stage(database, "messages", _MESSAGE, ["content"], feeds="residue")
         points.db.execute(_APPEND.format(table=table))
+        database.note_keys(
+            database.tables[table], "writes", memory_id="memory_id", actor_user_id="actor_id"
+        )
+        database.note_keys(database.tables.get("messages"), "residue", record="session_scope")
         points.intake.note_database(database, "mem0")
         if "messages" not in database.tables:
             points.intake.not_supplied.append("mem0's messages (1.x keeps none)")

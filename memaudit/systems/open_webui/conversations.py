@@ -54,6 +54,8 @@ def read(places: Sequence[Place], intake: Intake) -> None:
             more, large = {"chat_id": "chat_id", "role": "role"}, {each: each for each in _PARTS}
             spool.stage("messages", database, own.get("chat_message"), text | more, large)
             intake.add_events(_events(spool, intake))
+        for name, session in (("chat_message", "chat_id"), ("chat", "id")):
+            database.note_keys(own.get(name), "events", session_id=session, user_id="user_id")
         intake.note_database(database, SYSTEM.name)
 
 

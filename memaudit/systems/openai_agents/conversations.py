@@ -45,6 +45,8 @@ def read(places: Sequence[Place], intake: Intake) -> None:
                 names = {"id": "id", "session": "session_id", "stored": "created_at"}
                 spool.stage("items", database, table, names, {"item": "message_data"})
                 intake.add_events(_events(table, spool, intake))
+            database.note_keys(table, "events", session_id="session_id")
+        database.note_keys(database.tables.get("agent_sessions"), "events", session_id="session_id")
         intake.note_database(database, "openai-agents")
 
 

@@ -49,7 +49,10 @@ class SQLite(base.Database):
                 self._adopt(_list_tables(db))
                 self._foreign_keys = catalog.foreign_keys(db, self.tables)
                 self._definitions = catalog.definitions(db)
-                self._rowids = {name: _rowid(db, table) for name, table in self.tables.items()}
+                self._rowids = {
+                    name: _rowid(db, table)
+                    for name, table in {**self.tables, **self.plan_tables}.items()
+                }
                 [(size, file)] = db.execute(
                     "SELECT page_count * page_size, file "
                     "FROM pragma_page_count, pragma_page_size, pragma_database_list WHERE seq = 0"
