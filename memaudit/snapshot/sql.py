@@ -46,6 +46,8 @@ def connect(timezone: str = "UTC", *, budgeted: bool = False) -> Connection:
     )
     if budgeted:
         db.execute(f"SET memory_limit = '{budget().duckdb_bytes}B'")
+        if (most := budget().spill_bytes) is not None:
+            db.execute(f"SET max_temp_directory_size = '{most}B'")
     db.execute(f"SET GLOBAL TimeZone = {literal(timezone)}; SET enable_progress_bar = false")
     return db
 
