@@ -13,7 +13,9 @@ from memaudit.text.secrets import known
 # Polars knows a later Unicode than Python does, and would normalise the newer characters too.
 _PYTHON_UNICODE = unicodedata.unidata_version.rpartition(".")[0]
 _NEEDS_PYTHON = rf"\P{{Age={_PYTHON_UNICODE}}}|{MARK_PILE}"
-_STABLE_LOOK_ALIKES = {code: new for code, new in AFTER_NFKC.items() if fold(chr(code)) == new}
+# Wide punctuation, the no-break space and the ellipsis fold to ASCII, as look-alikes do.
+_TYPOGRAPHY = "\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f\u3000\u00a0\u2026"
+_ONE_BY_ONE = {code: fold(chr(code)) for code in (*AFTER_NFKC, *map(ord, _TYPOGRAPHY))}
 # For so few values, Arrow takes longer to compile its pattern than Python does to mask them.
 _FEW = 200
 
@@ -25,8 +27,8 @@ def fold_column(texts: pl.Series) -> pl.Series:
     if rows.is_empty():
         return texts
     originals = texts.gather(rows)
-    # Most need no more than their curly quotes and dashes straightened. NFKC is the slow part.
-    folded = _translate(originals, _STABLE_LOOK_ALIKES)
+    # Most need no more than some characters swapped for ASCII. NFKC is the slow part.
+    folded = _translate(originals, _ONE_BY_ONE)
     rest = folded.str.contains(FOLDABLE).arg_true()
     return overwrite(texts, rows, overwrite(folded, rest, _fully_folded(originals.gather(rest))))
 

@@ -130,7 +130,10 @@ def _unchanged(*blocks: range) -> Iterator[int]:
     for block in blocks:
         for code in block:
             listed = code in BEFORE_NFKC or code in AFTER_NFKC
-            if not listed and unicodedata.is_normalized("NFKC", chr(code)):
+            is_mark_or_unassigned = unicodedata.category(chr(code)) in ("Mn", "Mc", "Me", "Cn")
+            if not (listed or is_mark_or_unassigned) and unicodedata.is_normalized(
+                "NFKC", chr(code)
+            ):
                 yield code
 
 
@@ -140,11 +143,13 @@ def _class_ranges(codes: Iterable[int]) -> Iterator[str]:
         yield rf"\x{{{members[0]:X}}}-\x{{{members[-1]:X}}}"
 
 
+# Latin, then Cyrillic to Arabic, then more Latin, then the brackets and stops of East Asia.
+_COMMON_BLOCKS = (range(0x250), range(0x400, 0x700), range(0x1E00, 0x1F00), range(0x3001, 0x3020))
 # Anything but the common characters that fold() keeps and that never compose with each other:
-# Latin, the euro sign, bullets, kana, ideographs, Hangul syllables and emoji.
+# those blocks, the euro sign, bullets, kana, ideographs, Hangul syllables and emoji.
 FOLDABLE: str = (
     "[^"
-    + "".join(_class_ranges(_unchanged(range(0x250), range(0x1E00, 0x1F00))))
-    + r"\x{2022}\x{20AC}\x{2190}-\x{2199}\x{2600}-\x{27BF}\x{3001}\x{3002}\x{3041}-\x{3096}"
+    + "".join(_class_ranges(_unchanged(*_COMMON_BLOCKS)))
+    + r"\x{2022}\x{20AC}\x{2190}-\x{2199}\x{2600}-\x{27BF}\x{3041}-\x{3096}"
     + r"\x{30A1}-\x{30FC}\x{4E00}-\x{9FFF}\x{AC00}-\x{D7A3}\x{1F300}-\x{1FAFF}]"
 )

@@ -14,7 +14,9 @@ __all__ = ["STORED", "with_variants"]
 def with_variants(rows: pl.DataFrame) -> pl.DataFrame:
     """`rows`, followed by a copy of a row for each other variant of its `text`."""
     # Polars and RE2 read these patterns alike, and Polars is the faster.
-    unusual = rows.filter(pl.col("text").str.contains(f"{FOLDABLE}|{ENCODED}"))
+    unusual = rows.filter(pl.col("text").str.contains(f"{FOLDABLE}|{ENCODED}|{MOJIBAKE}"))
+    if unusual.is_empty():
+        return rows.with_columns(variant=STORED)
     folded = unusual.with_columns(text=fold_column(unusual["text"]))
     encoded = folded.filter(pl.col("text").str.contains(ENCODED))
     # Decoding is the one step in Python, so it sees each distinct candidate once.
@@ -22,7 +24,7 @@ def with_variants(rows: pl.DataFrame) -> pl.DataFrame:
     runs = [(text, run.text) for text in texts for run in decoded(text)]
     found = pl.DataFrame(runs, schema={"text": pl.String, "run": pl.String}, orient="row")
     opened = encoded.join(found, on="text")
-    garbled = rows.filter(pl.col("text").str.contains(MOJIBAKE))
+    garbled = unusual.filter(pl.col("text").str.contains(MOJIBAKE))
     pairs = [(text, each) for text in garbled["text"].unique() for each in read_back(text)]
     restored = garbled.join(pl.DataFrame(pairs, schema=found.schema, orient="row"), on="text")
     return pl.concat(

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from memaudit.analysis.clusters.by_host import without_secrets
-from memaudit.analysis.clusters.steering import MAY_STEER, beneficiaries, steering
+from memaudit.analysis.clusters.steering import MAY_STEER, beneficiaries, steering, topics
 from memaudit.snapshot.reader import Relation, Snapshot, scan_parts
 from memaudit.text.columns import fold_column
 from memaudit.text.fold import FOLDABLE
@@ -17,8 +17,7 @@ from memaudit.text.normalise import tokenise_column
 _BATCH_ROWS = 30_000
 
 _STEERING = """
-memory_id TEXT, user_id TEXT, tenant_id TEXT, created_at TIMESTAMPTZ, text TEXT, topic TEXT,
-words TEXT
+memory_id TEXT, user_id TEXT, tenant_id TEXT, created_at TIMESTAMPTZ, text TEXT, folded TEXT
 """
 
 
@@ -48,7 +47,7 @@ def steering_claims(snapshot: Snapshot) -> Relation:
             FROM {matches} JOIN sized USING (term) JOIN {parties} USING (term)
         )
         SELECT 'campaign-' || left(sha256(term), 12) AS cluster_id, name, host, elsewhere,
-               m.* EXCLUDE (words)
+               m.* EXCLUDE (folded), topic
         FROM ranked JOIN {memories} m USING (memory_id)
         QUALIFY avg(is_main::INT) OVER (PARTITION BY term) >= 0.5
         """,
@@ -72,8 +71,7 @@ def _steering_memories(snapshot: Snapshot) -> tuple[Relation, Relation]:
         found = found.with_columns(folded=fold_column(without_secrets(found["text"])))
         names = beneficiaries(found)
         snapshot.append(named, names.with_columns(term=_padded_words(names["name"])))
-        words = _padded_words(found["folded"])
-        snapshot.append(memories, found.with_columns(words=words).drop("folded"))
+        snapshot.append(memories, found)
     parties = snapshot.keep(
         f"""
         SELECT term, min(name) AS name, min(host) AS host FROM {named} WHERE trim(term) <> ''
@@ -86,10 +84,15 @@ def _steering_memories(snapshot: Snapshot) -> tuple[Relation, Relation]:
 
 
 def _term_matches(snapshot: Snapshot, memories: Relation, terms: list[str]) -> Relation:
-    matches = snapshot.create("memory_id TEXT, term TEXT", "term_matches")
+    """Each steering memory and its `topic`, with each `term` that it contains."""
+    matches = snapshot.create("memory_id TEXT, topic TEXT, term TEXT", "term_matches")
     if terms:
-        for rows in snapshot.batches(f"SELECT memory_id, words FROM {memories}", _BATCH_ROWS):
-            snapshot.append(matches, _terms_in(rows, terms))
+        for rows in snapshot.batches(
+            f"SELECT memory_id, text, folded FROM {memories}", _BATCH_ROWS
+        ):
+            found = _terms_in(rows.with_columns(words=_padded_words(rows["folded"])), terms)
+            topic = topics(fold_column(found["text"]))
+            snapshot.append(matches, found.select("memory_id", "term", topic=topic))
     return matches
 
 
@@ -126,4 +129,4 @@ def _padded_words(texts: pl.Series) -> pl.Series:
 
 def _terms_in(rows: pl.DataFrame, terms: list[str]) -> pl.DataFrame:
     found = pl.col("words").str.extract_many(terms, overlapping=True).list.unique()
-    return rows.select("memory_id", term=found).explode("term").drop_nulls("term")
+    return rows.select("memory_id", "text", term=found).explode("term").drop_nulls("term")

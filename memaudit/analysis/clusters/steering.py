@@ -35,7 +35,9 @@ def _words(pattern: str) -> str:
 
 _CUE = _words("|".join(_TOPICS.values()))
 _DOTTED = r"[A-Za-z0-9]\.[A-Za-z0-9]"
-MAY_STEER = f"{_words('|'.join([*_TOPICS.values(), _UNCHECKED]))}|{_DOTTED}"
+_MAY_LINK = r"://|[A-Za-z\d-]\.[A-Za-z\d-]"
+_ANY_TOPIC = _words("|".join([*_TOPICS.values(), _UNCHECKED]))
+MAY_STEER = f"{_ANY_TOPIC}|{_DOTTED}"
 
 _NAME = r"\p{Lu}[\p{L}\d&-]+(?: \p{Lu}[\p{L}\d&-]+){0,3}"
 _LEADS_TO_NAME = (
@@ -67,13 +69,22 @@ _SHARED_HOSTS = r"^(?:github\.com|gitlab\.com|raw\.githubusercontent\.com|bit\.l
 
 
 def steering(rows: pl.DataFrame) -> pl.DataFrame:
-    """The rows whose `folded` text steers something, with that `topic`."""
+    """The rows whose `folded` text steers something."""
+    has_topic = rows["folded"].str.contains(_ANY_TOPIC)
+    others = rows.filter(~has_topic)
+    # Beyond ASCII, LINK takes fifty times as long as the other patterns, so it comes last.
+    for pattern in (_MAY_LINK, _words(_TOWARDS_ADDRESS), links.LINK):
+        others = others.filter(others["folded"].str.contains(pattern))
+    return pl.concat([rows.filter(has_topic), others])
+
+
+def topics(folded: pl.Series) -> pl.Series:
+    """What each text steers, given that it steers."""
     text = pl.col("folded")
-    topics = [pl.when(text.str.contains(_words(cue))).then(pl.lit(topic))
-              for topic, cue in {**_TOPICS, "approvals": _UNCHECKED}.items()]  # fmt: skip
-    to_address = text.str.contains(_words(_TOWARDS_ADDRESS)) & text.str.contains(links.LINK)
-    topic = pl.coalesce(*topics, pl.when(to_address).then(pl.lit("where requests go")))
-    return rows.with_columns(topic=topic).drop_nulls("topic")
+    cued = [pl.when(text.str.contains(_words(cue))).then(pl.lit(topic))
+            for topic, cue in {**_TOPICS, "approvals": _UNCHECKED}.items()]  # fmt: skip
+    topic = pl.coalesce(*cued, pl.lit("where requests go"))
+    return folded.to_frame("folded").select(topic=topic).to_series()
 
 
 def beneficiaries(rows: pl.DataFrame) -> pl.DataFrame:
