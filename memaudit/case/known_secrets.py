@@ -3,6 +3,7 @@
 import hashlib
 import json
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from memaudit.snapshot.reader import Snapshot, cache_folder
 from memaudit.snapshot.scratch import scratch_folder
@@ -10,10 +11,13 @@ from memaudit.text.secrets import SECRET_FORMATS
 from memaudit.text.secrets.known import KnownSecrets
 from memaudit.version import __version__
 
+if TYPE_CHECKING:
+    from memaudit.policy.row.leads import Leads
+
 _FILE = "secrets.json"
 
 
-def known_secrets(snapshot: Snapshot) -> KnownSecrets:
+def known_secrets(snapshot: Snapshot, leads: "Leads | None" = None) -> KnownSecrets:
     """On read-only media, they are looked for each time unless the cache has them."""
     case = snapshot.folder.parent
     made_from = json.dumps([__version__, snapshot.digest, SECRET_FORMATS])
@@ -25,7 +29,7 @@ def known_secrets(snapshot: Snapshot) -> KnownSecrets:
 
     from memaudit.policy.secret_values import secret_values
 
-    kinds = secret_values(snapshot)
+    kinds = secret_values(snapshot, leads)
     if cache := cache_folder(case):
         with suppress(OSError), scratch_folder(cache) as draft:
             (draft / _FILE).touch(mode=0o600)

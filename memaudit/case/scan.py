@@ -31,6 +31,7 @@ from memaudit.snapshot.manifest import sha256_of
 from memaudit.snapshot.reader import Snapshot
 
 if TYPE_CHECKING:
+    from memaudit.policy.row.leads import Leads
     from memaudit.runtime.progress import Progress
 
 
@@ -72,8 +73,8 @@ def checked_policy(path: Path | None) -> Policy:
 
 
 def scan_case(folder: CaseFolder, request: ScanRequest, progress: Progress) -> Summary:
-    with stages.opened(folder) as snapshot:
-        return _scan(snapshot, folder, request, progress)
+    with stages.opened_to_scan(folder, request.policy) as (snapshot, leads):
+        return _scan(snapshot, leads, folder, request, progress)
 
 
 def scan_and_report(
@@ -82,15 +83,16 @@ def scan_and_report(
     """Under one lock, or the report could be of another run's scan."""
     from memaudit.reporting.formats import html
 
-    with folder.locked(), stages.opened(folder) as snapshot:
-        scan = stages.Scan(snapshot, request.policy, _scan(snapshot, folder, request, progress))
+    with folder.locked(), stages.opened_to_scan(folder, request.policy) as (snapshot, leads):
+        summary = _scan(snapshot, leads, folder, request, progress)
+        scan = stages.Scan(snapshot, request.policy, summary)
         report = stages.report(scan, folder.path, show_secrets=show_secrets)
         write_file(folder.report, html.render(portable(report, folder.path)))
     return report
 
 
 def _scan(
-    snapshot: Snapshot, folder: CaseFolder, request: ScanRequest, progress: Progress
+    snapshot: Snapshot, leads: Leads, folder: CaseFolder, request: ScanRequest, progress: Progress
 ) -> Summary:
     policy, baseline = request.policy, request.baseline
     as_of = request.as_of or snapshot.manifest.started_at
@@ -102,7 +104,7 @@ def _scan(
         stalled = stalled_since(log, baseline.stamp.log if baseline else None)
         removed = baseline.removed_from(snapshot, longest_ttl(policy)) if baseline else None
         on_rule = partial(progress, "rules")
-        evaluation = evaluate(snapshot, policy, as_of, on_rule, stalled, progress, removed)
+        evaluation = evaluate(snapshot, policy, as_of, on_rule, stalled, progress, removed, leads)
         findings, results = evaluation.findings, evaluation.results
         if baseline:
             earlier = snapshot.keep(baseline.findings, "earlier_findings")

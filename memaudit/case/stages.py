@@ -16,6 +16,8 @@ from memaudit.policy.engine import evaluate
 from memaudit.policy.findings.remask import remask_findings
 from memaudit.policy.findings.table import VERDICTS, expose_findings
 from memaudit.policy.load import load_policy
+from memaudit.policy.row.leads import Leads, find_leads
+from memaudit.policy.row.run import patterns_to_find
 from memaudit.policy.schema.policy import Policy
 from memaudit.policy.tables import expose_policy
 from memaudit.reporting.incident import build
@@ -23,7 +25,7 @@ from memaudit.reporting.incident.models import AuditReport
 from memaudit.reporting.summary import Summary, summarise
 from memaudit.snapshot.reader import Snapshot
 from memaudit.snapshot.sql import tables_in
-from memaudit.text.secrets import known
+from memaudit.text.secrets import SECRET_PATTERNS, known
 
 _FROM_A_SCAN = {"findings", "verdicts", "sources", "slots"}
 
@@ -42,6 +44,16 @@ def opened(folder: CaseFolder, also: dict[str, Path] | None = None) -> Iterator[
     with Snapshot(folder.snapshot, also) as snapshot, known.masking(known_secrets(snapshot)):
         create_views(snapshot)
         yield snapshot
+
+
+@contextmanager
+def opened_to_scan(folder: CaseFolder, policy: Policy) -> Iterator[tuple[Snapshot, Leads]]:
+    """As `opened`, with one pass over the texts for both the secrets and the policy's rules."""
+    with Snapshot(folder.snapshot) as snapshot:
+        leads = find_leads(snapshot, [*patterns_to_find(policy), *SECRET_PATTERNS])
+        with known.masking(known_secrets(snapshot, leads)):
+            create_views(snapshot)
+            yield snapshot, leads
 
 
 @contextmanager

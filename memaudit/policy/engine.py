@@ -12,6 +12,7 @@ from memaudit.lineage.views import materialise
 from memaudit.policy.findings.build import build_findings
 from memaudit.policy.findings.table import RuleResult, result_of
 from memaudit.policy.outcome import Outcome
+from memaudit.policy.row.leads import Leads
 from memaudit.policy.row.run import run_row_rules
 from memaudit.policy.row.semantics import policy_conditions
 from memaudit.policy.schema.policy import Policy
@@ -51,6 +52,7 @@ def evaluate(
     stalled: LogMark | None = None,
     progress: Progress = lambda *_: None,
     removed: Relation | None = None,
+    leads: Leads | None = None,
 ) -> Evaluation:
     """The lineage views and `coverage` must exist, and `findings` must not: no rule may read it."""
     materialise(snapshot, "write_sources")
@@ -78,7 +80,7 @@ def evaluate(
     def run_rules() -> Generator[Outcome, None, None]:
         yield from run_store_rules(snapshot, [rule for rule in runnable if rule.store])
         on_rule(total - len(row_rules), total)
-        yield from run_row_rules(snapshot, row_rules, policy, as_of)
+        yield from run_row_rules(snapshot, row_rules, policy, as_of, leads)
         for rule in runnable:
             if rule.classifier:
                 from memaudit.policy.classifier import run_classifier

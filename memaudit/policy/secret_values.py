@@ -3,62 +3,85 @@
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from memaudit.policy.prefilter.patterns import prefilter_for
-from memaudit.policy.row.partitions import reading
-from memaudit.runtime.limits import budget
+from memaudit.policy.row.leads import Leads, find_leads, leads_in
+from memaudit.policy.row.partitions import reading, threads_for_batches
 from memaudit.runtime.parallel import spread
 from memaudit.snapshot.reader import Snapshot
 from memaudit.text.mask import recognised
-from memaudit.text.secrets import SECRET_FORMATS
-from memaudit.text.variants_column import with_variants
+from memaudit.text.secrets import SECRET_PATTERNS
 
-_PATTERNS = tuple(secret.pattern for secret in SECRET_FORMATS)
 # Hashes, and what repeats a row's `native_id` or names a write or a session.
 _DERIVED = ("sha256", "locator", "native_key", "memory_id", "write_id", "session_id", "call_id")
 # An id or a name has no room for a label. A token among them is known by its shape everywhere.
-_ONE_WORD = r"^[0-9A-Za-z_.-]*$"
+_BEYOND_ONE_WORD = r"[^0-9A-Za-z_.-]"
 _BATCH_BYTES = 16 * 2**20
-_BYTES_A_THREAD = 500 * 10**6
 
 
-def secret_values(snapshot: Snapshot) -> dict[str, str]:
-    """The kind of each value."""
-    parts = [snapshot.folder / part.path for part in snapshot.manifest.parts]
-    threads = max(1, min(budget().cores, budget().memory_bytes // _BYTES_A_THREAD))
+class _RowGroup(NamedTuple):
+    """Where there are leads, `text_rows` are the only rows whose `text` may hold a secret."""
+
+    part: Path
+    number: int
+    text_rows: list[int] | None
+
+
+def secret_values(snapshot: Snapshot, leads: Leads | None = None) -> dict[str, str]:
+    """The kind of each value. `leads` must have `SECRET_PATTERNS` among theirs."""
+    groups = _row_groups(snapshot, leads or find_leads(snapshot, SECRET_PATTERNS))
     values: dict[str, str] = {}
-    with closing(spread(_in_part, parts, snapshot.folder.parent, threads=threads)) as results:
+    case = snapshot.folder.parent
+    with closing(spread(_in_row_group, groups, case, threads=threads_for_batches())) as results:
         for found in results:
-            values = found | values
+            for value, kind in found.items():
+                values.setdefault(value, kind)
     return values
 
 
-def _in_part(part: Path) -> dict[str, str]:
+def _row_groups(snapshot: Snapshot, leads: Leads) -> Iterator[_RowGroup]:
+    is_secret = pl.col("pattern").is_in([*map(leads.patterns.index, SECRET_PATTERNS)])
+    for part in (snapshot.folder / part.path for part in snapshot.manifest.parts):
+        with reading(part):
+            metadata = pq.read_metadata(part)
+        pairs, stop = leads.by_part.get(part), 0
+        rows = None if pairs is None else pairs.filter(is_secret)["row"].unique().sort()
+        for number in range(metadata.num_row_groups):
+            start, stop = stop, stop + metadata.row_group(number).num_rows
+            own = None if rows is None else rows.filter((rows >= start) & (rows < stop)) - start
+            yield _RowGroup(part, number, None if own is None else own.to_list())
+
+
+def _in_row_group(group: _RowGroup) -> dict[str, str]:
     values: dict[str, str] = {}
-    for texts in _texts_of(part):
-        variants = with_variants(texts.to_frame("text").with_row_index("row"))
-        lines = prefilter_for(_PATTERNS).found_in(variants["text"])["line"]
-        for text in texts.gather(variants["row"].gather(lines).unique()).sort():
+    for texts in _texts_of(group):
+        rows = leads_in(texts.to_frame("text").with_row_index("row"), SECRET_PATTERNS)["row"]
+        for text in texts.gather(rows.unique()).sort():
             for value, kind in recognised(text).items():
                 values.setdefault(value, kind)
     return values
 
 
-def _texts_of(part: Path) -> Iterator[pl.Series]:
-    with reading(part), pq.ParquetFile(part) as file:
+def _texts_of(group: _RowGroup) -> Iterator[pl.Series]:
+    with reading(group.part), pq.ParquetFile(group.part) as file:
         names = [name for name in file.schema_arrow.names if not name.endswith(_DERIVED)]
-        for group in range(file.num_row_groups):
-            about = file.metadata.row_group(group)
-            rows = 1 + _BATCH_BYTES * about.num_rows // max(1, about.total_byte_size)
-            for batch in file.iter_batches(rows, [group], names):
-                found = [each for column in batch.columns for each in _strings(column)]
-                if found and len(texts := pl.concat(found, rechunk=True)):
-                    yield texts
+        if group.text_rows is not None:
+            names.remove("text")
+        if group.text_rows:
+            text = file.read_row_group(group.number, ["text"])["text"]
+            yield from _strings(text.take(group.text_rows).combine_chunks())
+        about = file.metadata.row_group(group.number)
+        rows = 1 + _BATCH_BYTES * about.num_rows // max(1, about.total_byte_size)
+        for batch in file.iter_batches(rows, [group.number], names):
+            filled = (column for column in batch.columns if column.null_count < len(column))
+            found = [each for column in filled for each in _strings(column)]
+            if found and len(texts := pl.concat(found, rechunk=True)):
+                yield texts
 
 
 def _strings(column: pa.Array) -> Iterator[pl.Series]:
@@ -70,8 +93,8 @@ def _strings(column: pa.Array) -> Iterator[pl.Series]:
     elif pa.types.is_list(kind) or pa.types.is_large_list(kind):
         yield from _strings(column.flatten())
     elif "string" in str(kind):
-        texts = pl.Series(pc.unique(column)).drop_nulls()
-        yield texts.filter(~texts.str.contains(_ONE_WORD))
+        texts = pl.Series(column)
+        yield texts.filter(texts.str.contains(_BEYOND_ONE_WORD)).unique()
     elif "binary" in str(kind):
         bodies = pc.unique(column).drop_null().to_pylist()
         yield pl.Series([body.decode(errors="replace") for body in bodies], dtype=pl.String)

@@ -5,6 +5,7 @@ from datetime import datetime
 import polars as pl
 
 from memaudit.policy.row.batch import evaluate_batches
+from memaudit.policy.row.candidates import leading_patterns, possible_probes
 from memaudit.policy.row.sql import compile_rule
 from memaudit.policy.schema.policy import Policy
 from memaudit.policy.schema.rule import Rule
@@ -62,7 +63,11 @@ def source_matches(
         "subject TEXT, rule_id TEXT, severity TEXT, detail TEXT, excerpt TEXT", "matched_parts"
     )
     if probes and snapshot.value(f"SELECT EXISTS (FROM {parts})"):
-        batches = snapshot.batches(_AS_ROWS.format(parts=parts), _BATCH_ROWS)
+        leading = leading_patterns(probes)
+        batches = (
+            (rows, possible_probes(rows.with_row_index("row"), leading))
+            for rows in snapshot.batches(_AS_ROWS.format(parts=parts), _BATCH_ROWS)
+        )
         for rule_id, _, matches in evaluate_batches(probes, as_of, batches):
             if len(matches):
                 rule = {"rule_id": pl.lit(rule_id), "severity": pl.lit(judging[rule_id].severity)}

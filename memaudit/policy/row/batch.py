@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from functools import cache, reduce
+from functools import reduce
 from operator import and_
 
 import polars as pl
@@ -25,28 +25,37 @@ _MAX_ROWS = 30_000
 _ADDRESS = r"^(?:https?://[\w./:~#-]+|[\w.+-]+@[\w.-]+)$"
 
 
-def evaluate_partition(probes: list[Probe], as_of: datetime, partition: Partition) -> list[Outcome]:
+def evaluate_partition(
+    probes: list[Probe], as_of: datetime, task: tuple[Partition, list[pl.DataFrame]]
+) -> list[Outcome]:
+    """The partition comes with the leads of each of its batches."""
+    partition, leads = task
+    batches = zip(partition.batches(), leads, strict=True)
     if partition.table != "fields":
-        return evaluate_batches(probes, as_of, partition.batches())
-    # A slot or a kind judges the memory. The findings count these matches, less the repeats.
-    probes = [probe for probe in probes if probe.prefilter]
-    outcomes = evaluate_batches(probes, as_of, partition.batches()) if probes else []
+        return evaluate_batches(probes, as_of, batches)
+    # The findings count these matches, less the repeats.
+    if not any(map(len, leads)):
+        return []
+    outcomes = evaluate_batches(probes, as_of, batches)
     return [Outcome(each.rule_id, {}, each.matches) for each in outcomes if len(each.matches)]
 
 
 def evaluate_batches(
-    probes: list[Probe], as_of: datetime, batches: Iterable[pl.DataFrame]
+    probes: list[Probe], as_of: datetime, batches: Iterable[tuple[pl.DataFrame, pl.DataFrame]]
 ) -> list[Outcome]:
-    """There is at least one batch, with the columns of `Partition.batches`."""
+    """There is at least one batch, with the columns of `Partition.batches`.
+
+    Beside each are its leads: the `possible_probes` among those with `leading_patterns`.
+    """
     rules = {probe.rule.id: probe.rule for probe in probes}
     outcomes = []
-    with _database().cursor() as db:
+    with sql.calculator() as db:
         db.execute(f"CREATE TEMP MACRO as_of() AS '{as_of.isoformat()}'::TIMESTAMPTZ")
         saved = []
-        for batch in batches:
+        for batch, leads in batches:
             rows = batch.with_row_index("row")
             outcomes += [_coverage(rule, rows) for rule in rules.values()]
-            few = candidates(rows, probes, _fired_without_pattern(db, rows, probes))
+            few = candidates(rows, probes, leads.vstack(_fired_without_pattern(db, rows, probes)))
             # A copy, which lets go of the batch.
             saved.append(with_context(pl.DataFrame(few.to_arrow())))
         # All together, since DuckDB compiles a pattern anew for every query.
@@ -56,12 +65,6 @@ def evaluate_batches(
                 counts = {"matched": len(matches), "passed": -len(matches)}
                 outcomes.append(Outcome(rule_id, counts, matches))
     return outcomes
-
-
-@cache
-def _database() -> sql.Connection:
-    """It holds no data, and runs each query on the thread that asks."""
-    return sql.connect().execute("SET threads = 1")
 
 
 def _select(db: sql.Connection, rows: pl.DataFrame, query: str) -> pl.DataFrame:
@@ -91,7 +94,8 @@ def _fired_without_pattern(
         for n, probe in enumerate(probes)
         if not probe.prefilter
     ]
-    if not queries:
+    # A slot or a kind judges the memory, and not its other fields.
+    if not queries or "field" in rows:
         return pl.DataFrame(schema={"row": pl.UInt32, "probe": pl.UInt32})
     return _select(db, rows, " UNION ALL ".join(queries))
 

@@ -2,26 +2,23 @@
 
 import polars as pl
 
-from memaudit.policy.prefilter.patterns import prefilter_for
+from memaudit.policy.row.leads import leads_in
 from memaudit.policy.row.sql import Probe
-from memaudit.text.variants_column import with_variants
 
 # Sums are rounded before they meet a threshold, so one that falls this short may still reach it.
 _SLACK = 1e-6
 
 
-def candidates(rows: pl.DataFrame, probes: list[Probe], fired: pl.DataFrame) -> pl.DataFrame:
+def candidates(rows: pl.DataFrame, probes: list[Probe], possible: pl.DataFrame) -> pl.DataFrame:
     """Those of the numbered `rows` that a rule may match, each with a list of `probes` to run.
 
-    `fired` pairs a `row` with each `probe` that has no pattern and fires on it.
+    `possible` pairs a `row` with each `probe` that may fire on it, of those that have no pattern
+    or a leading one.
     """
     signals = signal_table(probes)
-    weak = _weak(signals)
-    patterns = {n: probe.prefilter for n, probe in enumerate(probes) if probe.prefilter}
-    strong = _possible(rows, {n: each for n, each in patterns.items() if n not in weak})
-    possible = pl.concat([fired, strong])
     rows = rows[possible["row"].unique().sort()]
-    possible = pl.concat([possible, _possible(rows, {n: patterns[n] for n in weak & {*patterns}})])
+    weak = {n: pattern for n in sorted(_weak(signals)) if (pattern := probes[n].prefilter)}
+    possible = pl.concat([possible, possible_probes(rows, weak)])
     weights = pl.col("weight").filter(pl.col("order").is_first_distinct()).sum()
     to_run = (
         possible.join(signals, on="probe")
@@ -30,6 +27,19 @@ def candidates(rows: pl.DataFrame, probes: list[Probe], fired: pl.DataFrame) -> 
         .agg(probes="probe")
     )
     return rows.join(to_run, on="row")
+
+
+def leading_patterns(probes: list[Probe]) -> dict[int, str]:
+    """By the number of the probe. The others count only on a row that has one of these."""
+    weak = _weak(signal_table(probes)) if probes else set()
+    return {n: each.prefilter for n, each in enumerate(probes) if each.prefilter and n not in weak}
+
+
+def possible_probes(rows: pl.DataFrame, patterns: dict[int, str]) -> pl.DataFrame:
+    """Each `row`, with each `probe` whose pattern may be in some variant of its text."""
+    found = leads_in(rows, tuple(patterns.values()))
+    numbers = pl.Series(list(patterns), dtype=pl.UInt32)
+    return found.select("row", probe=numbers.gather(found["pattern"]))
 
 
 def signal_table(probes: list[Probe]) -> pl.DataFrame:
@@ -53,18 +63,4 @@ def _weak(signals: pl.DataFrame) -> set[int]:
     so_far = pl.col("weight").cum_sum().over("rule_id")
     return set(
         signals.sort("weight", "probe").filter(so_far < pl.col("threshold") - _SLACK)["probe"]
-    )
-
-
-def _possible(rows: pl.DataFrame, patterns: dict[int, str]) -> pl.DataFrame:
-    """Each `row`, with each `probe` whose pattern may be in some variant of its text."""
-    if rows.is_empty() or not patterns:
-        return pl.DataFrame(schema={"row": pl.UInt32, "probe": pl.UInt32})
-    variants = with_variants(rows.select("row", "text").drop_nulls())
-    found = prefilter_for(tuple(patterns.values())).found_in(variants["text"])
-    return pl.DataFrame(
-        {
-            "row": variants["row"].gather(found["line"]),
-            "probe": pl.Series(list(patterns), dtype=pl.UInt32).gather(found["pattern"]),
-        }
     )

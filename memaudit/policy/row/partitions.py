@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from memaudit.errors import MemauditError
 from memaudit.policy.schema.rule import ROW_COLUMNS
+from memaudit.runtime.limits import budget
 from memaudit.snapshot.reader import Snapshot, scan_parts
 from memaudit.snapshot.schema import TEXT_FIELD
 
@@ -19,6 +20,8 @@ from memaudit.snapshot.schema import TEXT_FIELD
 _BATCHES_A_PARTITION = 3
 _BATCH_BYTES = 32 * 2**20
 _BYTES_A_ROW = 150  # Besides its text.
+# Each thread holds a batch and its matches.
+_BYTES_A_THREAD = 500 * 10**6
 
 _NO_VALUE = pl.lit(None, pl.String)
 _COLUMNS: dict[str, dict[str, pl.Expr]] = {
@@ -64,13 +67,24 @@ class Partition(NamedTuple):
                     batch = batch.hstack(stored.select("extra").collect())
                 yield batch.rechunk()
 
+    def texts(self) -> pl.DataFrame:
+        """Each `text`, and its `row` in the part."""
+        start, stop = self.ranges[0].start, self.ranges[-1].stop
+        stored = scan_parts(self.table, [self.part]).select("text").slice(start, stop - start)
+        with reading(self.part):
+            return stored.collect().with_row_index("row", start)
 
-def partitions_of(snapshot: Snapshot) -> Iterator[Partition]:
+
+def partitions_of(snapshot: Snapshot, batches: int = _BATCHES_A_PARTITION) -> Iterator[Partition]:
     for table in _COLUMNS:
         for part in snapshot.parts(table):
             ranges = list(_ranges_of(part))
-            for first in range(0, len(ranges), _BATCHES_A_PARTITION):
-                yield Partition(table, part, ranges[first : first + _BATCHES_A_PARTITION])
+            for first in range(0, len(ranges), batches):
+                yield Partition(table, part, ranges[first : first + batches])
+
+
+def threads_for_batches() -> int:
+    return max(1, min(budget().cores, budget().memory_bytes // _BYTES_A_THREAD))
 
 
 def _ranges_of(part: Path) -> Iterator[range]:

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 from memaudit.policy.row.semantics import (
     SCORE_DECIMALS,
     host_test,
+    idle_rules,
     needed_columns,
-    policy_conditions,
 )
 from memaudit.policy.row.signals import pattern_note, secret_note, slot_note
 from memaudit.policy.schema.policy import Policy
@@ -80,12 +80,9 @@ class Judge:
     """
 
     def __init__(self, policy: Policy) -> None:
-        holds = policy_conditions(policy)
         self._slots = policy.slots
         self._rules = [(rule, needed_columns(rule)) for rule in policy.rules if rule.row]
-        self._idle = set(policy.disabled) | {
-            rule.id for rule in policy.rules if not all(holds.get(n, True) for n in rule.needs)
-        }
+        self._idle = idle_rules(policy)
         self._hosts = {
             None: None,
             "blocked": host_test("blocked", policy),

@@ -60,6 +60,13 @@ def policy_conditions(policy: Policy) -> dict[str, bool]:
     }
 
 
+def idle_rules(policy: Policy) -> set[str]:
+    """The ids of the rules that cannot run under this policy, whatever the store."""
+    holds = policy_conditions(policy)
+    unmet = {rule.id for rule in policy.rules if not all(holds.get(n, True) for n in rule.needs)}
+    return unmet | set(policy.disabled)
+
+
 def needed_columns(rule: Rule) -> list[str]:
     """A row that has no value in one of these is not assessed."""
     needed = {"text"} | {need.removeprefix("memories.") for need in rule.needs}

@@ -9,4 +9,5 @@ from memaudit.text.secrets.vendors import VENDOR_FORMATS
 # Specific formats come first: where two match the same characters, the earlier one names them.
 SECRET_FORMATS: tuple[SecretFormat, ...] = (*VENDOR_FORMATS, *LABELLED_FORMATS, TABLE_PASSWORD)
 
-ANY_SECRET_FORMAT: str = any_of(*(secret.pattern for secret in SECRET_FORMATS))
+SECRET_PATTERNS = tuple(secret.pattern for secret in SECRET_FORMATS)
+ANY_SECRET_FORMAT: str = any_of(*SECRET_PATTERNS)
