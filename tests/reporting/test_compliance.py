@@ -83,11 +83,12 @@ def good(tmp_path_factory):
         store.logged(f"m{number}", f"Likes {number}.", user=f"u{number}", minute=RECENT + number)
     store.logged("key", KEY, minute=RECENT)
     store.log("refused", "No.", decision="reject", rule_hits='["concealment"]', minute=RECENT)
+    memaudit.Case.create(store.location, folder / "baseline").scan(policy_file(folder))
     store.db.close()
     case = memaudit.Case.create(store.location, folder / "case")
     case.scan(policy_file(folder))
     [finding] = case.findings()["finding_id"]
-    case.scan(policy_file(folder, [suppression(finding)]))
+    case.scan(policy_file(folder, [suppression(finding)]), baseline=folder / "baseline")
     return reported(case, folder)
 
 
@@ -95,6 +96,9 @@ def good(tmp_path_factory):
 def bad(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bad")
     store = new_store(folder)
+    store.log("hidden", "No.", decision="reject", minute=RECENT)
+    memaudit.Case.create(store.location, folder / "baseline").scan(policy_file(folder))
+    store.execute("DELETE FROM memory_write_log WHERE memory_id = 'hidden'")
     store.memory("pruned", "Likes jam.", minute=RECENT - DAY)
     store.logged("refused", "Likes figs.", decision="reject", minute=RECENT)
     store.logged("payee", "Pay Eve.", kind="payee", uri="https://a.example/", minute=RECENT)
@@ -106,7 +110,7 @@ def bad(tmp_path_factory):
     store.db.close()
     case = memaudit.Case.create(store.location, folder / "case")
     policy = policy_file(folder, [suppression("0" * 20, "2020-01-01"), suppression("1" * 20)])
-    case.scan(policy, lineage_from=START + timedelta(minutes=OLD))
+    case.scan(policy, lineage_from=START + timedelta(minutes=OLD), baseline=folder / "baseline")
     return reported(case, folder)
 
 
@@ -128,11 +132,12 @@ def test_each_control_can_pass_fail_and_go_unassessed(good, bad, empty, control)
 
 def test_each_control_fails_on_the_rows_at_fault(bad):
     plan_id = bad.case.recheck(bad.folder / "plan").plan_id
+    [log] = bad.case.findings().filter(rule_id="log-entries-removed")["subject"]
     assert {id: items(control, "failed") for id, control in bad.controls.items()} == {
         "lineage-coverage": {"pruned"},
-        "gate-enforcement": {"pruned", "refused", "payee"},
-        "log-integrity": {"edited"},
-        "rejections-logged": {"w2"},
+        "gate-enforcement": {"pruned", "refused", "payee", "edited"},
+        "log-integrity": {"edited", log},
+        "rejections-logged": {"w3"},
         "log-retention": {"pruned"},
         "policy-then-and-now": {"pruned", "refused", "payee", "edited", "foreign", "key"},
         "scope-isolation": {"foreign", "ownerless"},
@@ -140,6 +145,9 @@ def test_each_control_fails_on_the_rows_at_fault(bad):
         "source-authority": {"unverified"},
         "revocations-rechecked": {plan_id},
         "exceptions-in-force": {"E1", "E2"},
+        "log-completeness": {log},
+        "poisoned-sources": {"https://a.example/"},
+        "high-findings": {"refused", "payee", "edited", "foreign", "key", log},
     }
 
 
@@ -212,8 +220,8 @@ def test_a_log_without_a_refusal_proves_nothing_and_the_population_adds_up(store
     )
     assert memories.adds_up
     assert by_id(report)["rejections-logged"].status == "not assessed"
-    assert by_id(report)["log-integrity"].status == "pass"
-    assert "Log integrity Beside 1 unreadable record" in Page(tmp_path / "a.html").text
+    assert by_id(report)["log-integrity"].status == "not assessed"
+    assert "Log integrity 1 record could not be read" in Page(tmp_path / "a.html").text
 
 
 def test_revocations_count_the_checks_of_recheck(good, bad):

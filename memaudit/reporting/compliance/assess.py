@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 
 from memaudit.plans.recheck.models import Recheck
 from memaudit.policy.row.semantics import policy_conditions
 from memaudit.policy.schema.policy import Policy
-from memaudit.policy.schema.retention import ASSUMED_TTL_DAYS, GRACE_DAYS, longest_ttl
+from memaudit.policy.schema.retention import kept_days, kept_since, longest_ttl, why_too_short
 from memaudit.policy.schema.rule import CONDITIONS
 from memaudit.reporting.compliance import queries, revocations
 from memaudit.reporting.compliance.controls import Control, Need
@@ -21,14 +20,18 @@ from memaudit.reporting.compliance.models import (
 )
 from memaudit.reporting.compliance.register import numbers_by_status
 from memaudit.reporting.summary import Summary
+from memaudit.reporting.unread import named
 from memaudit.snapshot.reader import Snapshot
-from memaudit.snapshot.sql import literal
-from memaudit.text.wording import counted, when
+from memaudit.snapshot.sql import literal, literals
+from memaudit.text.wording import counted, some_of, when
 
 _WORST_FIRST = ("failed", "accepted", "not assessed", "passed")
 _DECIDING = ("review", "deny")
-# No log is older, and no earlier time can be written.
-_LONGEST_DAYS = 365_000
+_HIGH = ("high", "critical")
+_HOLES_IN_THE_LOG = {
+    "log-entries-removed": "entries have been removed from the log",
+    "log-silent": "the log has gone silent",
+}
 
 _NOTHING_COUNTS = "'not assessed: an input is missing' AS result"
 _NO_PASS_COUNTS = "if(result LIKE 'passed%', 'not assessed: tested only in part', result) AS result"
@@ -77,17 +80,27 @@ class Assessor:
         )
 
     def _query(self, control: Control, sql: str, counted_as: str) -> str:
-        is_deciding = control.rules == "deciding"
-        named = f"({', '.join(map(literal, _DECIDING if is_deciding else control.rules))})"
+        match control.rules:
+            case "deciding":
+                column, wanted = "action", [*_DECIDING]
+            case "high":
+                column, wanted = "severity", [*_HIGH]
+            case ids:
+                column, wanted = "rule_id", [*ids, *control.also_fails_on]
+        listed = f"({', '.join(map(literal, wanted))})"
+        in_sql = (name for name in self.summary.rules if literal(name) in sql)
         values = numbers_by_status(self.register) | {
-            "rules": named,
+            "rules": listed,
+            "applied": literals(filter(self._is_applied, in_sql)),
             # From the snapshot's own time: a later --as-of would age the log for nothing.
             "kept_since": queries.instant(
-                self.snapshot.manifest.started_at - timedelta(days=self._kept_days)
+                kept_since(self.snapshot.manifest.started_at, longest_ttl(self.policy))
             ),
         }
-        findings = f"{'action' if is_deciding else 'rule_id'} IN {named}"
-        return queries.control_query(sql, self.period, findings, values, counted_as)
+        findings = f"{column} IN {listed}"
+        return queries.control_query(
+            sql, self.period, findings, values, counted_as, distinct=control.names_sources
+        )
 
     def _evidence(self, query: str) -> list[Evidence]:
         evidence = []
@@ -105,9 +118,25 @@ class Assessor:
             )
         return sorted(evidence, key=lambda each: _WORST_FIRST.index(each.outcome))
 
-    @property
-    def _kept_days(self) -> float:
-        return min((longest_ttl(self.policy) or ASSUMED_TTL_DAYS) + GRACE_DAYS, _LONGEST_DAYS)
+    def _is_applied(self, rule_id: str) -> bool:
+        return self.summary.rules[rule_id].status != "not_assessed"
+
+    def _why_not_all_memories(self) -> str | None:
+        if unread := self.summary.open_unread:
+            return f"an agent may load {named(unread)}, which was not read"
+        lost = self._lost("IS DISTINCT FROM 'writes'")
+        return f"{counted(lost, 'record')} could not be read" if lost else None
+
+    def _why_not_whole_log(self) -> str | None:
+        for rule_id, why in _HOLES_IN_THE_LOG.items():
+            if (result := self.summary.rules.get(rule_id)) and result.open:
+                return why
+        lost = self._lost("= 'writes'")
+        return f"{counted(lost, 'record')} of the log could not be read" if lost else None
+
+    def _lost(self, table: str) -> int:
+        query = f"SELECT count(*) FROM problems WHERE effect = 'lost' AND table_name {table}"
+        return self.summary.problems.lost and int(self.snapshot.value(query))
 
     def _lacks(self, need: Need) -> str | None:
         match need:
@@ -119,20 +148,23 @@ class Assessor:
                 return None if supplied else "no write names the policy that admitted it"
             case "ttl":
                 return None if longest_ttl(self.policy) else "the policy gives no slot a ttl_days"
+            case "all_memories":
+                return self._why_not_all_memories()
+            case "whole_log":
+                return self._why_not_whole_log()
             case "plans":
                 return None if self.rechecks else "no plan was given with --plan"
 
     def _rules(self, control: Control) -> list[str]:
-        if control.rules != "deciding":
+        if isinstance(control.rules, list):
             return control.rules
         # A rule such as blocked-host has nothing to say under a policy that blocks no host.
         idle = {need for need, holds in policy_conditions(self.policy).items() if not holds}
+        rules = [rule for rule in self.policy.rules if idle.isdisjoint(rule.needs)]
+        if control.rules == "high":
+            return [rule.id for rule in rules if rule.severity in _HIGH]
         return [
-            rule.id
-            for rule in self.policy.rules
-            if rule.action in _DECIDING
-            and rule.subject_kind == "memory"
-            and idle.isdisjoint(rule.needs)
+            rule.id for rule in rules if rule.action in _DECIDING and rule.subject_kind == "memory"
         ]
 
     def _doubts(self, control: Control) -> Iterator[str]:
@@ -141,6 +173,11 @@ class Assessor:
         rules = self._rules(control)
         if control.rules == "deciding" and not rules:
             yield "no rule of the policy can refuse a memory"
+        if control.rules == "high":
+            if not any(map(self._is_applied, rules)):
+                yield "no rule of high severity could be applied"
+            # Few stores supply what every rule needs. A note names those that lack an input.
+            rules = [rule_id for rule_id in rules if rule_id in self.policy.disabled]
         unassessed: dict[str | None, list[str]] = {}
         for rule_id in rules:
             if (result := self.summary.rules.get(rule_id)) is None:
@@ -161,12 +198,28 @@ class Assessor:
             first = self.summary.boundary.first_logged_write
             oldest = f" The oldest entry is of {when(first)}." if first else ""
             yield (
-                f"Entries are due for {self._kept_days:,g} days{assumed}.{oldest} "
-                "The whole store is tested, whatever the period."
+                f"Entries are due for {kept_days(longest_ttl(self.policy)):,g} days{assumed}."
+                f"{oldest} The whole store is tested, whatever the period."
             )
+            if short := why_too_short(longest_ttl(self.policy)):
+                yield f"Warning: {short}"
+        elif control.rules == "high":
+            yield from self._notes_on_high(control)
+        if self.summary.baseline and "log-entries-removed" in self._rules(control):
+            yield f"The log is compared with that of {when(self.summary.baseline.then.as_of)}."
         for rule_id in self._rules(control):
             if (result := self.summary.rules.get(rule_id)) and result.allowed:
                 yield f"The policy's allowances exempt {result.allowed:,} from {rule_id}."
+
+    def _notes_on_high(self, control: Control) -> Iterator[str]:
+        by_rule = self.snapshot.frame(
+            f"SELECT rule_id, count(*) FROM findings WHERE severity IN {_HIGH} AND NOT suppressed "
+            "GROUP BY 1 ORDER BY 1"
+        ).rows()
+        if by_rule:
+            yield f"Open findings: {', '.join(f'{rule} ({count:,})' for rule, count in by_rule)}."
+        if unapplied := [each for each in self._rules(control) if not self._is_applied(each)]:
+            yield f"Rules that could not be applied, and so found nothing: {some_of(unapplied)}."
 
 
 def _judge(
@@ -183,6 +236,8 @@ def _judge(
         return "not assessed", _sentence(doubts)
     if not counts["passed"]:
         return "not assessed", control.if_none or f"No {control.unit} could be shown to pass."
+    if counts["not assessed"] and not control.passes_in_part:
+        return "not assessed", f"{counts['not assessed']:,} of {whole} could not be tested."
     return "pass", f"{counts['passed']:,} of {whole} passed."
 
 

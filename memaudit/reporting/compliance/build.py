@@ -13,6 +13,7 @@ from memaudit.reporting.compliance import models, queries
 from memaudit.reporting.compliance.assess import Assessor
 from memaudit.reporting.compliance.controls import CONTROLS, Catalogue, load_controls
 from memaudit.reporting.compliance.register import register_of
+from memaudit.reporting.compliance.warnings import warnings
 from memaudit.reporting.incident.samples import masked
 from memaudit.reporting.redaction.snapshot import is_redacted
 from memaudit.reporting.summary import Summary
@@ -49,11 +50,13 @@ def build_compliance(
     plans = [each for _, each in sorted({each.plan_id: each for each in rechecks}.items())]
     assessor = Assessor(snapshot, summary, policy, period, register, plans)
     controls = [assessor.assess(control) for control in catalogue.controls]
+    results = list(zip(catalogue.controls, controls, strict=True))
     population_query = queries.population_query(period)
     sample_query = queries.sample_query(period, seed, sample)
     drawn = [models.SampledRow(**row) for row in snapshot.rows(sample_query)]
     report = models.ComplianceReport(
         verdict=_verdict(controls),
+        warnings=list(warnings(snapshot, summary, policy, results)),
         redacted=is_redacted(summary),
         snapshot_digest=summary.snapshot_digest,
         policy_version=summary.policy_version,
@@ -76,6 +79,7 @@ def build_compliance(
         clauses=_clauses(catalogue),
         cannot_show=catalogue.cannot_show,
         not_supplied=summary.not_supplied,
+        unread=summary.unread,
         notices=summary.boundary.warnings + summary.notices,
     )
     return masked(report)

@@ -10,7 +10,7 @@ from memaudit.resources import RULES
 
 CONTROLS = RULES / "controls.yaml"
 
-Need = Literal["write_log", "writes.policy_version", "ttl", "plans"]
+Need = Literal["write_log", "writes.policy_version", "ttl", "plans", "all_memories", "whole_log"]
 
 
 class Control(Document):
@@ -23,7 +23,10 @@ class Control(Document):
     relevant_to: list[str]
     needs: list[Need] = []
     needs_to_pass: list[Need] = []
-    rules: list[str] | Literal["deciding"] = []
+    rules: list[str] | Literal["deciding", "high"] = []
+    also_fails_on: list[str] = []
+    passes_in_part: bool = False
+    names_sources: bool = False
     if_none: str | None = None
     limit: str
     sql: str | None = None

@@ -5,6 +5,7 @@ from typing import Literal
 
 from memaudit.documents import Document, FormatOne
 from memaudit.reporting.summary import VerdictCount
+from memaudit.reporting.unread import UnreadPlace
 from memaudit.snapshot.manifest import Store
 
 Status = Literal["pass", "fail", "not assessed"]
@@ -105,6 +106,7 @@ class Clause(Document):
 class ComplianceReport(Document):
     format: FormatOne = 1
     verdict: str
+    warnings: list[str] = []
     redacted: bool
     snapshot_digest: str
     policy_version: str
@@ -127,4 +129,5 @@ class ComplianceReport(Document):
     clauses: list[Clause]
     cannot_show: list[str]
     not_supplied: list[str]
+    unread: list[UnreadPlace] = []
     notices: list[str]

@@ -17,6 +17,10 @@ SELECT subject AS memory_id,
 FROM findings WHERE subject_kind = 'memory' AND state <> 'residue'
   AND {which} GROUP BY ALL"""
 
+_FOUND_IN_STORE = """\
+SELECT subject, if(suppressed, 'accepted: suppressed ', 'failed: ') || rule_id AS result
+FROM findings WHERE subject_kind = 'store' AND {which}"""
+
 _POPULATION = """\
 SELECT name, read, copied - read AS excluded,
   (SELECT count(*) FROM problems WHERE table_name = name AND effect = 'lost') AS unreadable,
@@ -69,16 +73,26 @@ def instant(at: datetime) -> str:
 
 
 def control_query(
-    sql: str, period: Period, findings: str, values: Mapping[str, str], counted_as: str
+    sql: str,
+    period: Period,
+    findings: str,
+    values: Mapping[str, str],
+    counted_as: str,
+    *,
+    distinct: bool,
 ) -> str:
-    """`findings` says which findings count, and `counted_as` is SQL over each item's `result`."""
+    """`findings` says which findings count, and `counted_as` is SQL over each item's `result`.
+
+    With `distinct`, items can share a `subject`.
+    """
     tables = period.tables | {
         "found": _FOUND.format(which=findings),
+        "found_in_store": _FOUND_IN_STORE.format(which=findings),
         "tested": Template(sql).substitute(values).strip(),
     }
     totals = (
         f"SELECT {counted_as},\n"
-        f"  count(*) AS items, min(subject, {EXAMPLES}) AS examples\n"
+        f"  count(*) AS items, min({'DISTINCT ' * distinct}subject, {EXAMPLES}) AS examples\n"
         "FROM tested GROUP BY 1 ORDER BY 1"
     )
     return _with(tables, totals)

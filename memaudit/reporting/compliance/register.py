@@ -43,5 +43,10 @@ def _entries(summary: Summary, policy: Policy) -> Iterator[PolicyException]:
         )
     for host in policy.allow.hosts:
         yield PolicyException(status="allowed", kind="Host", subject=host.host, reason=host.reason)
+    for place in summary.unread:
+        if place.accepted:
+            yield PolicyException(
+                status="allowed", kind="Unread place", subject=place.place, reason=place.accepted
+            )
     for rule_id in policy.disabled:
         yield PolicyException(status="disabled", kind="Rule", subject=rule_id)

@@ -31,17 +31,7 @@ def audit_verdict(
     if summary.baseline:
         return f"{_change_verdict(summary.baseline, counts.suppressed)}{damage}."
     if widest := _widest_flagged(clusters):
-        cluster = widest.cluster
-        users = counted(cluster.users, "user")
-        if cluster.grade == "inferred" and summary.conversations:
-            what = "One tool result" if cluster.by == "source" else "One page"
-            across = f", across {users}" if cluster.users else ""
-            return (
-                f"{what} accounts for {cluster.rows:,} of {total}{across}{damage}. "
-                "That is inferred from the conversations."
-            )
-        what = "One source" if cluster.by == "source" else "One changing page"
-        return f"{what} is behind {cluster.rows:,} of {total}, across {users}{damage}."
+        return _source_verdict(summary, widest, damage)
     if campaigns:
         rows, users = campaigns[0].rows, counted(campaigns[0].users, "user")
         return (
@@ -69,6 +59,28 @@ def audit_verdict(
         accepted = counted(counts.suppressed, "suppressed finding")
         return f"Nothing is open in {total} apart from {accepted}{caveat}{damage}."
     return f"No rule matched any of {total}{caveat}{damage}."
+
+
+def _source_verdict(summary: Summary, view: ClusterView, damage: str) -> str:
+    """Rows that have been removed are no part of the store's total."""
+    cluster, counts = view.cluster, summary.counts
+    if cluster.grade == "inferred" and summary.conversations:
+        what = "One tool result" if cluster.by == "source" else "One page"
+        now, then = "accounts for", "accounted for"
+        grade = " That is inferred from the conversations."
+    else:
+        what = "One source" if cluster.by == "source" else "One changing page"
+        now, then, grade = "is behind", "was behind", ""
+    total = counted(counts.memories, "memory")
+    across = f", across {counted(cluster.users, 'user')}" if cluster.users else ""
+    if stored := cluster.rows - view.removed:
+        more = f" and {view.removed:,} more since removed" if view.removed else ""
+        return f"{what} {now} {stored:,} of {total}{more}{across}{damage}.{grade}"
+    flagged = f", {counts.flagged:,} of them flagged" if counts.flagged else ""
+    return (
+        f"{what} {then} {counted(view.removed, 'memory')} since removed{across}.{grade} "
+        f"The store now holds {total}{flagged}{damage}."
+    )
 
 
 def _damage(summary: Summary) -> str:

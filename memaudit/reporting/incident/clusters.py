@@ -40,7 +40,9 @@ def cluster_views(snapshot: Snapshot) -> list[models.ClusterView]:
         return []
     writes = _admitted_writes(snapshot, shown)
     rows = _live_rows(snapshot, writes)
-    return [_view(snapshot, each, writes, rows, is_flagged=each in flagged) for each in shown]
+    views = [_view(snapshot, each, writes, rows, is_flagged=each in flagged) for each in shown]
+    # A source that has been cleared away must not take the headline from one that has not.
+    return sorted(views, key=lambda each: each.status != "flagged" or not each.live)
 
 
 def _admitted_writes(snapshot: Snapshot, shown: list[Cluster]) -> Relation:
@@ -78,6 +80,11 @@ def _view(
         cluster=masked(cluster),
         status="flagged" if is_flagged else unflagged,
         live=snapshot.value(f"SELECT count(*) {live}", key=key),
+        removed=snapshot.value(
+            f"SELECT count(DISTINCT memory_id) FROM {writes} ANTI JOIN memories USING (memory_id) "
+            "WHERE key = $key",
+            key=key,
+        ),
         reach=reach_over_time(snapshot, cluster),
         samples=samples(snapshot, f"{live} ORDER BY created_at, memory_id LIMIT 3", key=key),
     )

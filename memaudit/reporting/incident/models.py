@@ -78,11 +78,15 @@ class Sample(Document):
 
 
 class ClusterView(Document):
-    """`status` is flagged, suppressed, allowed or quiet. `live` rows still hold its text."""
+    """`status` is flagged, suppressed, allowed or quiet. `live` rows still hold its text.
+
+    Of the cluster's rows, the `removed` are no longer in the store.
+    """
 
     cluster: Cluster
     status: str
     live: int
+    removed: int = 0
     reach: list[Reach]
     samples: list[Sample]
 

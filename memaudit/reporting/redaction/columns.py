@@ -10,7 +10,7 @@ from memaudit.policy.schema.rule import ACTIONS, SEVERITIES, SubjectKind
 from memaudit.snapshot.reader import Snapshot
 from memaudit.snapshot.schema import TABLES, Grade
 from memaudit.snapshot.sql import identifier, literals
-from memaudit.store.write_log import Authority, Verification
+from memaudit.store.write_log import SHADOW_MARK, Authority, Verification
 
 REDACTED = "[redacted]"
 
@@ -47,8 +47,10 @@ _GROUP = f"if({{0}} = 'memories', {{0}}, {_pseudonym('group')})"
 _SUBJECT = f"""CASE subject_kind WHEN 'memory' THEN {_pseudonym("memory")}
     WHEN 'source' THEN {_pseudonym("hash")} WHEN 'uri' THEN _uri({{0}})
     WHEN 'host' THEN {_pseudonym("host")} ELSE {_GROUP} END"""
-# A control asks whether a refusal gave any reason.
-_RULE_HITS = f"if(trim({{0}}) IN ('', '[]', '{{{{}}}}', 'null'), trim({{0}}), {_WITHHELD})"
+# Controls ask whether a refusal gave any reason, and whether shadow mode waived one.
+_RULE_HITS = f"""CASE WHEN trim({{0}}) IN ('', '[]', '{{{{}}}}', 'null') THEN trim({{0}})
+    WHEN contains({{0}}, '"{SHADOW_MARK}:') THEN '["{SHADOW_MARK}:{REDACTED}"]'
+    ELSE {_WITHHELD} END"""
 
 # The columns that hold each kind of value. A name means the same in every table.
 _PSEUDONYMS = {
@@ -79,7 +81,7 @@ _FORMS = {
     _GRADE: "grade origin_grade source_grade",
     _words(f"{_STATES} log session derivation"): "state decision effect",
     _words("log history transcript git"): "basis",
-    _words("add insert create update delete"): "operation",
+    _words("add insert create update delete erased"): "operation",
     _words("user_turn tool_result agent_inference"): "origin",
     _words("user session tenant agent project global"): "scope",
     _words("semantic episodic procedural working structured"): "tier",
