@@ -377,3 +377,19 @@ def test_no_headline_counts_removed_rows_against_those_that_are_left(app):
     app.poison("wxyz", "https://news.example/")
     app.audit()
     assert app.report.verdict == "One source is behind 4 of 6 memories, across 4 users."
+
+
+def test_entries_that_an_erasure_blanked_raise_no_alarm(later):
+    later.as_owner(
+        """
+        DELETE FROM memories WHERE user_id = 'zed';
+        UPDATE memory_write_log SET write_id = 'erased-' || log_sequence, memory_id = 'erased',
+            subject_user_id = NULL, actor_user_id = NULL, candidate_sha256 = NULL,
+            stored_sha256 = NULL, rule_hits = '["erased"]'
+        WHERE subject_user_id IN ('zed', 'bo')
+        """
+    )
+    assert removal(later, "bare") == "passed"
+    case = later.audit(baseline=later.folder / "whole")
+    assert later.report.summary.rules["log-entries-removed"].status == "passed"
+    assert not failing(case)
