@@ -281,7 +281,8 @@ controls:
   - id: poisoned-sources
     title: Poisoned sources
     objective: >-
-      No live memory came from a source that has a high finding, or took hostile text from a source.
+      No live memory came from a source that has a high finding, took hostile text from a source, or
+      was derived from one that did.
     unit: live memory
     relevant_to: [OWASP ASI06, NIST AI RMF MANAGE 4.1, SOC 2 CC7.2]
     needs_to_pass: [all_memories, whole_log]
@@ -290,10 +291,10 @@ controls:
       A page that reached few users with text that reads as a fact is flagged by no rule. The
       evidence names a memory by its source, where it has one.
     sql: |
-      WITH origins AS (
+      WITH RECURSIVE origins AS (
         SELECT memory_id, coalesce(page, source_sha256) AS source, grade,
           unnest([memory_id, source_sha256, page, host]) AS subject
-        FROM sources JOIN population USING (memory_id)
+        FROM sources LEFT JOIN memories USING (memory_id)
         WHERE decision = 'admit' AND NOT weak AND source NOT NULL
           AND (stored_sha256 = content_sha256) IS NOT false
       ), flagged AS (
@@ -307,8 +308,15 @@ controls:
           max(result || if(grade = 'recorded', '', ', inferred')) AS result,
           max((coalesce(result, ''), source))[2] AS source
         FROM origins LEFT JOIN flagged USING (subject) GROUP BY memory_id
+      ), heirs AS (
+        SELECT child_id, result, source FROM judged JOIN derivations ON parent_id = memory_id
+        WHERE result NOT NULL
+        UNION SELECT d.child_id, result, source FROM heirs JOIN derivations d ON parent_id = heirs.child_id
+      ), inherited AS (
+        SELECT child_id AS memory_id, max((result, source)) AS worst FROM heirs GROUP BY child_id
       )
-      SELECT coalesce(source, memory_id) AS subject, memory_id, coalesce(result, CASE
+      SELECT coalesce(if(worst[1] > coalesce(result, ''), worst[2], source), memory_id) AS subject,
+        memory_id, coalesce(greatest(result, worst[1]), CASE
         WHEN source IS NULL AND NOT from_tool THEN 'passed: not from a tool'
         WHEN source IS NULL THEN 'not assessed: no source on record'
         WHEN list_has_all($applied, if(is_recorded,
@@ -316,6 +324,7 @@ controls:
           THEN 'passed: its source is not flagged'
         ELSE 'not assessed: a rule on sources could not be applied' END) AS result
       FROM provenance SEMI JOIN population USING (memory_id) LEFT JOIN judged USING (memory_id)
+      LEFT JOIN inherited USING (memory_id)
       WHERE state = 'live'
 
   - id: high-findings

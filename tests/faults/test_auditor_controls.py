@@ -301,6 +301,10 @@ def test_a_refusal_that_shadow_mode_waived_fails_the_gate(app):
 def test_a_live_poisoning_fails_a_control_and_is_named(app, tmp_path):
     app.poison("abcde")
     app.poison("f", "https://news.example/")
+    [(parent,)] = app.db.execute("SELECT id FROM memories WHERE user_id = 'a'")
+    app.put("a", "Likes Quillpay.", "child", "agent_inference", parents=[parent])
+    app.put("a", "Pays by Quillpay.", "grandchild", "agent_inference", parents=["child"])
+    app.db.execute("DELETE FROM memories WHERE id IN (?, 'child')", [parent])
     case = app.audit()
     report = case.report(tmp_path / "a.md", kind="compliance")
     failed = {each.id: each.failed for each in report.controls if each.status == "fail"}

@@ -254,6 +254,11 @@ class Trace(Document):
     def is_rebuilt(self) -> bool:
         return are_rebuilt(self.writes)
 
+    @property
+    def standing(self) -> str:
+        """Its `coverage`, for a person. A log entry for someone else attributes nothing."""
+        return "owner changed" if self.integrity.owner_changed else self.coverage
+
 
 class Victim(Document):
     memory_id: str
