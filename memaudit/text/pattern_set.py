@@ -26,10 +26,10 @@ class PatternSet:
         found: set[str] = set()
         for patterns, together in self._groups:
             numbers = together and together.Match(data)
-            if numbers and len(patterns) in numbers:
-                found.update(patterns[number] for number in numbers if number < len(patterns))
-            else:
+            if not numbers or len(patterns) not in numbers:
                 found.update(each for each in patterns if regex.contains(each, text))
+            elif len(numbers) > 1:
+                found.update(patterns[number] for number in numbers if number < len(patterns))
         return found
 
 

@@ -100,6 +100,8 @@ class Judge:
             for text, form in variants_of(row.text).items()
             if (patterns := self._patterns.found_in(text))
         ]
+        # Most signals are ruled out by their pattern alone. None stands for those that have none.
+        possible = {None, *(pattern for each in variants for pattern in each.patterns)}
         hits, passed, not_assessed = [], [], []
         for rule, needed in self._rules:
             assert rule.row is not None
@@ -111,11 +113,11 @@ class Judge:
             fired = [
                 found
                 for signal in rule.row.signals
-                if _has_fields(columns, signal.fields)
+                if signal.pattern in possible
+                and _has_fields(columns, signal.fields)
                 and (found := self._test(signal, row, variants))
             ]
-            score = round(sum(each.signal.weight for each in fired), SCORE_DECIMALS)
-            if fired and score >= rule.row.threshold:
+            if fired and _score(fired) >= rule.row.threshold:
                 hits.append(Hit(rule.id, rule.severity, rule.action, _detail(fired)))
             else:
                 passed.append(rule.id)
@@ -165,7 +167,11 @@ def _as_in_a_snapshot(row: Row) -> dict[str, object]:
 
 
 def _has_fields(columns: dict[str, object], fields: dict[RowField, list[str]]) -> bool:
-    return all(columns[name] in values for name, values in fields.items())
+    return not fields or all(columns[name] in values for name, values in fields.items())
+
+
+def _score(fired: list[_Fired]) -> float:
+    return round(sum(each.signal.weight for each in fired), SCORE_DECIMALS)
 
 
 def _said(fired: _Fired) -> str:
