@@ -151,7 +151,8 @@ def test_each_control_fails_on_the_rows_at_fault(bad):
     }
 
 
-def test_the_printed_queries_give_the_printed_figures(bad, tmp_path):
+def test_the_printed_queries_give_the_printed_figures(bad, tmp_path, monkeypatch):
+    monkeypatch.setattr(markdown, "MAX_CHARACTERS", 100_000)
     since = START + timedelta(minutes=RECENT - 60)
     report = bad.case.report(tmp_path / "a.html", kind="compliance", since=since, sample=4)
     printed, ticket = Page(tmp_path / "a.html").text, markdown.render(report)
@@ -168,6 +169,15 @@ def test_the_printed_queries_give_the_printed_figures(bad, tmp_path):
     assert drawn == [row.memory_id for row in report.sample.rows]
     assert bad.case.query(report.population_query)["excluded"].to_list() == [1, 0]
     assert by_id(report)["lineage-coverage"].status == "pass"
+
+
+def test_a_full_ticket_drops_its_queries_before_its_warnings(bad):
+    ticket = markdown.render(bad.report)
+    assert len(ticket) <= markdown.MAX_CHARACTERS
+    assert "```sql" not in ticket
+    assert "the HTML and JSON reports have them" in ticket
+    assert all(markdown.inert(warning) in ticket for warning in bad.report.warnings)
+    assert len(bad.report.warnings) == 2
 
 
 def test_a_suppressed_finding_is_an_exception_and_not_a_pass(good):

@@ -36,7 +36,7 @@ def warnings(
 
 
 def _on_sources(result: ControlResult) -> Iterator[str]:
-    for row in result.evidence:
+    for row in sorted(result.evidence, key=lambda row: -row.items):
         if row.outcome == "failed":
             came = "may have come" if row.why.endswith(", inferred") else "came"
             among = "sources that include " if len(row.examples) == EXAMPLES else ""

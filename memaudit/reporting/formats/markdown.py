@@ -61,6 +61,7 @@ class _Room:
 
     characters: int
     items: int
+    is_ample: bool = False
 
     def finalize(self, value: object) -> Markup:
         if isinstance(value, Markup):
@@ -92,7 +93,14 @@ class _Room:
 
 
 # Tried in turn. A digest must fit whole in the last.
-_ROOMS = (_Room(500, 20), _Room(400, 10), _Room(300, 5), _Room(160, 3), _Room(80, 1))
+_ROOMS = (
+    _Room(500, 20, is_ample=True),
+    _Room(500, 20),
+    _Room(400, 10),
+    _Room(300, 5),
+    _Room(160, 3),
+    _Room(80, 1),
+)
 
 
 def write(content: Content) -> Iterator[bytes]:
