@@ -18,7 +18,7 @@ from memaudit.gate.recorder.bridge import bridged
 from memaudit.gate.recorder.catalog import sqlite_identity
 from memaudit.gate.recorder.database import ConflictError, Database, UnavailableError, decoded
 from memaudit.gate.recorder.store import Store, open_store, zone_of
-from memaudit.gate.recorder.write_log import EVIDENCE, Entry, evidence_entry, provenance_entry
+from memaudit.gate.recorder.write_log import Entry, evidence_entry, provenance_entry
 from memaudit.gate.recording import Outage, Recording, write_id_for
 from memaudit.gate.verdict import Assessor, Verdict
 from memaudit.gate.write import Write
@@ -27,7 +27,7 @@ from memaudit.lineage.evidence import Adapter, load_registry
 from memaudit.policy.load import load_policy
 from memaudit.resources import WRITE_LOG
 from memaudit.store import write_log
-from memaudit.store.mapping import load_mapping
+from memaudit.store.mapping import DECLARATION_FIELDS, load_mapping
 
 _OWNERS = {"subject_user_id": "user_id", "tenant_id": "tenant_id", "slot": "kind"}
 _FIELDS = ("user_id", "tenant_id", "kind", "tier", "scope")
@@ -267,7 +267,9 @@ def _frozen_evidence(db: Database, store: Store, held: Quarantined) -> Entry:
     for name, field in _OWNERS.items():
         if (given := store.spelled(db, field, getattr(candidate, field))) is not None:
             wanted[name] = given
-    logged = store.log.select(db, write_log.LOG, list(EVIDENCE), wanted, lock=db.as_of_now)
+    logged = store.log.select(
+        db, write_log.LOG, list(DECLARATION_FIELDS), wanted, lock=db.as_of_now
+    )
     if not logged or why_unattributable(candidate.provenance):
         raise quarantine.damaged(held.write_id)
-    return dict(zip(EVIDENCE, map(cells.as_text, logged[0]), strict=True))
+    return dict(zip(DECLARATION_FIELDS, map(cells.as_text, logged[0]), strict=True))

@@ -20,10 +20,17 @@ def when(instant: datetime | None) -> str:
     return f"{instant.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if instant else "an unknown time"
 
 
+def duration(seconds: float) -> str:
+    for unit, size in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if seconds >= 2 * size:
+            return counted(int(seconds // size), unit)
+    return counted(int(seconds), "second") if seconds >= 1 else "under a second"
+
+
 def some_of(names: Iterable[str]) -> str:
     """The first few, and how many others there are."""
     names = list(names)
-    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
     return (", ".join(names[:_NAMED]) or "none") + more
 
 

@@ -12,11 +12,11 @@ import polars as pl
 
 from memaudit.analysis.semantic.cache import VectorCache, key_of
 from memaudit.analysis.semantic.model import Encoder, encode_with
-from memaudit.analysis.semantic.notices import duration, notify
+from memaudit.analysis.semantic.notices import notify
 from memaudit.runtime.limits import budget
 from memaudit.runtime.parallel import spread
 from memaudit.runtime.progress import Progress
-from memaudit.text.wording import counted
+from memaudit.text.wording import counted, duration
 
 Matrix: TypeAlias = Any  # A NumPy array, whose types are only there with the extra.
 Batch: TypeAlias = tuple[Matrix, Matrix]  # Text numbers, and the vector of a passage of each.
@@ -97,11 +97,11 @@ def _estimate(missing: pl.DataFrame, cached: int, encoder: Encoder, cache: Vecto
     started = time.perf_counter()
     for start in range(0, len(by_length), 8):
         encoder.encode(by_length[start : start + 8])
-    seconds = (time.perf_counter() - started) * len(missing) / len(sample)
+    estimate = duration(max((time.perf_counter() - started) * len(missing) / len(sample), 1))
     notify(
         f"{encoder.activity} {counted(len(missing), 'passage')}"
         + (f" ({cached:,} more are cached)" if cached else "")
-        + f": about {duration(seconds)}{' on one machine like this' if budget().dask else ''}. "
+        + f": about {estimate}{' on one machine like this' if budget().dask else ''}. "
         + (
             "If stopped, the next run resumes."
             if cache.is_writable

@@ -5,9 +5,8 @@ from pathlib import Path
 from memaudit.cli.screens.next_steps import print_next_steps
 from memaudit.cli.terminal import GRADE_STYLES, heading, say, styled, table
 from memaudit.lineage.trace.models import Exposure, Payload, SharedTrace, Trace, Write
-from memaudit.lineage.trace.recalls import duration
 from memaudit.reporting.incident import advice
-from memaudit.text.wording import counted, when
+from memaudit.text.wording import counted, duration, some_of, when
 
 _TEXT_SHOWN = 4000
 _ROWS_SHOWN = 20
@@ -48,7 +47,7 @@ def print_trace(found: Trace, case: Path) -> None:
     for title, ids in (("Derived from", found.derived_from), ("Derived from it", found.derived)):
         if ids:
             heading(title)
-            say(_listed(ids), indent=2)
+            say(some_of(ids), indent=2)
     if found.payload:
         _payload(found.payload, is_candidate=bool(found.source.candidates))
     elif found.source.sha256:
@@ -220,7 +219,3 @@ def _quoted(text: str) -> None:
         say(f"│ {line}", indent=2)
     if len(text) > _TEXT_SHOWN:
         say(f"{counted(len(text) - _TEXT_SHOWN, 'more character')}: see --json", "dim", indent=2)
-
-
-def _listed(ids: list[str]) -> str:
-    return ", ".join(ids[:10]) + (f" and {len(ids) - 10:,} more" if len(ids) > 10 else "")

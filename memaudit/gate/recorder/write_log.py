@@ -11,8 +11,7 @@ from memaudit.gate.recorder.database import Database
 from memaudit.gate.write_checks import why_unattributable
 from memaudit.lineage.evidence import Adapter, declaration_for
 from memaudit.store import write_log
-
-EVIDENCE = ("evidence_authority", "evidence_verification", "evidence_version")
+from memaudit.store.mapping import DECLARATION_FIELDS
 
 _COPIED = (
     *("session_id", "turn_index", "actor_user_id", "tool_name", "tool_call_id", "source_uri"),
@@ -45,7 +44,7 @@ def evidence_entry(adapter: Adapter | None, provenance: Provenance | None) -> En
         return {}
     declared = declaration_for(adapter, provenance.definition_scope, provenance.definition)
     values = (declared.authority, declared.verification, declared.version)
-    return dict(zip(EVIDENCE, values, strict=True))
+    return dict(zip(DECLARATION_FIELDS, values, strict=True))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from memaudit.lineage.trace.models import Exposure, Load, Memory, Write
 from memaudit.snapshot.reader import Snapshot
-from memaudit.text.wording import counted, when
+from memaudit.text.wording import counted, duration, when
 
 LOADS_LISTED = 200
 
@@ -59,13 +59,6 @@ def exposure(snapshot: Snapshot, memory: Memory, writes: list[Write]) -> Exposur
         sessions=[Load(**row) for row in snapshot.rows(_LOADS + _SESSIONS, **given)],
         **totals,
     )
-
-
-def duration(seconds: float) -> str:
-    for unit, size in (("day", 86_400), ("hour", 3600), ("minute", 60)):
-        if seconds >= 2 * size:
-            return counted(int(seconds // size), unit)
-    return counted(int(seconds), "second") if seconds >= 1 else "under a second"
 
 
 def _seconds_between(start: datetime | None, end: datetime | None) -> float | None:

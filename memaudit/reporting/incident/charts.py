@@ -6,7 +6,7 @@ from typing import NamedTuple
 from memaudit.lineage.boundary.compute import Boundary
 from memaudit.lineage.clusters import Reach
 from memaudit.lineage.trace.models import Exposure, Load
-from memaudit.lineage.trace.recalls import duration
+from memaudit.text.wording import duration
 
 _TICKS = 8
 _DAY = 86_400

@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from memaudit.lineage.trace.recalls import duration
 from memaudit.plans.models import Plan
 from memaudit.plans.recheck.models import Recheck
 from memaudit.reporting.incident.models import Sample
 from memaudit.reporting.response.models import Answer, Counts, Effect, Milestone, Outcome, Source
 from memaudit.reporting.summary import Summary
 from memaudit.snapshot.schema import Grade
-from memaudit.text.wording import counted, when
+from memaudit.text.wording import counted, duration, when
 
 
 class Story(NamedTuple):
