@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self, overload
 import memaudit.preload  # noqa: F401
 from memaudit.analysis.search import Scope
 from memaudit.case import stages
-from memaudit.case.arguments import StrPath, as_path, as_strings, in_utc
+from memaudit.case.arguments import StrPath, as_path, as_stores, as_strings, in_utc
 from memaudit.case.custody.activity import logged, logs_calls
 from memaudit.case.explore import listings
 from memaudit.case.explore.query import run_query
@@ -33,6 +33,7 @@ from memaudit.snapshot.manifest import MANIFEST, Manifest, read_manifest, sha256
 if TYPE_CHECKING:
     import polars as pl
 
+    from memaudit.case.arguments import Stores
     from memaudit.case.custody.models import Seal, Verified
     from memaudit.case.report.write import Report
     from memaudit.connectors.ingest.times import DateOrder
@@ -44,8 +45,6 @@ if TYPE_CHECKING:
     from memaudit.reporting.summary import Summary
     from memaudit.retrofit.options_models import Retrofit
     from memaudit.runtime.progress import Progress
-
-    Stores = StrPath | Sequence[StrPath]
 
 Target = StrPath | BinaryIO | None
 
@@ -105,7 +104,7 @@ class Case:
             declared,
         )
         with folder.creating() as scratch:
-            acquire(as_strings(stores), folder.snapshot, scratch, options, progress)
+            acquire(as_stores(stores), folder.snapshot, scratch, options, progress)
         return cls(path)
 
     def verify(

@@ -14,7 +14,7 @@ from memaudit.case.folder import CaseFolder
 from memaudit.case.scan import scan_and_report, scan_request
 
 if TYPE_CHECKING:
-    from memaudit.case.api import Stores
+    from memaudit.case.arguments import Stores
     from memaudit.case.custody.models import Verified
     from memaudit.connectors.ingest.times import DateOrder
     from memaudit.reporting.incident.models import AuditReport

@@ -10,8 +10,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import polars as pl
+import pyarrow as pa
 
 from memaudit.connectors.claims import read_stores
+from memaudit.connectors.drivers.exports.frame import Frame, as_arrow
 from memaudit.connectors.drivers.sqlite.files import DisturbedError
 from memaudit.connectors.history.recalls import read_recalls
 from memaudit.connectors.history.secrets import secrets_as_residue
@@ -48,9 +50,11 @@ class Options:
 
 
 def acquire(
-    stores: Sequence[str], folder: Path, scratch: Path, options: Options, progress: Progress
+    given: Sequence[str | Frame], folder: Path, scratch: Path, options: Options, progress: Progress
 ) -> None:
     """Fill the empty `folder`. `scratch` holds private copies while they are read."""
+    # Up front, since a stream can be read only once and a second attempt may follow.
+    stores = [each if isinstance(each, str) else as_arrow(each) for each in given]
     if not stores:
         raise MemauditError("No store was given. Give the store's path or URL.")
     try:
@@ -71,7 +75,7 @@ def acquire(
 
 
 def _acquire(
-    stores: Sequence[str],
+    stores: Sequence[str | pa.Table],
     folder: Path,
     scratch: Path,
     options: Options,
@@ -90,7 +94,7 @@ def _acquire(
         workspace = Workspace(
             private, cleanup, intake.tree, options.systems, in_place, options.encoding
         )
-        places = list(dict.fromkeys(map(workspace.named, dict.fromkeys(stores))))
+        places = workspace.given(stores)
         read_stores(places, mapping, intake)
         if options.recalls:
             read_recalls(workspace.named(str(options.recalls)), intake)

@@ -6,9 +6,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
+from itertools import count
 from pathlib import Path
 
+import pyarrow as pa
+
 from memaudit.connectors.drivers.base import Database
+from memaudit.connectors.drivers.exports.frame import open_frame
 from memaudit.connectors.drivers.sqlite.database import SQLite, is_sqlite
 from memaudit.connectors.files.tree import Tree
 from memaudit.errors import MemauditError
@@ -70,9 +74,26 @@ class Workspace:
             raise MemauditError(f"{name} does not exist. Give the store's path or URL.")
         return self.place(path)
 
+    def given(self, stores: Sequence[str | pa.Table]) -> list["Place"]:
+        """Tables have no names, so they go by their order: `table`, `table_2`."""
+        numbers = count(1)
+        distinct = {each if isinstance(each, str) else id(each): each for each in stores}
+        found = (
+            self.named(each) if isinstance(each, str) else self._holding(each, next(numbers))
+            for each in distinct.values()
+        )
+        return list(dict.fromkeys(found))
+
+    def _holding(self, rows: pa.Table, number: int) -> "Place":
+        database = open_frame(rows, "table" if number == 1 else f"table_{number}", self.scratch)
+        self.cleanup.callback(database.close)
+        place = Place(database.location, self)
+        place.path, place.database = None, database
+        return place
+
 
 class Place:
-    """Has a `path` or a `url`. The URL may hold credentials; `name` never does."""
+    """A `path`, a `url` or a table. The URL may hold credentials; `name` never does."""
 
     def __init__(self, given: str, workspace: Workspace) -> None:
         self.workspace = workspace

@@ -261,7 +261,7 @@ def _recipe(database: Database, binding: Binding, evidence: list[Table], mapped:
     }
     if text[0].path:
         shared |= {"text_column": str(text[0].column), "text_path": text[0].path}
-    if isinstance(database, Export):
+    if isinstance(database, Export) and database.files():
         return ExportRecipe(path=database.location, format=database.driver, **shared).stored()
     shared["location"] = database.location
     shared["text_origins"] = [

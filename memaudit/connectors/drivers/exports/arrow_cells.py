@@ -1,6 +1,7 @@
 """Spells typed Arrow columns as the bytes that a driver yields. Nested values become JSON."""
 
 import json
+from collections.abc import Sequence
 from datetime import date, time
 from typing import Any
 
@@ -8,6 +9,11 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from memaudit.connectors.drivers.base import FAULT, MAX_RECORD_BYTES, POSITION, TOO_LARGE
+from memaudit.connectors.drivers.exports.export import BATCH_BYTES, BATCH_ROWS
+
+# A number in a list grows about so many times when it is spelled out.
+_GROWTH = 3
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 # Polars spells a number as Python's `json` does, but for these small ones.
 _RESPELLED = {
@@ -17,10 +23,31 @@ _RESPELLED = {
 }
 
 
+def rows_at_once(schema: pa.Schema, rows: int, size: int) -> int:
+    """How many of `rows`, which take `size` bytes, make one batch once they are spelled."""
+    size *= _GROWTH if any(map(pa.types.is_nested, schema.types)) else 1
+    return min(BATCH_ROWS, 1 + BATCH_BYTES * rows // max(1, size))
+
+
+def as_records(batch: pa.RecordBatch, names: Sequence[str], first: int) -> pa.Table:
+    """Numbered from `first`, with a fault on each that is too large."""
+    cells = [as_bytes(column) for column in batch.columns]
+    records = pa.table([*cells, positions(first, first + len(batch))], [*names, POSITION])
+    sizes = [pl.Series(each).bin.size().fill_null(0) for each in cells]
+    is_large = (sum(sizes[1:], sizes[0]) > MAX_RECORD_BYTES).to_arrow()
+    if not pc.any(is_large).as_py():
+        return records
+    return records.append_column(FAULT, pc.if_else(is_large, TOO_LARGE, None))
+
+
+def positions(start: int, end: int) -> pa.Array:
+    return pl.int_range(start, end, eager=True).to_arrow()
+
+
 def as_bytes(values: pa.Array) -> pa.Array:
     kind = values.type
     if pa.types.is_dictionary(kind):
-        return as_bytes(values.dictionary_decode())
+        return as_bytes(values.dictionary).cast(pa.binary()).take(values.indices)
     if isinstance(kind, pa.UuidType):
         return pa.array([each and str(each) for each in values.to_pylist()], pa.binary())
     if isinstance(kind, pa.BaseExtensionType):
