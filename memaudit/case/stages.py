@@ -79,7 +79,7 @@ def scanned(folder: CaseFolder, *, or_default: bool = False) -> Iterator[Scan]:
             remask_findings(snapshot, folder.findings)
             define_coverage(snapshot, summary.lineage_from)
             expose_policy(snapshot, policy)
-            snapshot.db.execute(f"CREATE VIEW verdicts AS {VERDICTS}")
+            snapshot.define("verdicts", VERDICTS)
             yield Scan(snapshot, policy, summary)
 
 

@@ -60,19 +60,18 @@ _BINDING = f"""
     declaration_version, bound_by, registry_sha256"""
 _EACH_SOURCE = "unnest(coalesce(nullif(list_distinct([s.sha256 FOR s IN sources]), []), [NULL]))"
 
-VIEWS = f"""
-CREATE VIEW write_evidence AS
+WRITE_EVIDENCE = f"""
 SELECT w.write_id, w.memory_id, w.written_at, w.decision, w.stored_sha256, w.source_sha256,
        {_BINDING}
 FROM (SELECT *, {_EACH_SOURCE} AS source_sha256 FROM writes) w
-LEFT JOIN evidence e ON {_SAME_SOURCE};
-
-CREATE VIEW memory_evidence AS
+LEFT JOIN evidence e ON {_SAME_SOURCE}
+"""
+MEMORY_EVIDENCE = f"""
 SELECT m.memory_id, m.state, m.kind, e.write_id, e.source_sha256, {_BINDING}
 FROM memories m LEFT JOIN (
     SELECT e.* FROM ({histories_of("SELECT memory_id FROM evidence")}) w
     JOIN evidence e ON {_SAME_WRITE} WHERE is_current
-) e USING (memory_id);
+) e USING (memory_id)
 """
 
 _COUNT = pl.Struct(dict.fromkeys(Declared.model_fields, pl.String()) | {"writes": pl.Int64()})

@@ -65,11 +65,11 @@ def create_views(snapshot: Snapshot) -> None:
     writes = snapshot.manifest.tables["writes"]
     names_every_owner = writes.filled.get("subject_user_id", 0) == writes.rows
     sources = _WRITE_SOURCES if names_every_owner else _WRITE_SOURCES_WITH_OWNERS
-    snapshot.db.execute(
-        f"{_MACROS} CREATE VIEW write_sources AS {sources};"
-        f"CREATE VIEW provenance AS {provenance.VIEW}"
-    )
-    snapshot.db.execute(declarations.VIEWS)
+    snapshot.db.execute(_MACROS)
+    snapshot.define("write_sources", sources)
+    snapshot.define("provenance", provenance.VIEW)
+    snapshot.define("write_evidence", declarations.WRITE_EVIDENCE)
+    snapshot.define("memory_evidence", declarations.MEMORY_EVIDENCE)
 
 
 def exists(snapshot: Snapshot, table: str) -> bool:

@@ -60,7 +60,7 @@ def evaluate(
     expose_policy(snapshot, policy)
     expose_stall(snapshot, stalled)
     expose_removed(snapshot, removed)
-    snapshot.db.execute(f"CREATE OR REPLACE VIEW logged_owners AS {LOGGED_OWNERS}")
+    snapshot.define("logged_owners", LOGGED_OWNERS)
 
     holds = _conditions(snapshot, policy)
     holds["write_log_ever"] = holds["write_log"] or stalled is not None

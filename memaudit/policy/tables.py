@@ -15,14 +15,14 @@ def expose_policy(snapshot: Snapshot, policy: Policy) -> None:
     snapshot.load("slots", pl.DataFrame(slots, schema=schema, orient="row"))
     blocked = _listed(policy.block, [each.host for each in policy.block.hosts], widely=True)
     allowed = host_listed("host", (each.host for each in policy.allow.hosts), with_subdomains=False)
-    snapshot.db.execute(
+    snapshot.db.execute(f"CREATE OR REPLACE MACRO allowed_host(host) AS coalesce({allowed}, false)")
+    snapshot.define(
+        "sources",
         f"""
-        CREATE OR REPLACE MACRO allowed_host(host) AS coalesce({allowed}, false);
-        CREATE OR REPLACE VIEW sources AS
         SELECT *, {blocked} AS blocked,
                {_listed(policy.allow, [], widely=False)} AND NOT blocked AS allowed
         FROM write_sources
-        """
+        """,
     )
 
 

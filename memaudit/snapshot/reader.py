@@ -22,6 +22,9 @@ from memaudit.snapshot.scratch import scratch_folder
 # The SQL name of a table or view. Working ones are unique, so only their holder can reach them.
 Relation = NewType("Relation", str)
 
+# On a smaller snapshot, sharing a query among threads takes longer than the query.
+_SHARED_FROM_BYTES = 100_000
+
 
 class Snapshot:
     """Use as a context manager. `also` adds views over Parquet files that lie beside it.
@@ -42,6 +45,8 @@ class Snapshot:
             cleanup.enter_context(explained(scratch or tempfile.gettempdir()))
             self._spill = cleanup.enter_context(scratch_folder(scratch))
             self.db = cleanup.enter_context(sql.connect(budgeted=True))
+            if sum(part.size for part in self.manifest.parts) < _SHARED_FROM_BYTES:
+                self.db.execute("SET threads = 1")
             self._create_views({name: path.resolve() for name, path in (also or {}).items()})
             self._cleanup = cleanup.pop_all()
 
@@ -106,6 +111,10 @@ class Snapshot:
         name = self._unique(label)
         self.db.execute(f"CREATE VIEW {name} AS {query}")
         return name
+
+    def define(self, name: str, query: str) -> None:
+        """A view of that name, in place of any other. DuckDB checks it only once it is used."""
+        self.db.execute(f"CREATE OR REPLACE VIEW {name} WITH (DEFER_BINDING) AS {query}")
 
     @contextmanager
     def temporary(self, rows: str | pl.DataFrame | pa.Table, label: str) -> Iterator[Relation]:
@@ -195,7 +204,7 @@ class Snapshot:
             f"AS {sql.identifier(column)}"
             for column, kind in types
         )
-        self.db.execute(f"CREATE VIEW {name} AS SELECT {columns} FROM {sql.read_parquet(paths)}")
+        self.define(name, f"SELECT {columns} FROM {sql.read_parquet(paths)}")
 
 
 def scan_parts(table: str, parts: list[Path]) -> pl.LazyFrame:

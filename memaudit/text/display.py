@@ -58,6 +58,8 @@ def reveal(text: str) -> str:
 
 def defang(text: str) -> str:
     """Rewrite links so that no terminal, mail client or viewer follows them."""
+    if ":" not in text and "www." not in text.lower():
+        return text
     return regex.replace(_SCHEME, _defang_scheme, regex.replace(_HOSTS, _defang_authority, text))
 
 

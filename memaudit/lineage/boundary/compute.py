@@ -113,16 +113,16 @@ def find_boundary(snapshot: Snapshot, declared: datetime | None = None) -> Bound
 
 def define_coverage(snapshot: Snapshot, lineage_from: datetime | None) -> None:
     instant = f"'{lineage_from.isoformat()}'" if lineage_from else "NULL"
-    snapshot.db.execute(
+    snapshot.db.execute(f"CREATE OR REPLACE MACRO lineage_from() AS {instant}::TIMESTAMPTZ")
+    snapshot.define(
+        "coverage",
         f"""
-        CREATE OR REPLACE MACRO lineage_from() AS {instant}::TIMESTAMPTZ;
-        CREATE OR REPLACE VIEW coverage AS
         SELECT *, CASE WHEN logged THEN 'attributed'
                        WHEN created_at IS NULL THEN 'undated'
                        WHEN created_at >= lineage_from() AND {_could_be_logged(snapshot)} THEN 'gap'
                        ELSE 'legacy' END AS class
         FROM provenance
-        """
+        """,
     )
 
 

@@ -98,6 +98,8 @@ def _masked(rule: Rule, matches: pl.DataFrame) -> pl.DataFrame:
 
 
 def _completed(snapshot: Snapshot, matches: Relation) -> Relation:
+    if not snapshot.value(f"SELECT count(*) FROM {matches}"):
+        return snapshot.keep(SCHEMA.empty_table(), "findings")
     own_hash = "coalesce(sha256(field_text), content_sha256)"
     texts = snapshot.view(
         f"SELECT * REPLACE ({own_hash} AS content_sha256) FROM {matches}", "texts"

@@ -104,10 +104,8 @@ def result_of(
 
 def expose_findings(snapshot: Snapshot, findings: Relation) -> None:
     """Give the findings their documented names, `findings` and `verdicts`."""
-    snapshot.db.execute(
-        f"CREATE OR REPLACE VIEW findings AS FROM {findings};"
-        f"CREATE OR REPLACE VIEW verdicts AS {VERDICTS}"
-    )
+    snapshot.define("findings", f"FROM {findings}")
+    snapshot.define("verdicts", VERDICTS)
 
 
 def write_findings(
