@@ -345,3 +345,14 @@ controls:
       FROM high UNION ALL
       SELECT memory_id, if(content_sha256 IS NULL, 'not assessed: no text', 'passed: none found')
       FROM memories ANTI JOIN high ON subject = memory_id WHERE state = 'live'
+
+  - id: erasures-rechecked
+    title: Erasures rechecked
+    objective: Nothing of a person who was erased is left in any place that was read.
+    unit: check
+    relevant_to: [GDPR Art. 17]
+    needs: [erasures]
+    needs_to_pass: [all_memories]
+    limit: >-
+      Only the erasures given are rechecked, by the person's id and the records linked to it. Their
+      name in another's text, free pages, backups and earlier cases are not searched.

@@ -366,16 +366,20 @@ class Case:
         until: datetime | None = None,
         exclude: str | Sequence[str] = (),
         delete: bool = False,
+        erase: bool = False,
         include_inferred: bool = False,
         model: str | None = None,
         everything: bool = False,
     ) -> Plan:
-        """Write a revocation plan into the new folder `path`. Nothing is run."""
+        """Write a revocation plan into the new folder `path`. Nothing is run.
+
+        With `erase`, it removes the one person in `users` from every place, and has no rollback.
+        """
         folder = Path(path)
         self._folder.check_output(folder)
         refuse_to_overwrite(folder, "a plan")
         with verifying(self._folder):
-            from memaudit.case.plan import write_plan
+            from memaudit.case.plan import write_erasure, write_plan
 
         request = as_request(
             sources=sources,
@@ -397,6 +401,8 @@ class Case:
             delete=delete,
             include_inferred=include_inferred,
         )
+        if erase:
+            return write_erasure(self._folder, folder, request)
         return write_plan(
             self._folder,
             folder,
@@ -404,12 +410,16 @@ class Case:
             lambda snapshot: SemanticSearch(snapshot, self.path, model, everything, silent).members,
         )
 
-    def recheck(self, plan: StrPath, *, accept_removals: bool = False) -> Recheck:
+    def recheck(
+        self, plan: StrPath, *, accept_removals: bool = False, accept_review: bool = False
+    ) -> Recheck:
         """Did the plan in the folder `plan` hold in this, a later snapshot of its store?"""
         from memaudit.case.plan import recheck_plan
 
         require_intact(self._folder)
-        return recheck_plan(self._folder, Path(plan), accept_removals=accept_removals)
+        return recheck_plan(
+            self._folder, Path(plan), accept_removals=accept_removals, accept_review=accept_review
+        )
 
     def diff(self, later: Case | StrPath, *, show_secrets: bool = False) -> pl.DataFrame:
         """The memories that were added, changed, removed or returned from this case to `later`."""

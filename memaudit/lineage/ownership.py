@@ -8,8 +8,13 @@ from uuid import UUID
 
 import re2
 
+from memaudit.errors import MemauditError
 from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.snapshot.sql import literal
+from memaudit.text.display import show
+from memaudit.text.mask import mask
+
+_TENANTS_NAMED = 5
 
 # Residue that waits for a decision: the gate's table, and an agent's pending writes.
 _IN_QUARANTINE = "(place IN ('memory_quarantine', 'pending')) IS true"
@@ -37,7 +42,7 @@ class Owned(NamedTuple):
 
 def is_id(column: str, given: str) -> str:
     """SQL for whether `column` has this id: exactly, or for a UUID in any of its spellings."""
-    if (uuid := _as_uuid(given)) is None:
+    if (uuid := as_uuid(given)) is None:
         return f"({column} = {literal(given)})"
     spellings = (str(uuid), uuid.hex, uuid.urn, f"{{{uuid}}}", rf"\x{uuid.hex}")
     return (
@@ -55,7 +60,7 @@ def same_id(first: str, second: str) -> str:
     return f"({first} = {second} OR ({one} = {other} AND {one} <> ''))"
 
 
-def _as_uuid(given: str) -> UUID | None:
+def as_uuid(given: str) -> UUID | None:
     return UUID(found[1]) if (found := _UUID.fullmatch(given)) else None
 
 
@@ -76,9 +81,29 @@ def tenants_of(snapshot: Snapshot, user: str) -> list[str]:
     return list({canonical(tenant): tenant for tenant in found["tenant_id"]}.values())
 
 
+def choose_tenant(snapshot: Snapshot, user: str, tenant: str | None) -> tuple[str | None, int]:
+    """The person's tenant, and the number of others that have the same user id."""
+    for option, given in (("--user", user), ("--tenant", tenant)):
+        if given is not None and (not given.strip() or not _is_unicode(given)):
+            raise MemauditError(f"{option} is blank or not UTF-8. Give the id as the store has it.")
+    tenants = tenants_of(snapshot, user)
+    if tenant is None and len(tenants) > 1:
+        named = ", ".join(show(mask(each), 60, one_line=True) for each in tenants[:_TENANTS_NAMED])
+        raise MemauditError(
+            f"This user id is in {len(tenants):,} tenants ({named}), and may be several people. "
+            "Choose one with --tenant."
+        )
+    tenant = next(iter(tenants), None) if tenant is None else tenant
+    return tenant, sum(canonical(each) != canonical(tenant or "") for each in tenants)
+
+
+def _is_unicode(text: str) -> bool:
+    return text.encode(errors="replace").decode() == text
+
+
 def canonical(given: str) -> str:
     """The same for every spelling of one id."""
-    return str(_as_uuid(given) or given)
+    return str(as_uuid(given) or given)
 
 
 def define_user(snapshot: Snapshot, user: str, tenant: str | None, *, is_shared: bool) -> None:
@@ -87,7 +112,7 @@ def define_user(snapshot: Snapshot, user: str, tenant: str | None, *, is_shared:
     `_link` is null in another tenant, where the same id is someone else.
     """
     spellings = {user, json.dumps(user)[1:-1], json.dumps(user, ensure_ascii=False)[1:-1]}
-    if uuid := _as_uuid(user):
+    if uuid := as_uuid(user):
         spellings |= {str(uuid), uuid.hex, rf"\x{uuid.hex}"}
     any_spelling = "|".join(map(re2.escape, sorted(spellings | {quote(user, safe="")})))
     token = f"(?i)(?:^|{_NOT_IN_A_WORD}|{_ESCAPE})(?:{any_spelling})(?:$|{_NOT_IN_A_WORD})"

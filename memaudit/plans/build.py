@@ -5,7 +5,7 @@ import json
 
 from memaudit.plans import impact
 from memaudit.plans.models import REASONS, ForReview, Group, LikelySource, Plan, Selector
-from memaudit.plans.renderers import Renderers, render
+from memaudit.plans.renderers import Renderers, apart, render
 from memaudit.plans.renderers.base import Content
 from memaudit.plans.select.request import Filters, Request
 from memaudit.plans.select.selection import Selection, is_for
@@ -30,7 +30,8 @@ def build_plan(
     revoke = targets["memory_id"].to_list()
     identity = json.dumps([snapshot.digest, request.delete, revoke])
     plan_id = hashlib.sha256(identity.encode()).hexdigest()[:16]
-    scripts = list(render(renderers, snapshot, targets, copies, plan_id, delete=request.delete))
+    rendered = render(renderers, snapshot, targets, copies, plan_id, delete=request.delete)
+    scripts = list(apart(rendered))
     methods = [each.method for each in scripts]
     indicators = impact.indicators(snapshot, selection.source_writes)
     own = impact.own_indicators(snapshot, request, selection)

@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from pydantic import Field
+
 from memaudit.documents import Document, FormatOne
 from memaudit.snapshot.schema import Grade
 
@@ -90,6 +92,14 @@ REASONS = {
 }
 # The rows for review that --include-inferred would revoke.
 AWAITING_OPT_IN = ("inferred_source", "inferred_session", "inferred_derived")
+# Why an erasure lists a record of somebody else's. Of several reasons, the earliest wins.
+SPARED = {
+    "no_tenant": "It has their user id, and names no tenant.",
+    "derived": "It was derived from a memory of theirs.",
+    "written_with": "It was written by them, for them or in their session.",
+    "recalled": "A memory of theirs was loaded into it.",
+    "mention": "It mentions their id.",
+}
 
 
 def codes_for(disposition: Disposition) -> list[str]:
@@ -172,6 +182,55 @@ class SecretToRotate(Document):
     kinds: list[str]
 
 
+class Place(Document):
+    place: str
+    records: int
+
+
+class Spared(Document):
+    """A record that is not the person's alone. `place` says what kind of thing has this `id`."""
+
+    place: str
+    id: str
+    code: str
+    reason: str
+
+
+class ManualStep(Document):
+    place: str
+    does: str
+    sessions: list[str] = []
+    locators: list[str] = []
+
+
+class Identifiers(Document):
+    """By these a recheck knows a record that names no owner. `sources` are hashes."""
+
+    memories: list[str] = []
+    sessions: list[str] = []
+    sources: list[str] = []
+
+
+class Part(Document):
+    location: str
+    system: str
+
+
+class Erasure(Document):
+    """`is_shared`: another tenant has the same user id. The last three say what was read."""
+
+    user: str
+    tenant: str | None
+    is_shared: bool
+    identifiers: Identifiers
+    found: list[Place]
+    by_hand: list[ManualStep]
+    spared: list[Spared]
+    parts: list[Part]
+    tables: list[str]
+    not_supplied: list[str]
+
+
 class Plan(Document):
     format: FormatOne = 1
     plan_id: str
@@ -196,6 +255,7 @@ class Plan(Document):
     restorable: list[Restorable]
     revoke: list[str]
     review: list[ForReview]
+    erasure: Erasure | None = Field(default=None, exclude_if=lambda erasure: erasure is None)
 
     @property
     def awaiting_opt_in(self) -> int:

@@ -18,6 +18,16 @@ Role = Literal[
     "write_id",
     "record",
     "position",
+    # The rest are for blanking a log's entry.
+    "sequence",
+    "written_at",
+    "decision",
+    "operation",
+    "origin",
+    "policy_version",
+    "rule_hits",
+    "candidate_sha256",
+    "stored_sha256",
 ]
 
 
@@ -32,6 +42,8 @@ class KeyedTable(Document):
     holds: str
     columns: dict[str, str]
     primary_key: list[str] = []
+    not_null: list[str] = []
+    generated: list[str] = []
     keys: dict[Role, Origins] = {}
     blank: dict[str, int | None] = {}
     id_prefix: str = ""  # What the snapshot puts before the memory ids that it has.

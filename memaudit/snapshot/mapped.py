@@ -11,6 +11,7 @@ class Details(Document):
 
     defaults: dict[str, str] = {}
     collations: dict[str, str] = {}
+    not_null: list[str] = []
     # SQLite's statements for the table's indexes and triggers, by name.
     attached: dict[str, str] = {}
     is_view: bool = False

@@ -36,6 +36,9 @@ WRITE_KEY = ("position", "write_id", "memory_id", "written_at", "stored_sha256")
 # In `fields`, the name of what was parsed or unpacked from the memory's own text.
 TEXT_FIELD = "(text)"
 
+# In the `extra` of residue, the id of a point in a collection that holds no memories.
+POINT_ID = "point_id"
+
 _CONTENT = {"text": TEXT, "text_bytes": BYTES, "content_sha256": TEXT}
 
 TABLES: dict[str, pa.Schema] = {

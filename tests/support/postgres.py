@@ -48,7 +48,7 @@ def running(programs=None):
     """`programs` is the bin folder of a server other than the installed one."""
     if not (find_spec("psycopg") and find_spec("adbc_driver_postgresql")):
         unavailable("the `postgres` and `test` extras are not installed")
-    programs = programs or _programs()
+    programs = programs or installed_programs()
     # PostgreSQL refuses to run as root.
     user = "nobody" if os.geteuid() == 0 else None
     with tempfile.TemporaryDirectory() as folder:
@@ -78,7 +78,7 @@ def running(programs=None):
             run("pg_ctl", "-m", "immediate", "stop")
 
 
-def _programs():
+def installed_programs():
     # Debian keeps the server's programs off the PATH.
     found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [shutil.which("initdb")]
     if not found[-1]:

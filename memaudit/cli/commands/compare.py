@@ -14,14 +14,21 @@ from memaudit.cli.outcome import DONE, FAILED, INCOMPLETE
     is_flag=True,
     help="List other rows that were removed, without failing. For a busy store.",
 )
+@click.option(
+    "--accept-review",
+    is_flag=True,
+    help="After an erasure, list others' records that point to the person, without failing.",
+)
 @options.resources
 @options.as_json
-def recheck(plan: str, case: str, accept_removals: bool, as_json: bool) -> int:
+def recheck(plan: str, case: str, accept_removals: bool, accept_review: bool, as_json: bool) -> int:
     """Check that a plan held in a later snapshot."""
     from memaudit.cli import terminal
     from memaudit.cli.screens.compare import print_recheck
 
-    found = options.open_case(case).recheck(plan, accept_removals=accept_removals)
+    found = options.open_case(case).recheck(
+        plan, accept_removals=accept_removals, accept_review=accept_review
+    )
     (terminal.print_json if as_json else print_recheck)(found)
     if found.unreadable:
         return INCOMPLETE

@@ -14,6 +14,9 @@ from memaudit.cli import options
     "--delete", is_flag=True, help="Remove rows even where they could be marked as revoked."
 )
 @click.option(
+    "--erase", is_flag=True, help="Remove one --user from every place. There is no rollback."
+)
+@click.option(
     "-o",
     "--output",
     metavar="PLAN",

@@ -7,7 +7,7 @@ import polars as pl
 from memaudit.analysis.diff import CHANGES
 from memaudit.case.api import Case
 from memaudit.cli.terminal import heading, message, say, styled, table
-from memaudit.plans.recheck.models import Recheck, Residue
+from memaudit.plans.recheck.models import Erased, Recheck, Residue
 from memaudit.text.display import show
 from memaudit.text.wording import counted, when
 
@@ -21,13 +21,15 @@ def print_recheck(found: Recheck) -> None:
     say(f"Plan {found.plan_id} of {when(found.planned_at)}, as of {when(found.snapshot_at)}", "dim")
     say()
     table((styled(check.result, _RESULT_STYLES), check.says) for check in found.checks)
-    _listed("Still live", [(each,) for each in found.targets.still_live])
-    _listed("Edited since the plan, and live", [(each,) for each in found.targets.edited])
-    _listed(
+    if found.erasure:
+        _print_erased(found.erasure)
+    print_listed("Still live", [(each,) for each in found.targets.still_live])
+    print_listed("Edited since the plan, and live", [(each,) for each in found.targets.edited])
+    print_listed(
         "Other rows removed (on a busy store, --accept-removals accepts them)",
         [(row.memory_id, row.state, _owner(row.user_id)) for row in found.removed],
     )
-    _listed(
+    print_listed(
         "New writes from the plan's sources",
         [
             (row.memory_id, row.written_at, row.source_uri or row.source_sha256, row.grade)
@@ -38,9 +40,13 @@ def print_recheck(found: Recheck) -> None:
         ("Returned", found.returned),
         ("Live copies that the plan left alone", found.copies_left),
     ):
-        _listed(title, [(r.memory_id, _owner(r.user_id), f"text of {r.text_of}") for r in copies])
-    _listed("Left live, though of the same inferred origin", [(each,) for each in found.left_live])
-    _listed(
+        print_listed(
+            title, [(r.memory_id, _owner(r.user_id), f"text of {r.text_of}") for r in copies]
+        )
+    print_listed(
+        "Left live, though of the same inferred origin", [(each,) for each in found.left_live]
+    )
+    print_listed(
         "Copies that the agent can still retrieve",
         [
             (each.place, counted(each.records, "record"), _owners(each), each.retrieved_by)
@@ -48,21 +54,21 @@ def print_recheck(found: Recheck) -> None:
         ],
         _PLACES_ON_SCREEN,
     )
-    _listed(
+    print_listed(
         "Residue of the targets",
         [(each.place, counted(each.records, "record"), _owners(each)) for each in found.residue],
         _PLACES_ON_SCREEN,
     )
-    _listed(
+    print_listed(
         f"Still in {counted(len(found.threads), 'conversation')}: resuming one brings it back",
         [(t.session_id, _owner(t.user_id), counted(t.events, "event")) for t in found.threads],
     )
-    _listed(
+    print_listed(
         "The targets were not found in these places",
         [(place,) for place in found.not_found_in],
         _PLACES_ON_SCREEN,
     )
-    _listed(
+    print_listed(
         "Not searched, though an agent may load them",
         [(place,) for place in found.not_read],
         _PLACES_ON_SCREEN,
@@ -71,6 +77,17 @@ def print_recheck(found: Recheck) -> None:
     say(f"Not supplied, so not searched: {'; '.join(found.not_supplied)}.", "dim")
     for notice in found.notices:
         say(notice, "yellow")
+
+
+def _print_erased(found: Erased) -> None:
+    for title, rows in {
+        "Left of theirs": [(each.records, each.place) for each in found.left],
+        "Records of others that point to them": [(e.place, e.id, e.reason) for e in found.spared],
+        "Records with no owner": [(each.records, each.place) for each in found.ownerless],
+        "Searched": [(place,) for place in found.searched],
+        "Not searched": [(place,) for place in found.not_searched],
+    }.items():
+        print_listed(title, rows, _PLACES_ON_SCREEN)
 
 
 def print_diff(found: pl.DataFrame, limit: int | None) -> None:
@@ -103,7 +120,7 @@ def print_diff_caveats(earlier: Case, later: Case) -> None:
             )
 
 
-def _listed(title: str, rows: Sequence[Sequence[object]], most: int = _ON_SCREEN) -> None:
+def print_listed(title: str, rows: Sequence[Sequence[object]], most: int = _ON_SCREEN) -> None:
     if rows:
         heading(title)
         table(rows[:most])

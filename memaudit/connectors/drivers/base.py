@@ -93,7 +93,8 @@ class Database(ABC):
 
         `keys` are named by `catalog.Role`. Note a table before one that it refers to.
         """
-        if table is None or table.details.is_view:
+        # A virtual table counts as a view.
+        if table is None or (table.details.is_view and holds != "full_text"):
             return
         given = {
             role: [Origin(column=own)] if isinstance(own, str) else own
@@ -106,6 +107,8 @@ class Database(ABC):
             holds=holds,
             columns=table.columns,
             primary_key=list(table.primary_key),
+            not_null=table.details.not_null,
+            generated=list(table.generated),
             keys={
                 role: [each.model_dump(exclude_none=True) for each in own]
                 for role, own in given.items()

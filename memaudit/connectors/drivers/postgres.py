@@ -39,7 +39,7 @@ _CATALOG = """
 SELECT n.nspname::text AS schema, c.relname::text AS name, pg_table_is_visible(c.oid) AS visible,
        a.attname::text AS column, format_type(a.atttypid, a.atttypmod) AS type,
        array_position(k.conkey, a.attnum) AS key_rank,
-       coalesce(to_jsonb(a) ->> 'attgenerated', '') <> '' AS generated,
+       coalesce(to_jsonb(a) ->> 'attgenerated', '') <> '' AS generated, a.attnotnull AS not_null,
        c.relkind IN ('v', 'm', 'f') AS is_view
 FROM pg_class c
 JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -158,7 +158,10 @@ class Postgres(base.Database):
             columns = {row["column"]: row["type"] for row in rows}
             generated = tuple(row["column"] for row in rows if row["generated"])
             primary_key = tuple(each for _, each in key)
-            details = Details(is_view=rows[0]["is_view"])
+            details = Details(
+                not_null=[row["column"] for row in rows if row["not_null"]],
+                is_view=rows[0]["is_view"],
+            )
             tables[name] = Table(name, path, columns, primary_key, generated, details=details)
         return tables
 

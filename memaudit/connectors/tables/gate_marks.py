@@ -11,8 +11,12 @@ from memaudit.text.wording import counted, some_of
 _FIELDS = ("write_id", "subject_user_id", "rule_hits", "classifier")
 # An entry that still has one of these was not erased, whatever its mark says.
 _PERSONAL = ("subject_user_id", "actor_user_id", "source_uri", "candidate_sha256", "stored_sha256")
-# Where the log's checks want a value, an erasure leaves a placeholder.
-_PLACEHOLDERS = ("memory_id", "native_id", "source_sha256")
+# Where a log wants a value, an erasure leaves its mark or zeros. This matches them in hex.
+_PLACEHOLDER = f"^(?:{ERASED_MARK.encode().hex()}|(?:00|30|2d)+)$"
+_BLANKED = (
+    *_PERSONAL,
+    *("memory_id", "native_id", "source_sha256", "tenant_id", "session_id", "tool_call_id"),
+)
 _OUTAGE_EFFECTS = {"fail": "failed", "continue": "went on unlogged"}
 _RULES_NAMED = 5
 
@@ -56,12 +60,13 @@ class GateMarks:
 
     def _blanked(self, rows: pl.DataFrame, is_erased: pl.Series) -> pl.DataFrame:
         for name in rows.schema.keys() & _PERSONAL:
-            is_erased &= rows[name].is_null()
+            value = rows[name].cast(pl.Binary).bin.encode("hex")
+            is_erased &= value.str.contains(_PLACEHOLDER).fill_null(True)
         marks = columns.as_text(rows["rule_hits"].filter(is_erased))
         self._erased.update(marks.str.extract('"plan:([0-9a-f]{16})"'))
         operation = rows.get_column("operation", default=rows["rule_hits"].clear(len(rows)))
         return rows.with_columns(
-            *(rows[name].set(is_erased, None) for name in _PLACEHOLDERS if name in rows),
+            *(rows[name].set(is_erased, None) for name in _BLANKED if name in rows),
             operation=operation.cast(pl.Binary).set(is_erased, ERASED_MARK.encode()),
         )
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from memaudit.connectors.vectors.points import Points
 from memaudit.snapshot import sql
+from memaudit.snapshot.schema import POINT_ID
 
 _TEXT_KEYS = ("data", "text", "page_content", "document", "content", "memory", "body", "chunk")
 _FIELDS = {
@@ -98,11 +99,12 @@ SELECT memory_id, id AS native_id, container, text, locator,
             ELSE nullif(payload, '{}') END AS extra
 FROM records WHERE role <> 'auxiliary' AND NOT superseded
 """
-_NOT_MEMORIES = """
+_NOT_MEMORIES = f"""
 SELECT CASE WHEN superseded THEN memory_id END AS memory_id,
        CASE WHEN superseded THEN 'superseded row' ELSE name END AS place,
        text, user_id_in(payload) AS user_id, tenant_id_in(payload) AS tenant_id, locator,
-       payload AS extra
+       CASE WHEN superseded THEN payload
+            ELSE json_merge_patch(payload, json_object('{POINT_ID}', id))::TEXT END AS extra
 FROM records r
 WHERE role = 'auxiliary' AND key IS NOT NULL OR superseded AND text IS NOT NULL AND NOT EXISTS (
     FROM records live

@@ -68,15 +68,11 @@ def recheck(
     doubts = require_same_store(snapshot, plan, planned)
     live = hash_normalised_text(snapshot, changes.LIVE_TEXTS)
     copies = changes.live_copies(snapshot, planned, live)
-    companions = snapshot.keep(
-        pl.DataFrame({"id": list(_companion_ids(folder))}, {"id": pl.String}), "companions"
-    )
+    companions = companions_of(snapshot, folder)
 
     fates = changes.target_fates(snapshot, planned, live, companions)
     targets = Targets(**dict(fates.group_by("fate").agg("memory_id").rows()))
-    missing = changes.removed_rows(snapshot, planned, companions, plan.snapshot_at)
-    removed = [Removal(**row) for row in _masked(missing.remove("is_expected").drop("is_expected"))]
-    expected = [row["memory_id"] for row in _masked(missing.filter("is_expected"))]
+    removed, expected = removals(snapshot, plan, planned, companions)
     written = changes.new_writes(snapshot, planned, plan.snapshot_at)
     writes = [NewWrite(**row) for row in _masked(written)]
     returned = _copies(snapshot, copies, "is_new")
@@ -127,6 +123,21 @@ def recheck(
         not_read=list(not_read),
         notices=[*doubts, *verdicts.on_weak_writes([row["memory_id"] for row in _masked(weak)])],
     )
+
+
+def companions_of(snapshot: Snapshot, folder: Path) -> Relation:
+    ids = pl.DataFrame({"id": list(_companion_ids(folder))}, {"id": pl.String})
+    return snapshot.keep(ids, "companions")
+
+
+def removals(
+    snapshot: Snapshot, plan: Plan, planned: PlannedState, companions: Relation
+) -> tuple[list[Removal], list[str]]:
+    """The other rows that are gone, and those of them that the plan takes with its targets."""
+    missing = changes.removed_rows(snapshot, planned, companions, plan.snapshot_at)
+    removed = [Removal(**row) for row in _masked(missing.remove("is_expected").drop("is_expected"))]
+    expected = [row["memory_id"] for row in _masked(missing.filter("is_expected"))]
+    return removed, expected
 
 
 def _left_live(snapshot: Snapshot, plan: Plan, planned: PlannedState) -> list[str]:

@@ -3,12 +3,25 @@
 from datetime import datetime
 from typing import Literal
 
+from pydantic import Field
+
 from memaudit.documents import Document, FormatOne
+from memaudit.plans.models import Place, Spared
 
 
 class Check(Document):
     name: Literal[
-        "targets", "other_rows", "new_writes", "returned", "retrievable", "readable", "same_source"
+        "targets",
+        "other_rows",
+        "new_writes",
+        "returned",
+        "retrievable",
+        "readable",
+        "same_source",
+        "person",
+        "review",
+        "ownerless",
+        "supplied",
     ]
     result: Literal["passed", "failed", "accepted", "not assessed"]
     says: str
@@ -75,6 +88,16 @@ class Thread(Document):
     locator: str | None
 
 
+class Erased(Document):
+    """What is `left` of the person, and what is somebody else's or nobody's, but may be of them."""
+
+    left: list[Place]
+    spared: list[Spared]
+    ownerless: list[Place]
+    searched: list[str]
+    not_searched: list[str]
+
+
 class Recheck(Document):
     format: FormatOne = 1
     plan_id: str
@@ -99,3 +122,4 @@ class Recheck(Document):
     not_supplied: list[str]
     not_read: list[str] = []
     notices: list[str]
+    erasure: Erased | None = Field(default=None, exclude_if=lambda erasure: erasure is None)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
@@ -86,13 +86,30 @@ def write_planned_state(
         map(_masked, snapshot.batches(marks, _BATCH_ROWS)),
         snapshot.batches(events, _BATCH_ROWS),
     )
-    systems = sorted({store.system for store in snapshot.manifest.stores})
     header = Header(
         plan_id=plan_id,
-        systems=systems,
+        systems=_systems(snapshot),
         watches=watches,
         had_retrievable=snapshot.value(f"SELECT EXISTS (FROM {copies.rows})"),
     )
+    _write(batches, header, path)
+
+
+def write_other_rows(snapshot: Snapshot, plan_id: str, erased: Relation, path: Path) -> None:
+    """For an erasure, which may keep no hash of the person's text: only the rows that it spares."""
+    others = f"""
+        SELECT 'other' AS role, memory_id, left(content_sha256, 4) AS content_sha256, expires_at
+        FROM memories ANTI JOIN {erased} USING (memory_id) WHERE state = 'live'
+        """
+    header = Header(plan_id=plan_id, systems=_systems(snapshot), watches=[])
+    _write(map(_masked, snapshot.batches(others, _BATCH_ROWS)), header, path)
+
+
+def _systems(snapshot: Snapshot) -> list[str]:
+    return sorted({store.system for store in snapshot.manifest.stores})
+
+
+def _write(batches: Iterable[pl.DataFrame], header: Header, path: Path) -> None:
     schema = _SCHEMA.with_metadata({"memaudit": header.model_dump_json()})
     with (
         pq.ParquetWriter(

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from types import ModuleType
@@ -63,8 +63,9 @@ def render(
     plan_id: str,
     *,
     delete: bool,
+    erase: bool = False,
 ) -> Iterator[Rendered]:
-    """One set of scripts per kind of store. The first has the plain names, such as revoke.sql."""
+    """One set of scripts per kind of store. They share names until they are set `apart`."""
     recipes = snapshot.manifest.recipes
     by_renderer: dict[Renderer, dict[str, Recipe]] = {}
     for container in sorted(targets["container"].unique()) or list(recipes)[:1]:
@@ -72,17 +73,23 @@ def render(
         renderer = renderer_for(renderers, recipe) or manual.render
         by_renderer.setdefault(renderer, {})[container] = recipe
     store_of = dict(homes(snapshot.manifest).rows())
-    taken: set[str] = set()
-    parts = itertools.count(2)
     numbers: Counter[str] = Counter()
     for renderer, own in by_renderer.items():
         rows = targets.filter(pl.col("container").is_in(list(own)))
         stores = {store_of.get(container) for container in own}
-        for rendered in renderer(Job(snapshot, plan_id, own, rows, copies, delete, numbers)):
+        job = Job(snapshot, plan_id, own, rows, copies, delete, numbers, erase)
+        for rendered in renderer(job):
             if len(stores) == 1 and not rendered.method.store:
                 method = rendered.method.model_copy(update={"store": next(iter(stores))})
                 rendered = replace(rendered, method=method)
-            if taken & rendered.files.keys():
-                rendered = rendered.inside(f"part-{next(parts)}")
-            taken |= rendered.files.keys()
             yield rendered
+
+
+def apart(scripts: Iterable[Rendered]) -> Iterator[Rendered]:
+    """The first set has the plain names, such as revoke.sql. One that clashes gets a folder."""
+    taken: set[str] = set()
+    parts = itertools.count(2)
+    for each in scripts:
+        rendered = each.inside(f"part-{next(parts)}") if taken & each.files.keys() else each
+        taken |= rendered.files.keys()
+        yield rendered

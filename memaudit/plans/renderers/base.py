@@ -36,6 +36,7 @@ class Job:
     """`recipes` are by container. `targets` has the columns of `memories`, by `memory_id`.
 
     `copies` are what the agent could still retrieve of the plan's targets: see `Copies.rows`.
+    To `erase` a person, they are all their `residue`, and the script is told to save nothing.
     """
 
     snapshot: Snapshot
@@ -45,6 +46,7 @@ class Job:
     copies: Relation
     delete: bool
     _numbers: Counter[str]
+    erase: bool = False
 
     def only(self, containers: Iterable[str]) -> Self:
         recipes = {name: self.recipes[name] for name in containers}

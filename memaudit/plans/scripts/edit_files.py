@@ -57,7 +57,10 @@ def revoke(run: whole_files.Run) -> Iterator[whole_files.Outcome]:
             try:
                 locks.enter_context(_locked(run, name))
                 state = _state(run, name, saved)
-                without(name, state.original, frozenset(cuts[name]))
+                if not run.erases or not state.done:
+                    without(name, state.original, frozenset(cuts[name]))
+                elif cuts[name].keys() - state.done:
+                    raise spans.RefusalError("it was erased in part. Plan again")
                 states[name] = state
             except spans.RefusalError as why:
                 # A topic and its index line go together, or not at all.
@@ -124,7 +127,8 @@ def _replace(run: whole_files.Run, name: str, state: State, content: bytes | Non
     entry = {
         "file": name,
         "path": str(state.path),
-        "original": base64.b64encode(state.original).decode(),
+        # An erasure notes only that the file is done, so that it can be run twice.
+        "original": "" if run.erases else base64.b64encode(state.original).decode(),
         "after": whole_files.digest(content),
         "done": sorted(state.done),
         "modified_ns": state.path.stat().st_mtime_ns,

@@ -1,6 +1,7 @@
 """The part of revoke.py and rollback.py that is the same for every store.
 
 Each record is saved before it is touched, so a run that was cut short can be repeated or undone.
+An erasure saves nothing.
 """
 
 from __future__ import annotations
@@ -43,8 +44,10 @@ def main(open_store: Callable[[Json], Store], *, undo: bool = False) -> int:
     if saved.resolve().is_relative_to(PLAN):
         parser.error("--saved must lie outside the plan: it may hold secrets")
     try:
-        step = roll_back if undo else revoke
-        counts = Counter(report(step(open_store(settings), saved, arguments.apply)))
+        store, apply = open_store(settings), arguments.apply
+        kept = None if settings.get("erase") else saved
+        outcomes = roll_back(store, saved, apply) if undo else revoke(store, kept, apply)
+        counts = Counter(report(outcomes))
     except Exception as error:
         return stopped(error)
     summarise(counts, apply=arguments.apply)
@@ -91,7 +94,7 @@ def default_saved(settings: Json) -> Path:
     return Path(state, "memaudit", f"{name}.jsonl")
 
 
-def revoke(store: Store, saved: Path, apply: bool) -> Iterator[tuple[Json, str]]:
+def revoke(store: Store, saved: Path | None, apply: bool) -> Iterator[tuple[Json, str]]:
     copies = PLAN / "copies.jsonl"  # Other records that would hand the targets' text back.
     targets = itertools.chain(
         lines(PLAN / "targets.jsonl"), lines(copies) if copies.exists() else ()
@@ -100,7 +103,7 @@ def revoke(store: Store, saved: Path, apply: bool) -> Iterator[tuple[Json, str]]
         found = [(target, store.inspect(target)) for target in batch]
         ready = [(target, record) for target, record in found if not isinstance(record, str)]
         yield from ((target, f"skipped: {why}") for target, why in found if isinstance(why, str))
-        if apply and ready:
+        if apply and ready and saved:
             append(saved, ({"target": target, "saved": record} for target, record in ready))
         for target, record in ready:
             if apply:

@@ -31,6 +31,7 @@ class Run:
         settings = runner.settings_with(arguments)
         self.files: dict[str, Json] = settings["files"]
         self.apply: bool = arguments.apply
+        self.erases = bool(settings.get("erase"))
         self.output: Path | None = getattr(arguments, "output", None)
         self.saved: Path = arguments.saved or runner.default_saved(settings)
         self.folder = Path(arguments.store or settings["location"])
@@ -84,7 +85,7 @@ def main(step: Callable[[Run], Iterable[Outcome]], *, has_output: bool = False) 
     except Exception as error:
         return runner.stopped(error)
     runner.summarise(counts, apply=run.apply)
-    if run.apply and run.saved.exists():
+    if run.apply and run.saved.exists() and not run.erases:
         print(f"A rollback needs {run.saved}.")
     return 1 if counts["refused"] else 0
 

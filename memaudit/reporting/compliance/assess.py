@@ -50,7 +50,7 @@ class Assessor:
         missing = [why for need in control.needs if (why := self._lacks(need))]
         doubts = list(self._doubts(control))
         if control.sql is None:
-            query, evidence = None, revocations.evidence_of(self.rechecks)
+            query, evidence = None, revocations.evidence_of(self._rechecks(control), control)
         else:
             counted_as = _NOTHING_COUNTS if missing else _NO_PASS_COUNTS if doubts else "result"
             query = self._query(control, control.sql, counted_as)
@@ -154,6 +154,12 @@ class Assessor:
                 return self._why_not_whole_log()
             case "plans":
                 return None if self.rechecks else "no plan was given with --plan"
+            case "erasures":
+                has_one = any(each.erasure for each in self.rechecks)
+                return None if has_one else "no plan made with --erase was given with --plan"
+
+    def _rechecks(self, control: Control) -> list[Recheck]:
+        return [each for each in self.rechecks if each.erasure or "erasures" not in control.needs]
 
     def _rules(self, control: Control) -> list[str]:
         if isinstance(control.rules, list):
@@ -187,12 +193,12 @@ class Assessor:
         for why, ids in unassessed.items():
             others = f" and {counted(len(ids) - 1, 'other')}" if ids[1:] else ""
             yield f"the rule {ids[0]}{others} could not be applied ({why})"
-        if control.sql is None and not all(map(revocations.is_conclusive, self.rechecks)):
+        if control.sql is None and not all(map(revocations.is_conclusive, self._rechecks(control))):
             yield "a plan has no targets, or may not be of this whole store"
 
     def _notes(self, control: Control) -> Iterator[str]:
         if control.sql is None:
-            yield from revocations.notes_on(self.rechecks)
+            yield from revocations.notes_on(self._rechecks(control))
         elif "$kept_since" in control.sql:
             assumed = "" if longest_ttl(self.policy) else ", assuming a TTL of a year"
             first = self.summary.boundary.first_logged_write

@@ -10,11 +10,13 @@ from memaudit.resources import RULES
 
 CONTROLS = RULES / "controls.yaml"
 
-Need = Literal["write_log", "writes.policy_version", "ttl", "plans", "all_memories", "whole_log"]
+Need = Literal[
+    "write_log", "writes.policy_version", "ttl", "plans", "erasures", "all_memories", "whole_log"
+]
 
 
 class Control(Document):
-    """`sql` gives a `subject` and a `result` for each `unit`. Only the recheck has none."""
+    """`sql` gives a `subject` and a `result` for each `unit`. Only the rechecks have none."""
 
     id: str
     title: str

@@ -16,6 +16,7 @@ from markupsafe import Markup
 from memaudit.documents import Document
 from memaudit.errors import MemauditError
 from memaudit.reporting.compliance.models import ComplianceReport
+from memaudit.reporting.erasure import ErasureReport
 from memaudit.reporting.formats.content import Content
 from memaudit.reporting.formats.cover import SIGNED_WITH, SIGNERS, Fact
 from memaudit.reporting.incident import charts
@@ -44,6 +45,7 @@ _PAGES: dict[type[Document], str] = {
     TraceReport: "trace.html",
     SharedTraceReport: "trace_together.html",
     PlanReport: "plan.html",
+    ErasureReport: "erasure.html",
     RetrofitReport: "retrofit.html",
 }
 _CUT = Markup('<span class="cut">… [cut from {:,} characters]</span>')

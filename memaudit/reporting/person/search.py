@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memaudit.errors import MemauditError
 from memaudit.lineage.current_write import histories_of
-from memaudit.lineage.ownership import Owned, canonical, define_user, find_owned, tenants_of
+from memaudit.lineage.ownership import (
+    Owned,
+    choose_tenant,
+    define_user,
+    find_owned,
+)
 from memaudit.snapshot.reader import Relation, Snapshot
-from memaudit.text.display import show
 from memaudit.text.mask import mask
-
-_TENANTS_NAMED = 5
 
 _ITEM_COLUMNS = """
 place TEXT, link TEXT, memory_id TEXT, write_id TEXT, session_id TEXT, state TEXT, kind TEXT,
@@ -37,10 +38,7 @@ class PersonRecords(NamedTuple):
 
 def find_person(snapshot: Snapshot, user: str, tenant: str | None = None) -> PersonRecords:
     """Needs `findings`. This reads text, so it comes before redaction, which covers its result."""
-    for option, given in (("--user", user), ("--tenant", tenant)):
-        if given is not None and (not given.strip() or not _is_unicode(given)):
-            raise MemauditError(f"{option} is blank or not UTF-8. Give the id as the store has it.")
-    tenant, other_tenants = _choose_tenant(snapshot, user, tenant)
+    tenant, other_tenants = choose_tenant(snapshot, user, tenant)
     define_user(snapshot, user, tenant, is_shared=other_tenants > 0)
     owned = find_owned(snapshot)
     items = snapshot.create(_ITEM_COLUMNS, "person_items")
@@ -60,19 +58,6 @@ def find_person(snapshot: Snapshot, user: str, tenant: str | None = None) -> Per
         vector_files=len(list((snapshot.folder.parent / "cache").glob("vectors-*/*"))),
     )
     return PersonRecords(items, totals)
-
-
-def _choose_tenant(snapshot: Snapshot, user: str, tenant: str | None) -> tuple[str | None, int]:
-    """The person's tenant, and the number of others that have the same user id."""
-    tenants = tenants_of(snapshot, user)
-    if tenant is None and len(tenants) > 1:
-        named = ", ".join(show(mask(each), 60, one_line=True) for each in tenants[:_TENANTS_NAMED])
-        raise MemauditError(
-            f"This user id is in {len(tenants):,} tenants ({named}), and may be several people. "
-            "Choose one with --tenant."
-        )
-    tenant = next(iter(tenants), None) if tenant is None else tenant
-    return tenant, sum(canonical(each) != canonical(tenant or "") for each in tenants)
 
 
 def _their_text(owned: Owned) -> Iterator[str]:
@@ -215,7 +200,3 @@ def _totals(owned: Owned) -> str:
         ) AS findings,
         $vector_files AS vector_files
     """
-
-
-def _is_unicode(text: str) -> bool:
-    return text.encode(errors="replace").decode() == text

@@ -22,13 +22,14 @@ NOT_NAMED = "MEM0_HISTORY_DB is not set"
 
 class History:
     def __init__(self, settings: Json) -> None:
+        self.erases = bool(settings.get("erase"))  # An entry would repeat the text.
         # The snapshot's history does not belong to a store that is somewhere else.
         path = os.environ.get("MEM0_HISTORY_DB") or (
             None if settings["store"] else settings.get("history")
         )
         if path and not Path(path).is_file():
             raise FileNotFoundError(f"{path} is missing. Name it in MEM0_HISTORY_DB")
-        if not path:
+        if not (path or self.erases):
             print("Set MEM0_HISTORY_DB to have this logged in mem0's history.", file=sys.stderr)
         self.is_named = bool(path)
         self.db = sqlite3.connect(path or ":memory:", isolation_level=None)
@@ -36,7 +37,7 @@ class History:
         atexit.register(self.db.close)
 
     def log(self, key: object, event: str, payload: Json, old: str | None, new: str | None) -> None:
-        if not self.is_named:
+        if self.erases or not self.is_named:
             return
         row = {
             "memory_id": str(key),

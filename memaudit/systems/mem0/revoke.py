@@ -9,6 +9,7 @@ from pathlib import Path
 from memaudit.plans.renderers import apis, exports, nosql
 from memaudit.plans.renderers.base import Caveats, Job, Rendered
 from memaudit.snapshot.recipes import ExportRecipe
+from memaudit.snapshot.schema import POINT_ID
 from memaudit.systems.chroma import revoke as chroma
 from memaudit.systems.chroma.recipe import ChromaRecipe
 from memaudit.systems.mem0.recipe import (
@@ -49,7 +50,10 @@ def render(whole: Job) -> Iterator[Rendered]:
         backend_script, backend_caveats = _backend(store.backend, deletes=deletes)
         caveats = _caveats(store, deletes=deletes)
         memories = (_target(row, recipes[row["container"]].backend) for row in apis.rows_of(job))
-        messages = _messages(job) if job.next_number("mem0") == 1 else []
+        if job.erase:  # Its SQL takes the history and the messages.
+            caveats = caveats._replace(warnings=())
+        messages = _messages(job) if job.next_number("mem0") == 1 and not job.erase else []
+        entities = _entities(job, list(recipes.values())) if job.erase else []
         does = _DELETES if deletes else _EXPIRES
         if messages:
             does += (
@@ -62,16 +66,40 @@ def render(whole: Job) -> Iterator[Rendered]:
             system="mem0",
             settings=settings,
             targets=memories,
-            copies=messages,
+            copies=[*messages, *entities],
             does=does,
             warnings=backend_caveats.warnings + caveats.warnings,
             leaves=backend_caveats.leaves + caveats.leaves,
             modules={"backend": backend_script, "history": _HERE / "history_script.py"}
             | (nosql.modules(store.kind) if isinstance(store.backend, ServerRecipe) else {}),
         )
-        yield replace(
-            rendered, clears=("messages", *(f"{each} (expired rows)" for each in recipes))
-        )
+        clears = ("messages", *(f"{each} (expired rows)" for each in recipes))
+        if job.erase:
+            clears = tuple({each["collection"] for each in entities})
+        yield replace(rendered, clears=clears)
+
+
+def _entities(job: Job, recipes: list[Mem0Recipe]) -> list[apis.Json]:
+    """The names that mem0 drew from a person's memories. In a SQL table, they go by SQL."""
+    rows = job.snapshot.rows(
+        f"SELECT place, extra ->> '$.{POINT_ID}' AS id, content_sha256 FROM {job.copies} "
+        "WHERE list_contains($names::TEXT[], place) ORDER BY ALL",
+        names=[
+            f"{each.backend.collection}_entities"
+            for each in recipes
+            if isinstance(each.backend, ChromaRecipe | QdrantRecipe)
+        ],
+    )
+    return [
+        {
+            "memory_id": f"entity {row['id']}",
+            "what": "entities",
+            "collection": row["place"],
+            "id": row["id"],
+            "sha256": row["content_sha256"],
+        }
+        for row in rows
+    ]
 
 
 def _messages(job: Job) -> list[apis.Json]:

@@ -30,7 +30,8 @@ _SET_UP = (
     "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
     "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY",
 )
-_COLUMNS = """SELECT table_name, column_name, column_type, extra, collation_name, column_default
+_COLUMNS = """SELECT table_name, column_name, column_type, extra, collation_name, column_default,
+  is_nullable
 FROM information_schema.columns
 WHERE table_schema = DATABASE() ORDER BY CAST(table_name AS BINARY), ordinal_position"""
 _VIEWS = "SELECT table_name FROM information_schema.views WHERE table_schema = DATABASE()"
@@ -231,6 +232,7 @@ class MySQL(base.Database):
                 defaults={row[1]: row[5] for row in rows if row[5] not in ("", "NULL")}
                 | {row[1]: "auto_increment" for row in rows if "auto_increment" in row[3]},
                 collations={row[1]: row[4] for row in rows if row[4]},
+                not_null=[row[1] for row in rows if row[6] == "NO"],
                 is_view=[name] in views,
             )
             tables[name] = Table(

@@ -15,6 +15,7 @@ FROM sqlite_master m, pragma_foreign_key_list(m.name) k
 WHERE m.type = 'table' AND m.rootpage ORDER BY m.name, k.id, k.seq
 """
 _DEFAULTS = "SELECT name, dflt_value FROM pragma_table_info(?) WHERE dflt_value IS NOT NULL"
+_NOT_NULL = 'SELECT name FROM pragma_table_info(?) WHERE "notnull"'
 _ATTACHED = """
 SELECT name, sql FROM sqlite_master
 WHERE tbl_name = ? COLLATE NOCASE AND type IN ('index', 'trigger') AND sql IS NOT NULL
@@ -59,6 +60,7 @@ def details(db: sqlite3.Connection, table: Table, root_page: int | None) -> Deta
         return Details(is_view=True)
     return Details(
         defaults=dict(db.execute(_DEFAULTS, [table.name]).fetchall()),
+        not_null=[name for (name,) in db.execute(_NOT_NULL, [table.name])],
         attached=dict(db.execute(_ATTACHED, [table.name]).fetchall()),
     )
 

@@ -23,6 +23,8 @@ def render(job: Job) -> Iterator[Rendered]:
 
 def render_table(job: Job, recipe: SqlRecipe, strategy: type[Script]) -> Iterator[Rendered]:
     """The scripts for one table, which holds all of the job's targets."""
+    if job.erase:  # An erasure writes one script for the whole database.
+        return
     number = job.next_number("sql")
     # Without the table's foreign keys, a delete could take unsaved rows along.
     is_unsafe = issubclass(strategy, Move) and recipe.relations is None

@@ -116,11 +116,23 @@ class Dialect(ABC):
         whole = self._sha256(self._bytes(first._replace(path=None)))
         return f"CASE WHEN {whole} = t.document_sha256 THEN true ELSE {same_text} END"
 
+    def as_bytes(self, values: Sequence[str]) -> str:
+        """A list of literals that compare exactly with what `content_of` gives."""
+        literals = pl.select(self.text(pl.lit(pl.Series(values, dtype=pl.String)))).to_series()
+        before, _, after = self._bytes(Origin(value="@")).partition("'@'")
+        return ", ".join(f"{before}{each}{after}" for each in literals)
+
+    def raw_bytes(self, value: bytes) -> str:
+        return f"X'{value.hex()}'"
+
     def _content(self) -> str:
-        """Of several origins, the first that is not blank."""
+        return self.content_of(self.origins)
+
+    def content_of(self, origins: Sequence[Origin]) -> str:
+        """The bytes of the first of several origins that is not blank."""
         return reduce(
             lambda a, b: f"CASE WHEN length({a}) > 0 THEN {a} ELSE coalesce({b}, {a}) END",
-            map(self._bytes, self.origins),
+            map(self._bytes, origins),
         )
 
     def _value(self, origin: Origin) -> str:

@@ -66,6 +66,9 @@ class Postgres(Dialect):
         encoding = "SQL_ASCII" if self.recipe.encoding == "SQL_ASCII" else "UTF8"
         return f"convert_to({value}::text, '{encoding}')"
 
+    def raw_bytes(self, value: bytes) -> str:
+        return f"decode('{value.hex()}', 'hex')"
+
     def _sha256(self, value: str) -> str:
         return f"coalesce(encode(sha256({value}), 'hex'), '')"
 
