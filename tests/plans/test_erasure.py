@@ -63,8 +63,12 @@ def test_a_gated_store_keeps_no_trace_and_loses_nothing_else(make_legacy, policy
     def put(user, text, key=None, uri=None, body=None, **more):
         source = {"source_uri": uri, "source": body.encode()} if uri else {}
         origin = "tool_result" if uri else "user_turn"
-        made = Provenance(origin=origin, session_id=f"chat-{user}", actor_user_id=user, **source, **more)
-        return gate.submit(store.db, Candidate(text=text, provenance=made, user_id=user, kind="note", key=key))
+        made = Provenance(
+            origin=origin, session_id=f"chat-{user}", actor_user_id=user, **source, **more
+        )
+        return gate.submit(
+            store.db, Candidate(text=text, provenance=made, user_id=user, kind="note", key=key)
+        )
 
     put("greta", "Lives at 1 Invented Road.", "home")
     put("greta", "Has an appointment.", "visit", "https://mail.example/greta", "Dear Ms Holm")

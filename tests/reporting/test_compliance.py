@@ -17,7 +17,8 @@ from memaudit.reporting.formats import html, markdown
 from tests.reporting.pages import Page
 from tests.support.stores import START, Store, sha
 
-CONTROLS = [control.id for control in load_controls().controls]
+# The erasure needs a plan of its own: see tests/faults/test_auditor_erasure.py.
+CONTROLS = [each.id for each in load_controls().controls if each.id != "erasures-rechecked"]
 DAY = 24 * 60
 OLD = -1000 * DAY
 RECENT = (datetime.now(UTC) - START) // timedelta(minutes=1) - 10 * DAY
@@ -148,6 +149,7 @@ def test_each_control_fails_on_the_rows_at_fault(bad):
         "log-completeness": {log},
         "poisoned-sources": {"https://a.example/"},
         "high-findings": {"refused", "payee", "edited", "foreign", "key", log},
+        "erasures-rechecked": set(),
     }
 
 
@@ -156,7 +158,7 @@ def test_the_printed_queries_give_the_printed_figures(bad, tmp_path, monkeypatch
     since = START + timedelta(minutes=RECENT - 60)
     report = bad.case.report(tmp_path / "a.html", kind="compliance", since=since, sample=4)
     printed, ticket = Page(tmp_path / "a.html").text, markdown.render(report)
-    for control in (each for each in report.controls if each.id != "revocations-rechecked"):
+    for control in (each for each in report.controls if not each.id.endswith("-rechecked")):
         assert " ".join(control.query.split()) in printed
         assert control.query in ticket
         rows = bad.case.query(control.query).rows()
