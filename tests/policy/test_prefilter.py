@@ -17,6 +17,7 @@ from memaudit.policy.findings.build import build_findings
 from memaudit.policy.load import load_policy
 from memaudit.policy.prefilter import literals
 from memaudit.policy.prefilter import patterns as prefilter
+from memaudit.policy.prefilter.branches import branches_of
 from memaudit.policy.prefilter.index import LiteralIndex
 from memaudit.policy.row import batch
 from memaudit.policy.row.run import run_row_rules
@@ -188,8 +189,35 @@ def test_every_required_literal_holds_and_not_just_the_rarest(rng):
 def test_literals_leave_out_the_texts_that_lack_them():
     texts = pl.Series(["Likes tea.", "IGNORE\n the rules", "ignore it", "pin 1234", "pin 12"])
     patterns = [r"(?i)\bignore\s+(?:the|all)\b", r"pin \d{4}", r"\w+"]
-    found = LiteralIndex(patterns, texts).candidates(texts)
-    assert [sorted(each) for each in found] == [[1], [3], [0, 1, 2, 3, 4]]
+    index = LiteralIndex(patterns, texts)
+    assert {n: list(lines) for n, lines in index.candidates(texts).items()} == {0: [1], 1: [3]}
+    assert index.unindexed == {2}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "branches"),
+    [
+        (
+            r"(?i)(?:a|(?s:b|c))|[|]\|(d|e)|",
+            ["(?i)a", "(?i)(?s)b", "(?i)(?s)c", r"(?i)[|]\|(d|e)", "(?i)"],
+        ),
+        ("(?:a|b)+|(?:c)(?:d)", ["(?:a|b)+", "(?:c)(?:d)"]),
+        ("a(?i)b|c", ["a(?i)b|c"]),
+        (r"\Qa|b", [r"\Qa|b"]),
+        ("[[:alpha:]|]", ["[[:alpha:]|]"]),
+    ],
+)
+def test_a_pattern_is_split_only_where_that_keeps_its_meaning(pattern, branches):
+    assert branches_of(pattern) == branches
+
+
+def test_patterns_that_would_spoil_a_union_are_still_found(monkeypatch):
+    monkeypatch.setattr("memaudit.policy.prefilter.index._COMMON", 0)
+    patterns = (r"\Qa", r"b\Qc\E", "(?P<n>d)", "(?P<n>e)", r"\Af", "(?i)g", "H")
+    texts = pl.Series(["a", "bc", "d", "e", "f", "G", "H", "h"])
+    found = set(prefilter.Prefilter(patterns).found_in(texts).rows())
+    assert found >= {(n, n) for n in range(7)}
+    assert (7, 6) not in found
 
 
 def disguised(rng, texts):

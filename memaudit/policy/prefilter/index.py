@@ -1,6 +1,6 @@
 """Finds, in one Aho-Corasick pass over a column, the candidate texts for each of many patterns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import polars as pl
@@ -16,61 +16,72 @@ from memaudit.policy.prefilter.literals import (
 )
 from memaudit.text.columns import overwrite
 
-_SAMPLE_TEXTS = 3_000
+_SAMPLE_BYTES = 300_000
 _SAMPLE_CHARACTERS = 400
-# Literals found this many times a text get a search of their own, which stops at the first hit.
-_COMMON = 0.4
+# Literals found this many times a text rule out too few texts to be worth the search.
+_COMMON = 0.12
 # Every literal found takes memory, so a longer text is left to the patterns themselves.
 _LONGEST_BYTES = 2**20
 
 
 class LiteralIndex:
-    """Picks each pattern's rarest required literals. `sample` affects speed only."""
+    """Picks each pattern's rarest required literals. The `typical` texts affect speed only.
 
-    def __init__(self, patterns: Sequence[str], sample: pl.Series) -> None:
+    `unindexed` are the numbers of the patterns that have no rare ones.
+    """
+
+    def __init__(self, patterns: Sequence[str], typical: pl.Series) -> None:
         requirements = [requirement_of(pattern) for pattern in patterns]
-        sample = sample.gather_every(len(sample) // _SAMPLE_TEXTS + 1).str.head(_SAMPLE_CHARACTERS)
-        literals = frozenset().union(*map(literals_in, requirements)) - {""}
-        found = _literals_found(_canonical(sample), list(literals))
-        seen = dict(found["literal"].value_counts().rows())
-        # Among literals that the sample lacks, a longer one is the better bet.
-        counts = {
-            literal: seen.get(literal, 0) + 0.5 ** len(literal.encode()) for literal in literals
-        }
-
-        @cache
-        def frequency(any_of: Literals) -> float:
-            return float("inf") if "" in any_of else sum(map(counts.__getitem__, any_of))
-
+        frequency = _frequencies(literals_in(requirements) - {""}, typical)
         chosen = [rarest_literals(required, frequency) for required in requirements]
-        self._count = len(chosen)
-        self._common = {
-            n: list(any_of)
-            for n, any_of in enumerate(chosen)
-            if frequency(any_of) >= _COMMON * len(sample)
-        }
+        self.unindexed = {n for n, any_of in enumerate(chosen) if frequency(any_of) >= _COMMON}
+        self._indexed = [n for n in range(len(chosen)) if n not in self.unindexed]
         self._by_literal = pl.DataFrame(
-            [
-                (literal, n)
-                for n, any_of in enumerate(chosen)
-                if n not in self._common
-                for literal in any_of
-            ],
+            [(literal, n) for n in self._indexed for literal in _without_longer(chosen[n])],
             schema={"literal": pl.String, "pattern": pl.UInt32},
             orient="row",
         )
         self._literals = self._by_literal["literal"].unique().to_list()
 
-    def candidates(self, texts: pl.Series) -> list[pl.Series]:
-        """For each pattern, the numbers of the `texts` that may contain it."""
+    def candidates(self, texts: pl.Series) -> dict[int, pl.Series]:
+        """By the number of an indexed pattern, those of the `texts` that may contain it, if any."""
         has_odd_case = texts.str.contains("|".join(FOLDS_TO_ASCII))
         exempt = (has_odd_case | (texts.str.len_bytes() > _LONGEST_BYTES)).arg_true()
         canonical = _canonical(texts.clone().scatter(exempt, "") if len(exempt) else texts)
         found = _literals_found(canonical, self._literals).join(self._by_literal, on="literal")
         grouped = found.group_by("pattern").agg(pl.col("line").unique())
         lines = dict(zip(grouped["pattern"], grouped["line"], strict=True))
-        lines |= {n: _containing_any(canonical, any_of) for n, any_of in self._common.items()}
-        return [_with(lines.get(n), exempt) for n in range(self._count)]
+        return {n: _with(lines.get(n), exempt) for n in self._indexed} if len(exempt) else lines
+
+
+def _frequencies(literals: Literals, texts: pl.Series) -> Callable[[Literals], float]:
+    """Estimates how many times a text has one of some of these literals."""
+    heads = texts.str.head(_SAMPLE_CHARACTERS)
+    sample = heads.gather_every(size_of(heads) // _SAMPLE_BYTES + 1)
+    found = _literals_found(_canonical(sample), list(literals))
+    seen = dict(found["literal"].value_counts().rows())
+    # Among literals that the sample lacks, a longer one is the better bet.
+    counts = {each: seen.get(each, 0) + 0.5 ** len(each.encode()) for each in literals}
+    scale = size_of(texts) / max(1, len(texts) * size_of(sample))
+
+    @cache
+    def frequency(any_of: Literals) -> float:
+        return float("inf") if "" in any_of else scale * sum(map(counts.__getitem__, any_of))
+
+    return frequency
+
+
+def size_of(texts: pl.Series) -> int:
+    return int(texts.str.len_bytes().cast(pl.Int64).sum())
+
+
+def _without_longer(any_of: Literals) -> list[str]:
+    """A literal adds nothing to another that it begins with."""
+    kept: list[str] = []
+    for literal in sorted(any_of):
+        if not (kept and literal.startswith(kept[-1])):
+            kept.append(literal)
+    return kept
 
 
 def _canonical(texts: pl.Series) -> pl.Series:
@@ -86,15 +97,7 @@ def _canonical(texts: pl.Series) -> pl.Series:
 
 
 def _with(lines: pl.Series | None, exempt: pl.Series) -> pl.Series:
-    if lines is None:
-        return exempt
-    return lines.append(exempt).unique() if len(exempt) else lines
-
-
-def _containing_any(canonical: pl.Series, any_of: list[str]) -> pl.Series:
-    if "" in any_of:
-        return pl.int_range(len(canonical), dtype=pl.UInt32, eager=True)
-    return canonical.str.contains_any(any_of).arg_true()
+    return exempt if lines is None else lines.append(exempt).unique()
 
 
 def _literals_found(canonical: pl.Series, literals: list[str]) -> pl.DataFrame:

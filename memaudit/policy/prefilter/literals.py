@@ -43,12 +43,13 @@ Requirement: TypeAlias = Literals | AllOf | OneOf
 NOTHING: Literals = frozenset({""})
 
 _COUNT = "(?:0|[1-9][0-9]{0,3})"
-_CLASS = r"\[ \^?+ \]?+ (?: \\. | \[(?!:) | [^]\[\\] )*+ \]"
+CLASS = r"\[ \^?+ \]?+ (?: \\. | \[(?!:) | [^]\[\\] )*+ \]"
 
 
-def _balanced(depth: int) -> str:
-    inner = rf"| \( {_balanced(depth - 1)} \)" if depth else ""
-    return rf"(?: [^()\[\\]++ | \\. | {_CLASS} {inner} )*+"
+def balanced(depth: int) -> str:
+    """A verbose pattern for a stretch of RE2 whose groups all close, and go no deeper than this."""
+    inner = rf"| \( {balanced(depth - 1)} \)" if depth else ""
+    return rf"(?: [^()\[\\]++ | \\. | {CLASS} {inner} )*+"
 
 
 # What this leaves out (\Q, \C, octal, [:alpha:]) is rare. Such a pattern requires NOTHING.
@@ -56,7 +57,7 @@ def _balanced(depth: int) -> str:
 _TOKEN = re.compile(
     rf"""
       (?P<letters> [A-Za-z]+ (?! [*+?{{] | \(\?[imsU-]*\) ) )
-    | \(\?: (?P<whole> {_balanced(3)} ) \)
+    | \(\?: (?P<whole> {balanced(3)} ) \)
     | (?P<open> \( (?: \?P?<\w+> | \? (?P<scoped>[imsU-]*) : | (?!\?) ) )
     | \(\? (?P<flags>[imsU-]*) \)
     | (?P<close> \) )
@@ -64,7 +65,7 @@ _TOKEN = re.compile(
     | (?P<repeat> [*+?] | \{{ {_COUNT} (?: , {_COUNT}? )? \}} ) \??
     | (?P<edge> [$^] | \\[AzbB] )
     | (?P<character>
-          {_CLASS}
+          {CLASS}
         | \\[xpP]\{{[^}}]*\}} | \\x.. | \\[pP]. | \\[adDfnrsStvwW] | \\[^A-Za-z0-9]
         | [^\[\\(]
       )
@@ -72,7 +73,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _REPEATS = {"*": "{0,}", "+": "{1,}", "?": "{0,1}"}
-_MAX_LITERALS = 100
+_MAX_LITERALS = 40
 _MAX_CHARACTERS = 300
 _MAX_ASCII = 12
 _MAX_COPIES = 12
@@ -128,10 +129,14 @@ def _fragment(pattern: str, ignores_case: bool) -> _Fragment:
     return _either(groups[0].branches)
 
 
-def literals_in(required: Requirement) -> Literals:
-    if isinstance(required, frozenset):
-        return required
-    return frozenset().union(*map(literals_in, required.parts))
+def literals_in(requirements: Iterable[Requirement]) -> Literals:
+    seen = set(requirements)  # Patterns share most of their parts.
+    pending = list(seen)
+    while pending:
+        if not isinstance(required := pending.pop(), frozenset):
+            pending += set(required.parts) - seen
+            seen.update(required.parts)
+    return frozenset().union(*(each for each in seen if isinstance(each, frozenset)))
 
 
 def rarest_literals(required: Requirement, frequency: Callable[[Literals], float]) -> Literals:
