@@ -12,6 +12,8 @@ from memaudit.case.arguments import StrPath
 from memaudit.case.custody.activity import logged
 from memaudit.case.folder import CaseFolder
 from memaudit.case.scan import scan_and_report, scan_request
+from memaudit.runtime.parallel import meanwhile
+from memaudit.snapshot import sql
 
 if TYPE_CHECKING:
     from memaudit.case.arguments import Stores
@@ -45,16 +47,17 @@ def audit(
 ) -> AuditReport:
     """Snapshot, scan and report in one. Open the result later with `Case(path)`."""
     # First, since a typo in the policy should not cost a snapshot.
-    request = scan_request(
-        Path(path),
-        policy,
-        lineage_from,
-        as_of,
-        baseline,
-        classifier,
-        harmful_labels,
-        classifier_threshold,
-    )
+    with meanwhile(sql.calculator):
+        request = scan_request(
+            Path(path),
+            policy,
+            lineage_from,
+            as_of,
+            baseline,
+            classifier,
+            harmful_labels,
+            classifier_threshold,
+        )
     Case.create(
         stores,
         path,

@@ -27,6 +27,7 @@ from memaudit.reporting.incident.models import AuditReport
 from memaudit.reporting.incident.portable import portable
 from memaudit.reporting.summary import Summary, summarise
 from memaudit.reporting.trend import trend
+from memaudit.runtime.parallel import meanwhile
 from memaudit.snapshot.manifest import sha256_of
 from memaudit.snapshot.reader import Snapshot
 
@@ -81,14 +82,21 @@ def scan_and_report(
     folder: CaseFolder, request: ScanRequest, progress: Progress, *, show_secrets: bool = False
 ) -> AuditReport:
     """Under one lock, or the report could be of another run's scan."""
-    from memaudit.reporting.formats import html
-
     with folder.locked(), stages.opened_to_scan(folder, request.policy) as (snapshot, leads):
-        summary = _scan(snapshot, leads, folder, request, progress)
+        with meanwhile(_load_html_writer):  # That is work for Python, and the scan is for DuckDB.
+            summary = _scan(snapshot, leads, folder, request, progress)
+        from memaudit.reporting.formats import html
+
         scan = stages.Scan(snapshot, request.policy, summary)
         report = stages.report(scan, folder.path, show_secrets=show_secrets)
         write_file(folder.report, html.render(portable(report, folder.path)))
     return report
+
+
+def _load_html_writer() -> None:
+    from memaudit.reporting.formats import html
+
+    html.compile_audit_page()
 
 
 def _scan(

@@ -6,6 +6,7 @@ may make them.
 
 import atexit
 import gc
+import os
 import sys
 
 _is_ours = False
@@ -18,6 +19,10 @@ def take_over() -> None:
     # over them as they load, and several times more as the interpreter shuts down.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
+    # Back from a short query, a thread would wait 5 ms for one that is running Python.
+    sys.setswitchinterval(0.0005)
+    # To look for plug-ins, Pydantic reads the metadata of every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
 
 
 def load_arrow() -> None:

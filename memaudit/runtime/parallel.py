@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -41,6 +41,18 @@ def spread(
                 yield future.result()
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def meanwhile(prepare: Callable[[], object]) -> Iterator[None]:
+    """Fill a cache on a spare core, if there is one, while the block runs.
+
+    A failure is dropped: whoever needs the result does the work again, and meets it then.
+    """
+    with ThreadPoolExecutor(1) as pool:
+        if budget().cores > 1:
+            pool.submit(prepare)
+        yield
 
 
 def _ahead(started: Iterator[Pending], count: int) -> Iterator[Pending]:

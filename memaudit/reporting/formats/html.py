@@ -107,6 +107,13 @@ def render(report: Document, cover: Sequence[Fact] = ()) -> str:
     raise MemauditError("The report does not fit in one HTML page. Use --format json.")
 
 
+def compile_audit_page() -> None:
+    """Ahead of `render`, and only the templates that nearly every audit uses."""
+    sections = ("coverage", "verdicts", "assessed", "custody")
+    for name in ("audit", "base", "macros", "charts", *(f"audit/{each}" for each in sections)):
+        _environment(_ROOMS[0]).get_template(f"{name}.html")
+
+
 @cache
 def _environment(room: _Room) -> Environment:
     environment = Environment(
