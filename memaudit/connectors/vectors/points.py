@@ -15,6 +15,7 @@ from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.ingest.staging import Staging
 from memaudit.snapshot.recipes import CollectionRecipe, ExportRecipe
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TABLES = """
 -- `role` is plain, managed or auxiliary. A memory layer writes the managed collections: ids unique
@@ -127,6 +128,6 @@ class Points(Staging):
 
 
 def _encoded(row: Mapping[str, Any]) -> dict[str, Any]:
-    payload = json.dumps({} if row["payload"] is None else row["payload"], ensure_ascii=False)
+    payload = _ENCODER.encode({} if row["payload"] is None else row["payload"])
     id_type = "integer" if isinstance(row["id"], int) else "text"
     return {**row, "id_type": id_type, "payload": _SURROGATE.sub("\ufffd", payload)}

@@ -6,6 +6,7 @@ gigabytes, or hash a tuple for ever. So the opcodes are interpreted here, into l
 
 import re
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, timezone
 from typing import Any
@@ -25,16 +26,19 @@ _KNOWN = {
 _MAX_VALUES = 2_000_000
 _LONGEST_INTEGER = 1024
 
+# The opcodes that make up most of a pickle.
+_MEMOIZE, _SHORT_STRING, _GET, _MARK, _STOP = b"\x94\x8ch(."
 # By opcode: a constant, or the width of its number, of its length or of its place in the memo.
 _CONSTANTS = {b"N": None, b"\x88": True, b"\x89": False}
 _INTEGERS = {b"K": 1, b"M": 2, b"J": 4}
 _LONGS = {b"\x8a": 1, b"\x8b": 4}
-_STRINGS = {b"\x8c": 1, b"X": 4, b"\x8d": 8}
+_STRINGS = {b"X": 4, b"\x8d": 8}
 _BYTES = {b"C": 1, b"B": 4, b"\x8e": 8, b"\x96": 8}
-_GETS, _PUTS = {b"h": 1, b"j": 4}, {b"q": 1, b"r": 4}
+_PUTS = {b"q": 1, b"r": 4}
 _TUPLES = {b")": 0, b"\x85": 1, b"\x86": 2, b"\x87": 3}
 _SKIPPED = {b"\x80": 1, b"\x95": 8}
-_FLOATS = re.compile(rb"(?:G.{8}){1,1000}", re.DOTALL)
+_FLOAT_BYTES, _FLOATS_AT_ONCE = 9, 1000
+_CUT_SHORT = "the pickle is cut short"
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f\ufffd]+")
 _FAULTS = (LookupError, TypeError, ValueError, AttributeError, OverflowError, struct.error)
 
@@ -46,6 +50,16 @@ class _Instance:
     name: str
     arguments: Any = None
     state: Any = None
+
+
+@dataclass
+class _Floats:
+    """A run of a list's items, as pickled. Mostly a vector, which nobody asks for."""
+
+    raw: bytes
+
+    def unpacked(self) -> list[float]:
+        return [value for (value,) in struct.iter_unpack(">xd", self.raw)]
 
 
 def read_fields(raw: bytes, *names: str) -> list[Any]:
@@ -76,21 +90,37 @@ class _Machine:
         self._memo: dict[int, Any] = {}
 
     def run(self) -> Any:
+        raw, stack, memo, at, end = self._raw, self._stack, self._memo, 0, len(self._raw)
         for _ in range(_MAX_VALUES):
-            code = self._take(1)
-            if code == b".":
-                [result] = self._stack
-                if self._at < len(self._raw):
+            if at + 1 >= end and raw[at:] != b".":
+                raise BadRecordError(_CUT_SHORT)
+            code = raw[at]
+            at += 1
+            if code == _MEMOIZE:
+                memo[len(memo)] = stack[-1]
+            elif code == _SHORT_STRING:
+                start, at = at + 1, at + 1 + raw[at]
+                stack.append(raw[start:at].decode("utf-8", "replace"))
+            elif code == _GET:
+                stack.append(memo[raw[at]])
+                at += 1
+            elif code == _MARK:
+                self._marks.append(len(stack))
+            elif code == _STOP:
+                [result] = stack
+                if at < end:
                     raise BadRecordError("other bytes follow the pickle")
                 return result
-            if not (self._remember(code) or self._scalar(code) or self._container(code)):
-                self._instance(code)
+            else:
+                self._at = at
+                _HANDLERS.get(code, _Machine._instance)(self, raw[at - 1 : at])
+                at = self._at
         raise BadRecordError("the pickle holds too many values")
 
     def _take(self, size: int) -> bytes:
         start, self._at = self._at, self._at + size
         if self._at > len(self._raw):
-            raise BadRecordError("the pickle is cut short")
+            raise BadRecordError(_CUT_SHORT)
         return self._raw[start : self._at]
 
     def _number(self, width: int) -> int:
@@ -101,59 +131,51 @@ class _Machine:
         del self._stack[start:]
         return items
 
-    def _remember(self, code: bytes) -> bool:
-        if code == b"\x94":
-            self._memo[len(self._memo)] = self._stack[-1]
-        elif code in _GETS:
-            self._stack.append(self._memo[self._number(_GETS[code])])
+    def _remember(self, code: bytes) -> None:
+        if code in _SKIPPED:
+            self._take(_SKIPPED[code])
         elif code in _PUTS:
             self._memo[self._number(_PUTS[code])] = self._stack[-1]
-        elif code == b"(":
-            self._marks.append(len(self._stack))
-        elif code in _SKIPPED:
-            self._take(_SKIPPED[code])
         else:
-            return False
-        return True
+            self._stack.append(self._memo[self._number(4)])
 
-    def _scalar(self, code: bytes) -> bool:
+    def _floats(self, _: bytes) -> None:
+        self._at -= 1
+        codes = self._raw[self._at : self._at + _FLOAT_BYTES * _FLOATS_AT_ONCE : _FLOAT_BYTES]
+        count = len(codes) - len(codes.lstrip(b"G"))
+        run = _Floats(self._take(_FLOAT_BYTES * count))
+        is_appended = self._raw.startswith(b"e", self._at)
+        self._stack += [run] if is_appended else run.unpacked()
+
+    def _scalar(self, code: bytes) -> None:
         push = self._stack.append
-        if code in _STRINGS:
-            push(self._take(self._number(_STRINGS[code])).decode(errors="replace"))
-        elif code == b"G" and (run := _FLOATS.match(self._raw, self._at - 1)):
-            self._at = run.end()  # A vector is most of a point, so it is read in bulk.
-            self._stack += struct.unpack(">" + "xd" * (len(run[0]) // 9), run[0])
-        elif code in _CONSTANTS:
+        if code in _CONSTANTS:
             push(_CONSTANTS[code])
+        elif code in _STRINGS:
+            push(self._take(self._number(_STRINGS[code])).decode(errors="replace"))
         elif code in _INTEGERS:
             push(int.from_bytes(self._take(_INTEGERS[code]), "little", signed=code == b"J"))
         elif code in _LONGS:
             if (size := self._number(_LONGS[code])) > _LONGEST_INTEGER:
                 raise BadRecordError("the pickle holds an enormous number")
             push(int.from_bytes(self._take(size), "little", signed=True))
-        elif code in _BYTES:
+        else:
             push(self._take(self._number(_BYTES[code])))
-        else:
-            return False
-        return True
 
-    def _container(self, code: bytes) -> bool:
-        stack = self._stack
-        if code in b"]\x8f}":
-            stack.append({} if code == b"}" else [])
-        elif code in _TUPLES:
-            stack.append(self._pop_from(len(stack) - _TUPLES[code]))
-        elif code in b"t\x91":
-            stack.append(self._pop_from(self._marks.pop()))
-        elif code in b"ae\x90":
-            items = self._pop_from(-1 if code == b"a" else self._marks.pop())
-            stack[-1].extend(items)
-        elif code in b"su":
-            items = self._pop_from(-2 if code == b"s" else self._marks.pop())
-            stack[-1].update(zip(map(_key, items[::2]), items[1::2], strict=True))
-        else:
-            return False
-        return True
+    def _open(self, code: bytes) -> None:
+        self._stack.append({} if code == b"}" else [])
+
+    def _tuple(self, code: bytes) -> None:
+        start = len(self._stack) - _TUPLES[code] if code in _TUPLES else self._marks.pop()
+        self._stack.append(self._pop_from(start))
+
+    def _append(self, code: bytes) -> None:
+        items = self._pop_from(-1 if code == b"a" else self._marks.pop())
+        self._stack[-1].extend(items)
+
+    def _set(self, code: bytes) -> None:
+        items = self._pop_from(-2 if code == b"s" else self._marks.pop())
+        self._stack[-1].update(zip(map(_key, items[::2]), items[1::2], strict=True))
 
     def _instance(self, code: bytes) -> None:
         stack = self._stack
@@ -177,10 +199,25 @@ class _Machine:
         return self._take(size + 1)[:-1].decode(errors="replace")
 
 
+_HANDLERS = {
+    code: handler
+    for codes, handler in [
+        (b"".join([b"j", *_PUTS, *_SKIPPED]), _Machine._remember),
+        (b"G", _Machine._floats),
+        (b"".join([*_CONSTANTS, *_STRINGS, *_INTEGERS, *_LONGS, *_BYTES]), _Machine._scalar),
+        (b"]\x8f}", _Machine._open),
+        (b"".join([b"t\x91", *_TUPLES]), _Machine._tuple),
+        (b"ae\x90", _Machine._append),
+        (b"su", _Machine._set),
+    ]
+    for code in codes
+}
+
+
 def _key(value: Any) -> str:
     if isinstance(value, str):
         return value
-    if isinstance(value, list | dict | bytes | _Instance):
+    if isinstance(value, list | dict | bytes | _Instance | _Floats):
         raise BadRecordError("the pickle has a key that is neither text nor a number")
     return str(value)
 
@@ -194,23 +231,34 @@ class _Expansion:
 
     def plain(self, value: Any, depth: int) -> Any:
         self._values_left -= 1
-        self._characters_left -= len(value) if isinstance(value, str | bytes) else 0
-        self._characters_left -= value.bit_length() // 3 if isinstance(value, int) else 0
+        if isinstance(value, str | bytes):
+            self._characters_left -= len(value)
+        elif isinstance(value, int):
+            self._characters_left -= value.bit_length() // 3
         if self._values_left < 0:
             raise BadRecordError("the pickle repeats its values too many times")
         if self._characters_left < 0:
             raise BadRecordError(TOO_LARGE)
+        if isinstance(value, str):
+            return value
         if isinstance(value, bytes):
             return value.decode(errors="replace")
-        if not isinstance(value, list | dict | _Instance):
+        if not isinstance(value, list | dict | _Instance | _Floats):
             return value
         if depth > MAX_DEPTH:
             raise BadRecordError(TOO_DEEP)
         if isinstance(value, list):
-            return [self.plain(item, depth + 1) for item in value]
+            return [self.plain(item, depth + 1) for item in _items(value)]
         if isinstance(value, dict):
             return {self.plain(key, 0): self.plain(item, depth + 1) for key, item in value.items()}
+        if isinstance(value, _Floats):
+            raise TypeError("floats outside their list")
         return self.plain(_meaning(value), depth + 1)
+
+
+def _items(values: list[Any]) -> Iterator[Any]:
+    for value in values:
+        yield from value.unpacked() if isinstance(value, _Floats) else [value]
 
 
 def _meaning(value: _Instance) -> Any:
