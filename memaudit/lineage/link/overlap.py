@@ -99,8 +99,11 @@ WITH sought AS (
     FROM {{anchors}} JOIN {{target_stems}} USING (target_id)
     JOIN (SELECT target_id, memory_id FROM {{targets}}) USING (target_id)
 ), seen AS (
-    SELECT session_id, sequence, step_id, kind, parent_id, nth, stem
-    FROM {{steps}} JOIN {{sentences}} USING (text_id) JOIN {{sentence_stems}} USING (sentence_id)
+    -- In lists, or DuckDB would pair each anchor with the sentences of every other session first.
+    SELECT session_id, sequence, step_id, kind, parent_id, nth, unnest(stems) AS stem
+    FROM {{steps}} JOIN {{sentences}} USING (text_id) JOIN (
+        SELECT sentence_id, list(stem) AS stems FROM {{sentence_stems}} GROUP BY sentence_id
+    ) USING (sentence_id)
 )
 SELECT anchor_id, step_id, kind, nth, stem, rarity
 FROM sought a JOIN seen s USING (session_id, stem)

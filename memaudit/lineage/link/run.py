@@ -139,9 +139,10 @@ def link(snapshot: Snapshot) -> Iterator[tuple[str, pl.DataFrame]]:
     create_views(snapshot)
     known = writers.conversations(snapshot)
     needles, holders = find_needles(snapshot, known)
-    evident = mentions(snapshot, needles, holders, known)
-    conversations = writers.with_evident_owners(snapshot, known, evident)
-    mentioned = mentions(snapshot, needles, holders, conversations)
+    mentioned = mentions(snapshot, needles, holders, known)
+    conversations = writers.with_evident_owners(snapshot, known, mentioned)
+    if snapshot.value(f"SELECT EXISTS (FROM {conversations} EXCEPT FROM {known})"):
+        mentioned = mentions(snapshot, needles, holders, conversations)
     targets = writers.targets(snapshot)
     recorded = writers.recorded_writers(snapshot, targets, mentioned)
     loads = writers.loads(snapshot, targets, recorded, mentioned)
