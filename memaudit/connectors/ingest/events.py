@@ -11,8 +11,10 @@ from memaudit.connectors.ingest.records import strings_in
 
 Kind = Literal["user", "assistant", "system", "tool_call", "tool_result", "state"]
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
 _URL = re.compile(r"https?://[^\s\"'`<>|;)\\]+")
 _WHOLE_URL = re.compile(r"\s*(?i:https?)://\S+\s*")
+_ABSOLUTE = re.compile(r"/|[A-Za-z]:[/\\]")
 _URL_KEY = re.compile(r"(?i).*(?:url|uri|link|href)s?")
 
 
@@ -47,25 +49,30 @@ def as_body(value: Any) -> str:
     """Text stays as it is. All else is JSON, spelled alike whichever record it came from."""
     if isinstance(value, str):
         return value
-    return json.dumps(value, ensure_ascii=False, default=str)
+    return _ENCODER.encode(value)
 
 
 def uri_of(arguments: Any) -> str | None:
     """What a call fetched or read, if its arguments name exactly one thing."""
     given = arguments if isinstance(arguments, dict) else {"input": arguments}
-    named = [value for key, value in given.items() if _URL_KEY.fullmatch(str(key))]
-    commands = " ".join(strings_in([given.get("command"), given.get("cmd")]))
-    urls = (
-        set(strings_in(named))
-        or {text.strip() for text in strings_in(given) if _WHOLE_URL.fullmatch(text)}
-        or set(_URL.findall(commands))
-    )
+    urls = _urls_in(given)
     if urls:
         return urls.pop() if len(urls) == 1 else None
     return file_uri(text_of(given.get("file_path") or given.get("path")))
 
 
+def _urls_in(given: dict[Any, Any]) -> set[str]:
+    named = [value for key, value in given.items() if _URL_KEY.fullmatch(str(key))]
+    if named and (urls := set(strings_in(named))):
+        return urls
+    if not (texts := [text for text in strings_in(given) if "://" in text]):
+        return set()
+    commands = " ".join(strings_in([given.get("command"), given.get("cmd")]))
+    whole = {text.strip() for text in texts if _WHOLE_URL.fullmatch(text)}
+    return whole or set(_URL.findall(commands))
+
+
 def file_uri(path: str) -> str | None:
-    if not re.match(r"/|[A-Za-z]:[/\\]", path):
+    if not _ABSOLUTE.match(path):
         return None
     return "file:///" + quote(encoded(path.replace("\\", "/").lstrip("/")), safe="/:")

@@ -3,11 +3,13 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import accumulate
 from typing import Any
 
 import polars as pl
 import pyarrow as pa
+from pydantic_core import from_json
 
 from memaudit.connectors.drivers.base import MAX_RECORD_BYTES, TOO_LARGE
 from memaudit.snapshot.schema import KEY_PART, SOURCE
@@ -30,6 +32,10 @@ def parse_json(raw: bytes) -> Any:
     """Bad bytes in a string become U+FFFD."""
     if len(raw) > MAX_RECORD_BYTES:
         raise BadRecordError(TOO_LARGE)
+    with suppress(ValueError):
+        # Six times as fast, but strict. In a list, it refuses all that is nested too deeply.
+        [value] = from_json(b"[%b]" % raw, cache_strings="keys")
+        return value
     if is_too_deep(raw):
         raise BadRecordError(TOO_DEEP)
     try:

@@ -9,7 +9,7 @@ from typing import Any
 from memaudit.connectors.files.entries import Record
 from memaudit.connectors.files.homes import AgentFolder
 from memaudit.connectors.history.transcripts import Call, Copies, History, Moment
-from memaudit.connectors.ingest.events import Event, Kind, file_uri, uri_of
+from memaudit.connectors.ingest.events import Event, Kind, file_uri
 from memaudit.connectors.ingest.json_fields import encoded, object_of, objects_in, text_of
 from memaudit.store.file_rules import FileRule
 from memaudit.systems.claude_code.edits import WRITING_TOOLS, Editor, Target
@@ -43,8 +43,10 @@ class Context:
 
     def target(self, recorded: Any) -> Target | None:
         """The memory or instruction file that a transcript's path names, if it does."""
-        self.layout.learn_home(text_of(recorded))
-        path = self.layout.local(text_of(recorded))
+        if not text_of(recorded):
+            return None
+        self.layout.learn_home(recorded)
+        path = self.layout.local(recorded)
         if path and (kind := self.layout.memory_kind(path)):
             return Target(self.folder.name(path), kind)
         rule = self.rule(path) if path else None
@@ -63,14 +65,15 @@ class Reader:
         self._context = context
         self._history = context.history
         self._editor = Editor(self._history)
-        self._waiting: dict[str, tuple[Call, Target | None]] = {}
+        self._waiting: dict[str, tuple[Call, Target | None, str | None]] = {}
         context.copies.start()
 
     def take(self, line: Record, moment: Moment) -> Iterator[Event]:
         copies, writes = self._context.copies, len(self._context.recorded_calls)
         started_by = self._context.relays.call_of(text_of(line.get("agentId")))
-        times = [each.at for each in (moment, started_by and started_by.moment) if each and each.at]
-        self._order = max([self._order, *(round(at.timestamp() * 1e6) for at in times)])
+        for at in (moment.at, started_by and started_by.moment.at):
+            if at:
+                self._order = max(self._order, round(at.timestamp() * 1e6))
         identity = (line["uuid"], moment.at) if text_of(line.get("uuid")) else None
         for event in self._events(line, moment):
             placed = event._replace(order=self._order, parent_call_id=started_by and started_by.id)
@@ -79,7 +82,7 @@ class Reader:
             yield from copies.released()
 
     def finish(self) -> None:
-        for call, target in self._waiting.values():
+        for call, target, _ in self._waiting.values():
             if target and call.tool in WRITING_TOOLS:
                 self._editor.record(call, target, None, {})
 
@@ -113,12 +116,14 @@ class Reader:
             key = f"{call.id} {moment.at} {target.name}"
             target = None if key in self._context.recorded_calls else target
             self._context.recorded_calls.add(key)
-        self._waiting[call.id] = call, target
-        return call.event()
+        event = call.event()
+        self._waiting[call.id] = call, target, event.uri
+        return event
 
     def _answered(self, block: Record, details: Record, moment: Moment) -> Event:
         call_id, shown = text_of(block.get("tool_use_id")), _text_in(block.get("content"))
-        call, target = self._waiting.pop(call_id, (Call(call_id, "", {}, moment), None))
+        waiting = self._waiting.pop(call_id, None)
+        call, target, named = waiting or (Call(call_id, "", {}, moment), None, None)
         failed, file = bool(block.get("is_error")), object_of(details.get("file"))
         is_echo = call.tool in _ACKNOWLEDGING or _looks_at_memory(call) or not shown.strip()
         if target and call.tool in WRITING_TOOLS:
@@ -130,7 +135,7 @@ class Reader:
                 is_whole = "content" in file and not {"offset", "limit"} & call.arguments.keys()
                 content = text_of(file.get("content")) or _LINE_NUMBER.sub("", shown)
                 self._loaded(target, content, moment, is_whole=is_whole)
-        uri = self._context.relays.page_read_by(call) or uri_of(call.arguments)
+        uri = self._context.relays.page_read_by(call) or named
         self._context.relays.note(call, uri, shown, details)
         # Without its line numbers, so that the hash is the file's own.
         return call.result(text_of(file.get("content")) or shown, moment, uri=uri, is_echo=is_echo)
@@ -174,5 +179,8 @@ def _looks_at_memory(call: Call) -> bool:
 
 
 def _text_in(content: Any) -> str:
-    parts = (text_of(block.get("text")) for block in objects_in(content))
-    return text_of(content) or "\n".join(filter(None, parts))
+    if isinstance(content, str):
+        return content
+    return "\n".join(
+        [text for block in objects_in(content) if (text := text_of(block.get("text")))]
+    )

@@ -16,7 +16,7 @@ from memaudit.connectors.ingest.records import BadRecordError, parse_json
 from memaudit.snapshot.manifest import HashedFile
 from memaudit.systems.claude_code.steps import Context, Reader
 
-_OPENING_BYTES = 2**16
+_OPENING_BYTES, _BUFFER_BYTES = 2**16, 2**18
 
 
 class Transcripts:
@@ -54,7 +54,7 @@ class Transcripts:
         reader, name = Reader(self._context), self._folder.name(path)
         session_id = Path(name).stem
         for number, raw in enumerate(self._lines(path), 1):
-            if not raw.strip():
+            if raw.isspace():
                 continue
             locator = f"{name}:{number}"
             try:
@@ -74,7 +74,7 @@ class Transcripts:
     def _lines(self, path: Path) -> Iterator[bytes]:
         """Of a line over the limit only the start is held, and that is enough to refuse it."""
         sha256, size, is_start = hashlib.sha256(), 0, True
-        with path.open("rb") as file:
+        with path.open("rb", buffering=_BUFFER_BYTES) as file:
             while piece := file.readline(MAX_RECORD_BYTES + 4):
                 sha256.update(piece)
                 size += len(piece)
