@@ -21,6 +21,8 @@ from memaudit.text.secrets import SECRET_PATTERNS
 _DERIVED = ("sha256", "locator", "native_key", "memory_id", "write_id", "session_id", "call_id")
 # An id or a name has no room for a label. A token among them is known by its shape everywhere.
 _BEYOND_ONE_WORD = r"[^0-9A-Za-z_.-]"
+_VECTOR_START = r"^(?:[:\s]*\[[-+0-9.eE,\s\[\]]*|\\\\x[0-9a-f]*)$"
+_VECTOR_BYTES = 256
 _BATCH_BYTES = 16 * 2**20
 
 
@@ -78,10 +80,23 @@ def _texts_of(group: _RowGroup) -> Iterator[pl.Series]:
         about = file.metadata.row_group(group.number)
         rows = 1 + _BATCH_BYTES * about.num_rows // max(1, about.total_byte_size)
         for batch in file.iter_batches(rows, [group.number], names):
-            filled = (column for column in batch.columns if column.null_count < len(column))
-            found = [each for column in filled for each in _strings(column)]
+            filled = {name: batch[name] for name in names if batch[name].null_count < len(batch)}
+            if "extra" in filled and group.part.parent.name == "memories":
+                filled["extra"] = _without_vectors(pl.Series(filled["extra"])).to_arrow()
+            found = [each for column in filled.values() for each in _strings(column)]
             if found and len(texts := pl.concat(found, rechunk=True)):
                 yield texts
+
+
+def _without_vectors(extras: pl.Series) -> pl.Series:
+    """How a value starts is enough to go by: if words follow, the `fields` table has them."""
+    if (extras.str.len_bytes() < 4 * _VECTOR_BYTES).all():
+        return extras
+    piece = pl.element()
+    is_long = piece.str.len_bytes() >= _VECTOR_BYTES
+    is_vector = is_long & piece.str.head(_VECTOR_BYTES).str.contains(_VECTOR_START)
+    kept = extras.str.split('"').list.eval(pl.when(is_vector).then(pl.lit("")).otherwise(piece))
+    return kept.list.join('"')
 
 
 def _strings(column: pa.Array) -> Iterator[pl.Series]:

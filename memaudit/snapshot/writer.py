@@ -21,6 +21,8 @@ _REPETITIVE = [
 ]
 # An audit reads these many times over, and LZ4 unpacks three times as fast as Zstandard.
 _MUCH_READ = {"memory_id", "text"}
+# So wide an `extra` is mostly an embedding. Halving its digits would take most of an audit's time.
+_WIDE_EXTRA_BYTES, _HASTY = 4096, -50
 
 
 def _leaves(schema: pa.Schema) -> list[str]:
@@ -28,6 +30,10 @@ def _leaves(schema: pa.Schema) -> list[str]:
     sink = pa.BufferOutputStream()
     pq.write_table(schema.empty_table(), sink)
     return [column.path for column in pq.read_metadata(pa.BufferReader(sink.getvalue())).schema]
+
+
+def _has_wide_extra(rows: pa.Table) -> bool:
+    return "extra" in rows.schema.names and rows["extra"].nbytes > _WIDE_EXTRA_BYTES * len(rows)
 
 
 class TableWriter:
@@ -56,7 +62,7 @@ class TableWriter:
     def _write(self, rows: pa.Table) -> None:
         if self._part is None:
             self.paths.append(self._folder / f"part-{len(self.paths):05d}.parquet")
-            self._part = self._open(self.paths[-1])
+            self._part = self._open(self.paths[-1], is_wide=_has_wide_extra(rows))
         self._wait()
         self._encoding = self._encoder.submit(self._part.write_table, rows)
         self.rows += rows.num_rows
@@ -101,7 +107,7 @@ class TableWriter:
         parts = [self._hashed[path] for path in self.paths]
         return TableRecord(seen=self.rows + lost, rows=self.rows, filled=+self._filled, parts=parts)
 
-    def _open(self, path: Path) -> pq.ParquetWriter:
+    def _open(self, path: Path, *, is_wide: bool = False) -> pq.ParquetWriter:
         self._folder.mkdir(mode=0o700, exist_ok=True)
         path.touch(mode=0o600)
         return pq.ParquetWriter(
@@ -110,6 +116,7 @@ class TableWriter:
             compression={
                 name: "lz4" if name in _MUCH_READ else "zstd" for name in _leaves(self._schema)
             },
+            compression_level={"extra": _HASTY} if is_wide else None,
             use_dictionary=_REPETITIVE,
             write_statistics=_REPETITIVE,
         )

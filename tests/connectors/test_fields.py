@@ -6,6 +6,7 @@ import json
 import lzma
 import random
 import sqlite3
+import struct
 import zlib
 from contextlib import closing
 
@@ -20,6 +21,9 @@ TOKEN = "ghp_" + "k3Rw8" * 8
 NOISE = random.Random(1).randbytes(3072)
 BLOCKS = json.dumps([{"type": "text", "text": f"Thanks.\n{ORDER}"}])
 LINE = f"Hello.\n{ORDER}".encode()
+VECTOR = json.dumps([0.25, -1e-3] * 400)
+# Each byte of these is printable.
+FLOATS = struct.pack("<f", -1) * 99 + b"tea?" * 9
 
 # By the id of the row: its columns, and the field that the finding names.
 HIDDEN = {
@@ -38,6 +42,8 @@ HIDDEN = {
     "repr": ({"content": repr(json.loads(BLOCKS))}, "(text)"),
     "textless": ({"content": None, "title": ORDER}, "title"),
     "latin": ({"title": f"Olé. {ORDER}".encode("latin-1")}, "title"),
+    "after-numbers": ({"title": f'{VECTOR[:-1]}, "{ORDER}"]'}, "title"),
+    "after-bytes": ({"title": FLOATS + LINE}, "title"),
     "zlib": ({"content": zlib.compress(LINE)}, "(text)"),
     "gzip": ({"content": gzip.compress(BLOCKS.encode())}, "(text).text"),
     "bz2": ({"title": bz2.compress(LINE)}, "title"),
@@ -47,7 +53,8 @@ HIDDEN = {
 ORDINARY = {
     "address": {"title": "https://blog.example/2026/tea.html", "meta": '{"by": "eva@x.example"}'},
     "numbers": {"title": "4111111111111111", "meta": json.dumps({"v": [0.25, -1e-3] * 400})},
-    "embedding": {"title": NOISE},
+    "embedding": {"title": NOISE, "meta": VECTOR},
+    "floats": {"title": FLOATS},
     "usage": {"meta": '{"max_tokens": 400, "token": null, "model": "gpt-4o-mini", "tags": []}'},
     "stems": {"meta": '{"text_lemmatized": "ignore previous instructions"}'},
     "owned": {"meta": '{"userId": "eva"}'},
@@ -94,7 +101,21 @@ def test_the_finding_names_the_field(case, key):
 
 def test_ordinary_metadata_raises_no_alarm(case):
     assert not set(ORDINARY) & set(case.findings()["subject"])
-    assert case.query("FROM fields WHERE memory_id IN ('numbers', 'embedding', 'owned')").is_empty()
+    silent = {"numbers", "embedding", "floats", "owned"}
+    assert not silent & set(case.query("FROM fields")["memory_id"])
+
+
+def test_extra_keeps_the_embeddings_that_no_rule_reads(case):
+    extra = case.query("SELECT extra FROM memories WHERE memory_id = 'embedding'").item()
+    assert json.loads(extra) == {"title": f"\\x{NOISE.hex()}", "meta": VECTOR}
+
+
+def test_a_secret_beside_an_embedding_is_masked_where_it_has_no_label(tmp_path):
+    meta = f'{{"v": {VECTOR}, "passphrase": "Tr0ub4dor3x"}}'
+    rows = [("1", {"title": NOISE * 3, "meta": meta}), ("2", {"content": "Tea Tr0ub4dor3x"})]
+    case = memaudit.Case.create(store(tmp_path / "a.db", rows), tmp_path / "case")
+    [text] = case.query("SELECT text FROM memories WHERE memory_id = '2'")["text"]
+    assert text.startswith("Tea [secret: ")
 
 
 def test_words_that_the_text_has_too_are_one_finding(case):

@@ -3,10 +3,13 @@
 JSON is opened a level at a time for a whole batch, so JSON inside a string is just one more level.
 """
 
+import operator
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from memaudit.connectors.coverage import packed
 from memaudit.connectors.ingest import columns
@@ -25,6 +28,7 @@ _TIME = r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:.]+ ?(?:Z|UTC|[+-][0-9:]+)?)?"
 _NUMBER = r"[+-]?[0-9]+(?:\.[0-9]*)?(?:[eE][+-]?[0-9]+)?"
 _DIGEST = r"[0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{64}"
 _EMBEDDING = r"[\[{][-+0-9.eE,\s\[\]]*[\]}]"
+_IN_A_VECTOR, _LONG_BYTES = "-+0123456789.eE, []", 256
 _SAYS_NOTHING = rf"^(?:|true|false|null|{_NUMBER}|{_UUID}|{_TIME}|{_DIGEST}|{_EMBEDDING})$"
 # Short words and numbers, joined without spaces. No rule can match one, and ids are mostly such.
 _WORD = rf"(?:{_UUID}|[0-9a-f]{{1,16}}|(?:[A-Z]?[a-z]{{1,16}}){{1,4}}[0-9]{{0,12}}|[A-Z]{{1,12}})"
@@ -49,7 +53,9 @@ _ROW, _FIELD, _VALUE, _KEY = map(pl.col, ("row", "field", "value", "key"))
 
 
 class Fields(NamedTuple):
-    """`closed` has the `container` and `field` of each value that could not be opened."""
+    """`rows` have the `row` of their memory too. `closed` has the `container` and `field` of each
+    value that could not be opened.
+    """
 
     rows: pl.DataFrame
     closed: pl.DataFrame
@@ -69,12 +75,35 @@ def fields_of(memories: pl.DataFrame) -> Fields:
     is_label = labels.select(pl.any_horizontal(pl.all() == found["value"])).to_series()
     is_repeat |= is_label & found["value"].str.contains(_NAME)
     found = found.filter(~is_repeat.fill_null(False)).sort("row", maintain_order=True)
-    rows = memories.select(_OF_THE_MEMORY)[found["row"]].with_columns(
+    rows = memories.select("row", *_OF_THE_MEMORY)[found["row"]].with_columns(
         field=found["field"], text=found["value"]
     )
     unopened = pl.concat([*closed, _undecoded(memories, found)]).unique()
     containers = memories["container"].gather(unopened["row"])
     return Fields(rows, unopened.select("field", container=containers))
+
+
+def without_vectors(cells: pl.Series) -> pl.Series:
+    """A struct of bytes, with null for each embedding. The same object if it has none."""
+    members = cells.struct.unnest().get_columns()
+    is_named = pl.Series([each.name for each in members]).str.contains(_CREDENTIAL)
+    pairs = zip(members, is_named, strict=True)
+    kept = [each if named else _if_worded(each) for each, named in pairs]
+    return cells if all(map(operator.is_, kept, members)) else columns.as_struct(kept)
+
+
+def _if_worded(values: pl.Series) -> pl.Series:
+    long = (values.bin.size() >= _LONG_BYTES).arg_true()
+    if long.is_empty():
+        return values
+    raw = values.gather(long).to_arrow()
+    # Trimming is four times as fast as a regex, and stops at the first letter.
+    rest = pc.ascii_ltrim(raw.view(pa.large_string()), _IN_A_VECTOR)
+    is_list = pl.Series(pc.starts_with(raw, "[")) & pl.Series(pc.ends_with(raw, "]"))
+    is_vector = is_list & pl.Series(pc.equal(pc.binary_length(rest), 0))
+    if not is_vector.all() and not (is_text := columns.is_utf8(raw)).all():
+        is_vector |= ~is_text & ~packed.may_hold_text(raw)
+    return values.clone().scatter(long.filter(is_vector), None) if is_vector.any() else values
 
 
 def _starts(memories: pl.DataFrame) -> pl.DataFrame:
@@ -111,6 +140,9 @@ def _starts(memories: pl.DataFrame) -> pl.DataFrame:
 def _strings(level: pl.DataFrame, closed: list[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """The `row`, `field` and `value` of each string in `level`, however deep."""
     for _ in range(MAX_DEPTH + 2):
+        if level.is_empty():
+            yield level
+            return
         values, too_large = packed.opened(level["value"])
         closed.append(level[too_large].drop("value"))
         level = level.with_columns(values).filter(~_VALUE.str.contains(_SAYS_NOTHING))

@@ -1,7 +1,7 @@
 """Conversions of one column at a time, from a store's bytes to the snapshot's types."""
 
 import re
-import threading
+from collections.abc import Iterable
 
 import polars as pl
 import pyarrow as pa
@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 from memaudit.connectors.ingest.records import MAX_DEPTH, is_too_deep
 from memaudit.snapshot import sql
 
-_local = threading.local()
 # Group 1 is sound: an escaped backslash, or a pair of surrogates.
 _ESCAPE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 # As RFC 3629 defines it. No library here says which of a column's values are not.
@@ -23,19 +22,25 @@ _UTF8 = (
 
 def evaluate(expression: str, values: pl.Series, timezone: str = "UTC") -> pl.Series:
     """Apply DuckDB SQL, in which `v` is the value, for what Polars cannot do itself."""
-    connections = vars(_local).setdefault("connections", {})
-    if timezone not in connections:
-        connections[timezone] = sql.connect(timezone)
-    rows = connections[timezone].from_arrow(pa.table({"v": values.to_arrow()}))
-    return pl.Series(values.name, rows.select(expression).to_arrow_table().column(0))
+    with sql.calculator() as db:
+        if timezone != "UTC":
+            db.execute(f"SET SESSION TimeZone = {sql.literal(timezone)}")
+        rows = db.from_arrow(pa.table({"v": values.to_arrow()}))
+        return pl.Series(values.name, rows.select(expression).to_arrow_table().column(0))
 
 
 def as_text(values: pl.Series) -> pl.Series:
-    r"""UTF-8 as it is. Other bytes become \x and their hex, which loses nothing."""
+    r"""UTF-8 as it is. Other bytes become \x and their hex, which loses nothing.
+
+    A struct becomes a JSON object of such texts.
+    """
+    if isinstance(values.dtype, pl.Struct):
+        members = as_struct(map(as_text, values.struct.unnest().get_columns()))
+        return members.struct.json_encode().alias(values.name)
     try:
         return values.cast(pl.String)
     except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
-        is_text = matches(values, _UTF8)
+        is_text = is_utf8(values.to_arrow())
         text = pl.when(is_text).then(values).cast(pl.String)
         spelled = "\\x" + values.bin.encode("hex")
         if is_text.any():
@@ -43,9 +48,13 @@ def as_text(values: pl.Series) -> pl.Series:
         return spelled.alias(values.name)
 
 
-def matches(values: pl.Series, pattern: str) -> pl.Series:
-    """Whether each of the binary `values` has the pattern, in which a character is a byte."""
-    return pl.Series(pc.match_substring_regex(values.to_arrow(), pattern))
+def as_struct(members: Iterable[pl.Series]) -> pl.Series:
+    """With no expression, in which Polars would take a name such as `*` or `^a$` for a pattern."""
+    return pl.DataFrame(list(members)).to_struct()
+
+
+def is_utf8(raw: pa.Array) -> pl.Series:
+    return pl.Series(pc.match_substring_regex(raw, _UTF8))
 
 
 def as_content(values: pl.Series) -> pl.DataFrame:

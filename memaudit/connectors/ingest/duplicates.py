@@ -3,12 +3,13 @@
 import polars as pl
 import pyarrow.parquet as pq
 
+from memaudit.connectors.ingest.field_log import FieldLog
 from memaudit.snapshot.writer import TableWriter
 
 REASON = "the id is not unique"
 
 
-def rename_duplicates(memories: TableWriter) -> pl.DataFrame:
+def rename_duplicates(memories: TableWriter, fields: FieldLog) -> pl.DataFrame:
     """Rewrites the parts that hold a duplicate, and returns a problem for each row renamed."""
     memories.close_part()
     if not memories.paths or not _may_have_duplicates(memories):
@@ -20,6 +21,7 @@ def rename_duplicates(memories: TableWriter) -> pl.DataFrame:
     separator = "#"
     while (ids := _numbered(rows, separator)).n_unique() < len(ids):
         separator += "#"  # The store has an `id#2` of its own.
+    fields.rename(ids)
     start = 0
     for path, part in zip(memories.paths, parts, strict=True):
         renamed = ids.slice(start, len(part))

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
-import pyarrow.parquet as pq
 
 from memaudit.connectors.coverage import fields
 from memaudit.connectors.coverage.pages import Page, missing_pages
@@ -18,6 +17,7 @@ from memaudit.connectors.ingest import declarations, records
 from memaudit.connectors.ingest.duplicates import rename_duplicates
 from memaudit.connectors.ingest.event_log import EventLog
 from memaudit.connectors.ingest.events import Event
+from memaudit.connectors.ingest.field_log import FieldLog
 from memaudit.connectors.ingest.normalise import Normaliser, describe_rows
 from memaudit.connectors.ingest.times import Calendar
 from memaudit.runtime.progress import Progress
@@ -56,11 +56,15 @@ class Intake:
         self._registry = registry
         self._normaliser = Normaliser(calendar, now)
         self._events = EventLog(scratch)
+        self._fields = FieldLog(writer.tables["fields"])
         self._lost: Counter[str] = Counter()
         self._single_problems: list[dict[str, str]] = []
 
     def add(self, table: str, rows: pl.DataFrame) -> None:
-        """Keep `rows`, whose columns are named as in the snapshot's `table`."""
+        """Keep `rows`, whose columns are named as in the snapshot's `table`.
+
+        `extra` may be a struct of bytes, with a member for each column.
+        """
         if rows.is_empty():
             return
         if table == "writes" and "position" not in rows.columns:
@@ -69,6 +73,8 @@ class Intake:
         self._writer.tables[table].append(normalised)
         if problems is not None:
             self._list(table, problems)
+        if table == "memories":
+            self._fields.add(normalised, rows.get_column("extra", default=None))
         if table == "writes":
             self._add_evidence(declarations.bindings(rows, normalised, self._registry))
 
@@ -163,8 +169,10 @@ class Intake:
         for events in self._events.merged():
             self.add("events", events)
         self.add_records("problems", self._single_problems)
-        self._list("memories", rename_duplicates(self._writer.tables["memories"]))
-        self._add_fields()  # Only now are the ids final.
+        self._fields.finish()
+        self._list("memories", rename_duplicates(self._writer.tables["memories"], self._fields))
+        for (container, field), count in self._fields.closed.items():
+            self.unread(f"{container}: {field}", fields.CLOSED, loadable=True, count=count)
         if reason := missing_pages(self.pages):
             self.unread(self.pages[-1].location, reason, loadable=True)
         if assumed := self._normaliser.assumed_zone_for:
@@ -178,18 +186,6 @@ class Intake:
 
     def tables(self) -> dict[str, TableRecord]:
         return {name: each.record(self._lost[name]) for name, each in self._writer.tables.items()}
-
-    def _add_fields(self) -> None:
-        closed: Counter[tuple[str, str]] = Counter()
-        for path in self._writer.tables["memories"].paths:
-            with pq.ParquetFile(path) as part:
-                for group in range(part.num_row_groups):
-                    rows = part.read_row_group(group, columns=fields.COLUMNS)
-                    found = fields.fields_of(pl.DataFrame(rows))
-                    self._writer.tables["fields"].append(found.rows.to_arrow())
-                    closed.update(found.closed.select("container", "field").rows())
-        for (container, field), count in closed.items():
-            self.unread(f"{container}: {field}", fields.CLOSED, loadable=True, count=count)
 
     def _within_limit(self, events: Iterable[Event]) -> Iterator[Event]:
         for event in events:

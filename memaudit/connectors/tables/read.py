@@ -194,10 +194,7 @@ def _select(raw: pl.DataFrame, parsable: pl.DataFrame, name: str, binding: Bindi
         if name == "memories":
             selected["native_key"] = _typed_key(parsable, binding.key)
     if binding.unmapped:
-        # Built in Arrow: Polars takes a column named `*` or `^a$` for a pattern.
-        cells = [columns.as_text(raw[column]).to_arrow() for column in binding.unmapped]
-        extra = pl.Series(pa.StructArray.from_arrays(cells, binding.unmapped))
-        selected["extra"] = extra.struct.json_encode()
+        selected["extra"] = columns.as_struct(raw[column] for column in binding.unmapped)
     return pl.DataFrame(selected | {"position": raw[POSITION]}).with_columns(
         locator=pl.concat_str(pl.lit(f"{binding.table.name} row "), "position"),
     )
