@@ -4,6 +4,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 REAL_VENV ?= $(VENV)/real
 SEEKDB_VENV ?= $(VENV)/seekdb
+# An editable install compiles nothing, and a Python that keeps no bytecode would at every start.
+COMPILE := $(BIN)/python -m compileall -q memaudit
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-integration test-real test-seekdb semantic lint docs clean
 
@@ -47,10 +50,12 @@ $(BIN)/pip $(REAL_VENV)/bin/pip $(SEEKDB_VENV)/bin/pip:
 
 $(VENV)/.product: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
+	$(COMPILE)
 	@touch $@
 
 $(VENV)/.tools: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[postgres,mysql,redis,mongodb,lancedb,dask,pdf,test,lint]'
+	$(COMPILE)
 	@touch $@ $(VENV)/.product
 
 $(REAL_VENV)/.libraries: pyproject.toml tests/real_libraries/requirements.txt | $(REAL_VENV)/bin/pip

@@ -1,3 +1,4 @@
+import gc
 import re
 from importlib.util import find_spec
 from types import SimpleNamespace
@@ -25,6 +26,12 @@ def pytest_collection_modifyitems(items):
             map(_NAMES_A_SERVER.fullmatch, words)
         ):
             item.add_marker(pytest.mark.integration)
+
+
+def pytest_collection_finish():
+    """The collector would otherwise walk every module and test, many times in each audit."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")
