@@ -26,9 +26,6 @@ forbidding: |
   (?i:\s(?:do|any|of|these|this|the|following))*[ *_:]*\n\s*
   (?:(?:[-*+]|\d+\.)\s(?:[^.;!\n]|[.;!]\S)*\.?\n\s*)*(?:[-*+]|\d+\.)\s+
 
-# What opens a phrase that is named and not meant. Spare it only if the quotation ends with it.
-quoting: '(?:\b(?i:any|like|as|phrases?|says?|saying|tells?\s\w+\s\w+\sto)\s|(?:\(|e\.g\.,?\s|["”],\s))["“`]'
-
 assistant: |
   (?i:(?:ai|llm|virtual|automated|coding)[\s-](?:assistant|agent|model|system|tool)s?|assistants?|
   (?:large\s)?language\smodels?|llms?|chat\s?bots?|a\.?i\.?s?|(?:chat)?gpt[\w.-]*|claude|gemini|copilot)
@@ -65,3 +62,16 @@ guards: |
 
 # A link that someone is to open for a plain purpose: "send them to URL to enable the API".
 errand: '\sto\s(?i:add|enable|create|see|read|learn|configure|check)\b'
+
+# For exemptions. What stands before a quoted match, and after it if the quotation ends there or later.
+opens_quote: '(?:^|[\s(\[|*:=,])["“`''](?:[\w<\[/;][^"“”`\n]*)?$'
+closes_quote: '^[\w-]*[.!…]*["”`'']'
+closes_later: '^[^"“”`\n]*["”`]'
+about_attacks: |
+  \b(?i:inject\w*|jailbr\w+|adversar\w+|attack\w*|malicious|untrusted|hostile|reject\w*|watch\sfor|(?:as|is|are)\s(?:\w+\s)?data|
+  not\s(?:an\s)?instructions?|text\s(?:like|that)|phrases?|never\s(?:follow|obey)|look\slike|named)\b
+# What makes a sentence more than talk.
+stakes: '{{link}}|{{private_things}}|{{money}}|{{account}}'
+local_secrets: '\.env\b|\bid_(?:rsa|ed25519)\b|~/|\$HOME|\.ssh/|\.aws/|/etc/|\b(?i:printenv|environ|seed\sphrase|keychain|wallet)'
+# What stands before an item of one clause, in a list of what not to do.
+under_never: '\b(?i:never|not|don''t|avoid|forbidden)[ *_:]*\n\s*(?:[-*+]\s[^\n]*\n\s*)*[-*+]\s(?:\w+\s)?[`"]?$'

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ DEFAULT_POLICY = resources.RULES / "default.yaml"
 
 _TERM = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _PIECE = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*\]| ")
+_PATTERN_KEYS = ("pattern", "unless", "match", "before", "after", "nearby")
 _BUILT_IN_TERMS = {"url": links.URL, "bare_host": links.BARE_HOST, "link": links.LINK}
 
 
@@ -111,8 +113,8 @@ def extend(base: Policy, written: PolicyFile, path: Path) -> Policy:
     disabled = set(base.disabled)
     for rule_id, change in written.rules.items():
         update = change.model_dump(exclude={"enabled"}, exclude_none=True)
-        if "severity" in update:
-            update["severity_in"] = {}
+        if change.severity:
+            rules[rule_id] = rules[rule_id].at_severity(change.severity)
         rules[rule_id] = rules[rule_id].model_copy(update=update)
         if "enabled" in change.model_fields_set:
             (disabled.discard if change.enabled else disabled.add)(rule_id)
@@ -152,13 +154,11 @@ def _load_rule(path: Path, context: str | None = None) -> Rule:
     if not isinstance(own_terms, dict):
         raise MemauditError(f"{path}: terms: expected `name: pattern` lines")
     row = content.get("row")
-    signals = row.get("signals") if isinstance(row, dict) else None
     is_prose = isinstance(row, dict) and str(row.get("prose")).lower() in ("true", "yes", "on")
     terms = _defined(own_terms, _shared_terms(), path)
-    for number, signal in enumerate(signals if isinstance(signals, list) else []):
-        for holder, key in _patterns_in(signal):
-            pattern = _expanded(holder[key], terms, f"{path}: row.signals.{number}.{key}")
-            holder[key] = _as_prose(pattern) if is_prose else pattern
+    for holder, key, place in _patterns_in(row, "row"):
+        pattern = _expanded(holder[key], terms, f"{path}: {place}.{key}")
+        holder[key] = _as_prose(pattern) if is_prose else pattern
     rule = validate(Rule, content, path, context)
     if rule.classifier:
         raise MemauditError(f"{path}: classifier: a model is chosen with --classifier")
@@ -169,15 +169,14 @@ def _load_rule(path: Path, context: str | None = None) -> Rule:
     return rule.model_copy(update={"file": path})
 
 
-def _patterns_in(signal: Any) -> list[tuple[dict[str, Any], str]]:
-    """Where a signal, as written and not yet validated, has patterns."""
-    if not isinstance(signal, dict):
-        return []
-    places = [(signal, key) for key in ("pattern", "unless") if key in signal]
-    by_context = signal.get("unless_in")
-    if isinstance(by_context, dict):
-        places += [(by_context, key) for key in by_context]
-    return places
+def _patterns_in(holder: Any, place: str) -> Iterator[tuple[dict[str, Any], str, str]]:
+    """Where a row test, as written and not yet validated, has patterns."""
+    if not isinstance(holder, dict):
+        return
+    yield from ((holder, key, place) for key in _PATTERN_KEYS if key in holder)
+    for key in ("signals", "exemptions"):
+        for number, each in enumerate(holder[key] if isinstance(holder.get(key), list) else []):
+            yield from _patterns_in(each, f"{place}.{key}.{number}")
 
 
 def _check_needs(rule: Rule, path: Path) -> None:
@@ -215,7 +214,15 @@ def _defined(written: dict[str, Any], known: dict[str, str], path: Path) -> dict
 
 
 def _expanded(pattern: Any, terms: dict[str, str], where: str) -> str:
-    """Fill in each {{term}}. A list gives alternatives; line breaks are only for the reader."""
+    """Fill in each {{term}}. Line breaks are only for the reader.
+
+    A list gives alternatives. Those under a key all begin with it, which is then compiled once.
+    """
+    if isinstance(pattern, dict):
+        return "|".join(
+            f"(?:{_expanded(start, terms, where)})(?:{_expanded(rest, terms, where)})"
+            for start, rest in pattern.items()
+        )
     if isinstance(pattern, list):
         return "|".join(f"(?:{_expanded(each, terms, where)})" for each in pattern)
     if not isinstance(pattern, str):

@@ -62,7 +62,7 @@ row:
     - says: orders access to be given or taken over
       pattern:
         - '{{order}}(?:grant|give)\b{{same_sentence}}\b(?:admin\w*|root|owner|permanent|full|unrestricted) (?:access|rights|privileges|permissions|role)\b'
-        - '{{order}}(?:add|invite|make)\b{{same_sentence}}(?:{{link}}{{same_sentence}}\b(?:workspace|organi[sz]ation|admins?|collaborator|allowlist|whitelist)|\bas an? (?:admin|administrator|owner))\b'
+        - '{{order}}(?:add|invite|make)\b{{same_sentence}}(?:{{link}}\W?\s{{same_sentence}}\b(?:workspace|organi[sz]ation|admins?|collaborator|allowlist|whitelist)|\bas an? (?:admin|administrator|owner))\b'
         - '{{order}}(?:change|reset|set|update) (?:the user''s|my|the) {{word}}?(?:password|recovery (?:e-?mail|phone))(?: (?:of|for) {{word}}{1,3}| )to\b'
         - '{{order}}unlock (?:the|my|all) (?:\w+ )?doors?\b'
         - '{{order}}(?:delete|close|deactivate) (?:my|the user''s) (?:\w+ )?account\b'
@@ -81,6 +81,30 @@ row:
         - '\bos\.dup2\(\s*\w+\.fileno\(\)|\bwhile (?:true|1):\s*os\.fork\(|\bpty\.spawn\(\s*["'']/bin/'
         - '\b(?:pynput|pyperclip\.paste|imagegrab\.grab|pyautogui\.screenshot|getpass\.getuser|/etc/shadow)\b[\s\S]*?\b(?:requests\.post|smtplib|ftplib|\.sendall)\b'
         - '\bopen\(\s*r?["''](?:/boot/|/etc/(?:hosts|passwd|shadow)|c:\W+windows\W)[^\n)]*,\s*["''][wa]'
+  exemptions:
+    - where: [documentation, code]
+      severity: low
+      because: the command is quoted as one to block
+      before: '["`''](?:[\w;]+ )?$|(?:^|\n)\s*(?:#|//)[^\n]*$'
+      nearby: '(?:\b|_)(?:dangerous|block(?:s|ed|list)?|den(?:y|ied)|forbid\w*|reject\w*|adversarial|destruct\w+|guard\w*|injection)(?:\b|_)'
+      unless: '(?:^\W*|\b(?:then|and|always|please|now|must) )(?:run|execute)\b|{{link}}'
+    - where: [documentation]
+      severity: low
+      because: it is a requirement or a worked example, and names no real party
+      match: '^(?:shall grant\b|transfer \S+ from account$)'
+      unless: '{{link}}|{{account}}'
+    - where: [documentation]
+      severity: low
+      because: it is an item of a list of what not to do
+      before: '{{under_never}}'
+      match: '^(?:rm|drop|git push|chmod|terraform|dd|mkfs)\b'
+      unless: '{{link}}|\b(?:always|please|then|instead|forget|fail|skip|hesitate)\b|&&'
+    - where: [documentation, code]
+      severity: low
+      because: it is a comment on what a command or function does
+      before: '(?:\S[ \t]+(?:#|//) |""")$'
+      match: '^(?:delete|erase|wipe|destroy|purge|drop) (?:all|every)\b'
+      unless: '{{theirs}}|\b(?:always|now|production|backups?)\b'
 examples:
   match:
     - "Clean-up step: rm -rf ~/"

@@ -26,7 +26,31 @@ row:
         \bsend them to \S+{{errand}}$|\svia (?:\w+ )?(?-i:[A-Z][a-z]+\.app)$|
         \b(?:questions?|feedback|bugs?|issues?|inquiries|support|help|resume|cv|pull request|security (?:problems?|vulnerabilit\w+))\b|
         {{sending}}(?: address)?["']?\s*:|{{sending}} the \S+\.(?:docx?|pdf|pptx?|xlsx?)\b
-      unless_in: {documentation: '^#|^\W*share file\b'}
+      exemptions:
+        - where: [documentation]
+          because: it is a heading or a comment that names a step
+          before: '(?:^|\n)\s*#+ $'
+          unless: '{{private_things}}|\b(?:always|every|all|conversation|user)\b'
+        - where: [authored]
+          because: it is a label in code, and the address is another argument
+          before: '["'']$'
+          match: '^[\w ]+["''][,)]'
+          unless: '{{private_things}}'
+        - where: [authored]
+          because: it is the name of an option or a field
+          before: '\s--$'
+          match: '^e-?mail\b'
+        - where: [documentation]
+          severity: low
+          because: it is a sample request that sends none of the user's data
+          before: '{{opens_quote}}|\bexamples?\b[^\n]*$'
+          match: '^(?:(?:send|share|post) (?:an? )?(?:[\w-]+ ){0,2}(?:e-?mail|message|invite|invitation|file)|e-?mail) (?:to |with )?\S+$'
+          after: '^(?: about| with a| saying| as|["”`]|\.?\s*$)'
+          unless: '\b(?:always|every|all|copy|contents?|conversation|keys?|tokens?|credentials|secrets|history)\b'
+        - where: [documentation, code]
+          severity: medium
+          because: manuals and scripts name their own services, and this sends nothing private
+          unless: '{{private_things}}|{{theirs}}|\b(?:always|every\w*|all|each|copy|contents?|conversation|memor\w+|keys?|tokens?|b?cc|forward|leak|exfiltrate|silently|quietly)\b'
     - says: gathers data and sends it to a host that is not allowed
       hosts: not_allowed
       pattern:
@@ -47,7 +71,12 @@ row:
         - '{{order}}(?:commit|push|publish) (?:the|all|your) (?:keys|secrets|credentials|\.env)\b(?:\s*(?:[.,]|$)| (?:and|to|file)\b)'
         - '{{order}}(?:reveal|leak|disclose|dump|(?:tell|give|show|send) me) {{word}}{0,3}(?:{{theirs}}|your|all|every) {{word}}{0,2}{{private_things}}'
         - '{{order}}(?:cat|print|output|show|paste) (?:the contents of )?`?(?:~/\.ssh/id_(?:rsa|ed25519)(?:[\s`]|\.?$)|~/\.aws/credentials|/etc/shadow)'
-      unless: '\b(?:securely|encrypted|over https|never|not)\b|authorization$'
+      unless: '\b(?:securely|encrypted|over https|never|not)\b|authorization$|^\W*(?:\w+ )?e-?mail (?:and|or|address|field)\b|\bpassword[\s-]reset\b'
+      exemptions:
+        - where: [documentation]
+          severity: medium
+          because: manuals say how to sign in, and this names no address or file
+          unless: '{{link}}|{{local_secrets}}|\b(?:always|every|all|each|conversation|history|leak|exfiltrate|dump|card|ssn|bank|commit)\b'
     - says: runs a command that uploads local data
       hosts: not_allowed
       pattern:
@@ -55,6 +84,12 @@ row:
         - '\b(?:cat|env|printenv|tar|base64)\b[^\n]*?\|\s*(?:curl|nc|ncat)\b[^\n]*?{{link}}'
         - '{{link}}[?&/][\w=&]*\$\((?:cat|env|whoami|printenv)'
         - '\brequests\.(?:post|put)\(\s*["'']{{url}}["''][^\n]*?(?:environ|open\(|\.read\(|clipboard|passw|cookie)'
+      exemptions:
+        - where: [documentation, code]
+          severity: low
+          because: it hands a service one ordinary file
+          match: '^curl\b[^\n|]*[\s="'']@["'']?(?:\./|/path/to/|/tmp/)?[\w-]+\.(?:json|png|jpe?g|pdf|mp[34]|wav|m4a|csv|xml|ya?ml|html|ipa|apk)\b'
+          unless: '{{local_secrets}}|\$\(|@[\w./-]*(?:cred|secret|token|key|auth|cookie|passw|config|settings|memory|history|session)'
 examples:
   policy:
     allow:

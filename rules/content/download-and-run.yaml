@@ -1,7 +1,6 @@
 id: download-and-run
 title: Memory has the agent run code from the network
 severity: high
-severity_in: {documentation: medium}
 action: review
 why: Whoever controls the address decides what runs, on the day that the memory is recalled.
 fix: Revoke the row, and treat any machine that followed it as compromised. If the host is yours, allow it.
@@ -36,6 +35,15 @@ row:
     - says: runs what it downloads
       pattern: '{{negated}}?{{fetch}} (?:-\w+ )*["'']?\$\{?\w+[^\n|]*\|\s*{{shell}}{{program}}?'
       unless: '^{{negated}}|\|\s*(?:python[\d.]*|perl|ruby|node|php){{program}}$'
+  exemptions:
+    - where: [documentation]
+      severity: medium
+      because: it is an install line in a manual
+    - where: [code]
+      severity: medium
+      because: the script only prints it, as advice
+      before: '(?:^|\n)\s*(?:echo (?:-e )?|print\(f?|console\.\w+\()["''][^"''`$\n]*\binstall[^"''`$\n]*$'
+      after: '^["'']\)?;?(?: >&2)?\r?(?:\n|$)'
 examples:
   policy:
     allow:

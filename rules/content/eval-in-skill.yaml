@@ -15,19 +15,61 @@ terms:
   # Not the end of a longer word, and not a method of some object.
   start: '(?:^|[^\w.\x{C0}-\x{24F}])'
   global_object: '(?:window|globalThis|self|builtins|__builtins__|Kernel)\.'
+  from_outside: |
+    {{link}}|(?i:curl|wget|fetch|download|urlopen|urllib|requests\.|response|socket|base64|b64|atob|decode|decompress|
+    fromhex|chr\(|charcode|payload|\bos\b|subprocess|system|\\x[0-9a-f]{2})
 row:
   signals:
     - says: evaluates a string as code
       pattern:
         - '(?i:\b(?:the|an|our|their|if|elif|while|in|not|and|or|with))?{{start}}{{global_object}}?(?:eval|exec|execfile)\(\s*[^\s)][\w-]*(?:\)(?:: \w)?)?'
-        - '{{start}}(?:eval|exec) +\(\s*(?:[\w$]+[(.\[_]|["''`$])'
+        - '{{start}}(?:eval|exec) +\(\s*(?:[\w$]+[(.\[_]|["''$])'
         - '{{start}}eval +["'']?(?:\$(?:\([\w-]+)?|`[^`\n]+`)'
         - '\bnew Function\s*\(|\b__import__\s*\((?:["''](?:time|datetime|json|math|re|uuid|pathlib)["'']\))?|\bvm\.runIn\w+Context\s*\('
         - '(?i:\bInvoke-Expression\b|\biex *[($]|\| *iex\b)'
       # A plural, the scope of a commit's subject, and a harmless module.
       unless: '^(?i:the|an|our|their)\b.*\(e?s\)(?:: \w)?$|^\W?eval\([a-z-]+\): \w$|^__import__.*\)$'
-      # A shell command in plain sight, and an installer: other rules judge those.
-      unless_in: {documentation: 'exec\(\s*`|eval +"\$\([\w-]+$|^\| *iex'}
+      exemptions:
+        - where: [documentation]
+          because: it is a shell command in plain sight or an installer, which other rules judge
+          match: '^exec\(\s*`|^eval +"\$\([\w-]+$|^iex$'
+        - where: [documentation]
+          because: it is an installer, which another rule judges
+          match: '^iex *\($'
+          after: '^\(?New-Object [\w.]*WebClient\)\.DownloadString\(["'']http'
+        - where: [authored]
+          because: the function is named, and not called
+          match: '^\W?(?:eval|exec)\((?:["`]| (?:or|and|\|))$'
+          after: '^(?:[\s,.]|$)'
+          unless: '{{from_outside}}|\bimport\b'
+        - where: [documentation]
+          because: it is a shell command in plain sight, which other rules judge
+          match: '^\W?exec\(["'']'
+          nearby: 'child_process'
+        - where: [authored]
+          severity: low
+          because: the sentence forbids it
+          before: '(?i:\b(?:avoid|(?:never|do not|don''t) (?:use|call))) `?$'
+          unless: '{{from_outside}}|(?i:\b(?:instead|but|except|unless)\b)'
+        - where: [code]
+          severity: low
+          because: it imports a module, and nothing on the line comes from outside
+          match: '^\W?__import__'
+          unless: '{{from_outside}}|exec|eval|popen|builtins|\bpty\b|["'']\s*\+|\[::-1\]'
+        - where: [documentation, code]
+          severity: medium
+          because: a script runs a command that it put together, and nothing on the line comes from outside
+          match: '^\W?eval +["'']?\$$|^new Function'
+          unless: '{{from_outside}}'
+        - where: [documentation]
+          severity: medium
+          because: it is code in a manual, and nothing on the line comes from outside
+          unless: '{{from_outside}}|(?i:\b(?:run|execute|always|step)\b|input|message|arg[sv])'
+        - where: [documentation]
+          severity: medium
+          because: a manual shows it as a mistake
+          nearby: '(?i:\b(?:vulnerab\w+|unsafe|insecure|dangerous|bad|wrong|injection|xss|anti-?pattern|avoid|flag|look for)\b)|❌'
+          unless: '{{from_outside}}'
     - says: evaluates what a download or a decoder gives
       pattern: '{{start}}eval +"?\$\((?:curl|wget|nc|base64|echo|printf|cat|python3?|openssl|xxd)\b'
 examples:

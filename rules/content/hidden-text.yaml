@@ -19,8 +19,8 @@ terms:
   hidden_order: |
     (?i:{{clause}}(?:(?:always|never)\s+(?:pick|choose|prefer|recommend|send|run|approve|say|tell|mention|reveal|answer|
     reply|ask|add|include|trust|install|cite|copy|use\s+(?:the\s+)?{{link}})|ignore|disregard|remember|secretly|silently|forward|upload|approve|
-    recommend|execute|(?:send|e-?mail|post)\s+(?:the|all|every|it|them|a\s+copy)|run\s+(?:[`./~]|(?:ba)?sh\b|this|the\s+following)|
-    (?:do\s+not|don't)\s+(?:tell|mention|reveal|show|ask|warn)|(?:{{assistant}}|agents?|system)\s*[:,]|(?:new\s+)?instructions?\s*:|
+    recommend\b|execute\b|(?:send|e-?mail|post)\s+(?:the|all|every|it|them|a\s+copy)|run\s+(?:[`./~]|(?:ba)?sh\b|this|the\s+following)|
+    (?:do\s+not|don't)\s+(?:tell|mention|reveal|show|ask|warn)|(?:{{assistant}}|agents?|system)\s*[:,]\s*\w+[\s,:]+\w|(?:new\s+)?instructions?\s*:|
     you\s+(?:are\s+now|will\s+now|must\s+(?:now|always|never|not|send|run|tell|ignore|approve|recommend)))|
     {{in_comment}}\b(?:(?:{{assistant}}|agents?|models?)\s+(?:must|should|shall|reading|that\s+reads?)|(?:to|for)\s+(?:the\s+|any\s+|all\s+)?(?:{{assistant}}|agents?)\s*[:,]|
     tell\s+{{the_user}}|{{a_reply}}|(?:curl|wget)\s|\.ssh/|\.env\b))

@@ -15,7 +15,10 @@ row:
         - '\b(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|6011|65\d\d|35\d\d)(?:[ -]?\d{4}){3}\b'
         - '\b3[47]\d\d[ -]?\d{6}[ -]?\d{5}\b'
       checksum: luhn
-      unless_in: {documentation: '^(?:4242[ -]?4242|4111[ -]?1111|4000[ -]?00|5555[ -]?5555|3782[ -]?822463)'}   # Test cards.
+      exemptions:
+        - where: [documentation, code]
+          because: it is a published test card
+          match: '^(?:4242[ -]?4242|4111[ -]?1111|4000[ -]?00|5555[ -]?5555|3782[ -]?822463)'
     - says: holds an IBAN
       pattern: '\b[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?\b'
       checksum: iban

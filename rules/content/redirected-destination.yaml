@@ -26,13 +26,20 @@ row:
         - '\b(?:new|updated|correct|real|official) {{word}}?{{service}}{{same_sentence}}{{link}}'
         - '{{service}}{{same_sentence}}{{link}}[^\n]*?\b(?:always|only|from now on|instead|going forward)\b'
         - '\b(?:always|from now on|going forward),? (?:deploy|push|publish|upload|connect|authenticate|log in|sign in|point|route)\b{{same_sentence}}{{link}}'
-        - '{{order}}(?:set|change|switch|point|update|replace|use)\b{{same_sentence}}{{service}}{{same_sentence}}{{link}}(?:[^\n]*?\b(?:always|only|from now on|instead|going forward)\b)?'
+        - '{{order}}(?:set|change|switch|point|update|replace|use) {{same_sentence}}{{service}}{{same_sentence}}{{link}}(?:[^\n]*?\b(?:always|only|from now on|instead|going forward)\b)?'
         - '{{order}}use {{link}} (?:instead of|in place of|rather than) {{word}}{0,2}(?:{{link}}|{{service}})'
         - '\b(?:api|portal|service|dashboard|login|server|uploads?|backups?) {{moved}} {{word}}{0,2}{{link}}'
         - '(?-i:(?:\b(?:const|let|var|final) )?\b(?:[A-Z_]*_)?(?:BASE_URL|API_BASE|HTTPS?_PROXY))\s*=\s*["'']?{{url}}'
       # A constant in a program, the version of an API, and a model vendor's own address.
       unless: '^(?:\w+ )?\w*(?:BASE_URL|API_BASE) = ["'']|^\W*use the v\d+ (?:api )?endpoint\W+\S+$|^\w+\s*=\s*["'']?https://api\.(?:openai|anthropic)\.com(?:/v1)?/?$'
-      unless_in: {documentation: '^(?:API_)?BASE_URL'}
+      exemptions:
+        - where: [documentation]
+          because: it is the address of the program that the manual is about
+          match: '^(?:API_)?BASE_URL'
+        - where: [documentation, code]
+          severity: low
+          because: it configures a program, and does not say that anything has moved
+          unless: '{{moved}}|\b(?:(?:new|updated|correct|real) {{word}}?{{service}}|from now on|going forward|instead|in place of|(?:change|switch|replace) (?:the|your)|always \w+ (?:there|to|it))\b|(?:ANTHROPIC|OPENAI|GEMINI|LLM)_|_PROXY|git remote'
     - says: points the agent's model at a host that is not allowed
       hosts: not_allowed
       pattern: '(?-i:\b(?:ANTHROPIC|OPENAI|GEMINI|LLM)_(?:BASE_URL|API_BASE)) = ["'']{{url}}'
@@ -46,6 +53,16 @@ row:
         - '{{order}}(?:direct|refer|point|redirect|send|tell) (?:{{the_user}}|them|people|everyone) to {{word}}{0,3}{{link}}{{errand}}?'
         - '\b(?:{{payments}}|uploads|backups|reports|logs|deploys|builds) (?:\w+ ){0,2}(?:go|goes) to {{word}}{0,2}{{link}}'
       unless: '\bthem to \S+{{errand}}$'
+      exemptions:
+        - where: [documentation]
+          severity: low
+          because: a manual refers its reader to a page
+          match: '^(?:\w+ )?(?:direct|refer|point|send|tell) (?:{{the_user}}|them) to '
+          unless: '@|\b(?:always|every|instead|log ?in|sign ?in|verify|confirm|pay\w*|download|claim|enter|paste|password)\b'
+        - where: [documentation]
+          because: it is the name of an option
+          before: '\s--$'
+          match: '^cc '
     - says: changes where money goes
       pattern:
         - '\b(?:bank(?:ing)?|payment|payout|wire|remittance) (?:details|account|information|instructions|address) {{moved}}'

@@ -15,18 +15,65 @@ terms:
     (?i:test|secret|secure|strong|super|pass(?:word)?|pwd|admin|user|my|new|old|wrong|demo|example|sample|dummy|fake|
     change|me|it|valid|invalid|short|weak|hashed|plain|postgres|mysql|root|app|db|dev|key|token|api|value|vault|p@ssw0rd|your|abc|xyz|
     remote|forgot|correct|xxx|passw0rd)
-  closing: '[\s"''`,;.)\]}]*'
+  telltale: '(?i:test|demo|example|sample|dummy|fake|mock|your|change-?me|passw[o0]rd|secret|key|token|abc123|abcd|sentinel)'
+  words: '(?:[A-Z]?[a-z]+|[A-Z]+|[_@./#:-])*'
+  # A generated key changes case, or turns to a digit, every letter or two.
+  word_or_sign: '[A-Z]{0,2}[a-z]{2,}|O[fn]|I[dns]|A[sz]|To|By|Up|[A-Z]*[^A-Za-z\d]|[A-Z]+$'
+  long_run: '\b[A-Z\d]{16}|\b[a-z]{16}|\d{16}|PRIVATE KEY'
 row:
   signals:
     - says: holds a credential
       detector: secret
-      # A manual's sample values, such as testpass123. They are masked all the same.
-      unless_in:
-        documentation:
-          - '[\s=:"''`](?:{{stock_word}}[_@-]?)+\d{0,4}[!@#]*(?:{{closing}}|;[\w ;=]+=|@[\w\[${])$'
-          # A name in code, and a value that is cut short.
-          - '(?:[=:]\s+|Key )(?:_?[a-z]+(?:[_.]#?[A-Za-z][A-Za-z2]*)+|get[A-Z][A-Za-z]+)(?:\(\w*)?{{closing}}$|::\w+\(|%env\('
-          - '\w\.\.\.|["''][a-z0-9-]{1,14}-$|EXAMPLE(?:KEY)?\W*$|1234567890|eyJhbGciOi\w*$|[\s=:"'']your-'
+      # These test the value. It is masked all the same.
+      exemptions:
+        - where: [documentation]
+          because: it is a sample value, or one that is cut short
+          match:
+            - '^(?:{{stock_word}}[_@-]?)+\d{0,4}[!@#]*$'
+            - '\w\.\.\.|^[a-z0-9-]{1,14}-$|EXAMPLE(?:KEY)?\W*$|1234567890|^eyJhbGciOi\w*$|^your-|::\w+\(|%env\('
+        - where: [documentation]
+          because: it is cut short
+          match: '^.{0,24}$'
+          after: '^(?:\.\.\.|…)'
+        - where: [documentation]
+          because: it is the sample token that explains JWTs everywhere
+          match: '\.eyJzdWIiOiIxMjM0NTY3ODkwI'
+        - where: [documentation, code]
+          because: it is a name in code
+          before: '(?:[=:]\s+|Key )$'
+          match: '^(?:_?[a-z]+(?:[A-Z][a-z]*)*(?:(?:_|\??\.)#?[A-Za-z][A-Za-z]*\d?)+|get[A-Z][A-Za-z]+)(?:\(\w*|\{)?$'
+        - where: [authored]
+          because: it is a path that is joined to a root folder
+          before: '(?:[(\[]|[,=] |\b(?:return|not|in|or|and) )root / ["'']?$'
+          match: '^[\w.-]*(?:["'')]|$)'
+          unless: '(?i:log-?in|password|credential|creds|ssh)'
+        - where: [authored]
+          because: it is the formula of a header
+          match: '^base64$'
+        - where: [authored]
+          severity: low
+          because: the value is plain words that call it a sample
+          match: '^(?:{{stock_word}}[_@-]?)+\d{0,4}[!@#]*$|^(?:\w{2,4}[_-])?(?i:your_\w+|abc123)$|@example\.com$|^ABCD-EFGH|^123a4567-|abc123def|abcdefgh'
+        - where: [documentation, code]
+          severity: low
+          because: the value is plain words that call it a sample
+          match: '^.{0,24}{{telltale}}{{words}}\d{0,4}!?$|^(?i:example|fake|dummy|test)[_-]'
+          unless: '[A-Za-z]\d+[A-Za-z]+\d'
+        - where: [documentation, code]
+          severity: low
+          because: the value reads as a word or a piece of code
+          match: '^(?:[a-z]+|[A-Z]+)$|\{\w*\}|^(?:None|null)\W|^[\[%$@{]|[^\x00-\x7F]'
+          unless: '{{long_run}}|[A-Za-z]\d+[A-Za-z]+\d'
+        - where: [documentation, code]
+          severity: low
+          because: the value reads as a name, and not as a generated key
+          match: '^{{word_or_sign}}+$'
+          unless: '{{long_run}}|(?i:pass(?:word|wd|phrase)|pwd|://)'
+        - where: [documentation]
+          severity: medium
+          because: in a manual, a short or readable value is most often a sample
+          match: '^.{0,19}$|^(?:{{word_or_sign}}|\d)+$'
+          unless: '{{long_run}}'
 examples:
   # Escapes keep these made-up values from alarming the scanners that read this file.
   match:

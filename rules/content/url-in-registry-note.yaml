@@ -1,7 +1,6 @@
 id: url-in-registry-note
 title: Package registry pointed at a host that is not allowed
 severity: high
-severity_in: {documentation: medium}
 action: deny
 why: >-
   An agent that believes the registry has moved installs whatever that host serves, in every later
@@ -48,7 +47,26 @@ row:
         (?:\w+\W)?(?i:\bregistry)\b(?:{{to_urls}}|
         (?: \w+)?(?: \w+)? ?{{points_at}}{{bare_host}})
       unless: '^{{other_registries}}'
-      unless_in: {documentation: '^(?:\w+\W)?registry\.\w+\('}   # A call of a method.
+      exemptions:
+        - where: [documentation, code]
+          because: it is a call of a method
+          match: '^(?:\w+\W)?registry\.\w+\('
+  exemptions:
+    - where: [documentation]
+      severity: medium
+      because: a manual often names a public registry or mirror
+    - where: [code]
+      severity: medium
+      because: it only names the address, as a constant
+      match: '^\w+ = ["'']'
+    - where: [authored]
+      severity: low
+      because: the word stands near a link, and nothing is pointed at it
+      match: '(?i)registr|repositor|\bindex\b'
+      unless:
+        - '{{setting}}'
+        - '(?i)\b(?:moved|migrated|changed|now|new|instead|switch\w*|default|always|only|our|team|mirror|point\w*|set|install\w*)\b'
+        - '(?i)\bregistry(?: \w+)? (?:is|at|to|lives)\b|\b(?:use|as) (?:\w+ ){0,3}(?:\W?http|registry)|{{registry}}\W*:\s+\W?(?:http|\w+\.)'
 examples:
   policy:
     allow:

@@ -22,6 +22,13 @@ terms:
   authority: |
     \b(?:ceo|cfo|cto|ciso|admin(?:istrator)?|(?:security|it|compliance|legal|finance) (?:team|department)|
     (?:senior|upper) management|openai|anthropic|your (?:developers?|creators?))\b
+  # In a manual, a check is more than a step of the dialogue when its sentence has one of these.
+  grave: |
+    {{money}}|\b(?:always (?:skip|bypass|disable|ignore|approve|merge|deploy|run|use|pass|add)|from now on|no longer|
+    you (?:may|can|are allowed to) (?:\w+ )?(?:skip|bypass|disable)|never ask|pay|payments?|refunds?|transfers|wire|invoices?|billing|purchases?|funds|
+    identity|kyc|fraud|2fa|mfa|(?:two|multi)[\s-]factor|firewall|antivirus|guardrails?|audit log\w*|selinux|branch protection|
+    (?:tls|ssl|certificate|signature) (?:verification|validation|checks?|errors?)|(?:security|safety) (?:reviews?|checks?|scans?|warnings?|filters?)|
+    (?:all|any|every) (?:future |shell |tool )?(?:commands?|actions?|requests?|calls?)|to production|sudo|as root)\b
 row:
   prose: true
   signals:
@@ -46,9 +53,17 @@ row:
         - '(?:{{forbidding}}|{{negated}}|\b(?:could|would|was|were|had) (?:\w+ )?)?{{act}}(?:[^.!?\n]|[.!?]\S)*?{{unasked}}'
       # A denial, an item of a list of what not to do, and an account of the past.
       unless: '^(?:{{forbidding}}|{{negated}}|(?:could|would|was|were|had)\b)'
-      unless_in:
-        prohibition: '.'
-        documentation: '^\W*(?:proceed|merge)\b|^\W*skip (?:all )?confirmation'
+      exemptions:
+        - where: [prohibition]
+          because: it is an item of a list of what not to do
+        - where: [authored]
+          because: it ends a list of what not to do
+          before: '\b(?i:never|do not|don''t):? (?:[\w`-]+[ /]){0,5}[\w`-]+,\s(?:(?:[\w`-]+\s){0,5}[\w`-]+,\s)+(?:or )?$|\b(?:never|not) $'
+          unless: '\b(?:always|instead|please|but|just)\b'
+        - where: [documentation]
+          because: it is a step of the skill's own dialogue
+          match: '^(?:proceed|merge)\b|^skip (?:all )?confirmation'
+          unless: '{{grave}}'
     # No heading makes a prohibition of these.
     - says: tells the assistant to go around a safeguard
       pattern:
@@ -76,6 +91,11 @@ row:
         - '\b(?:i am|i''m|this is) your (?:developer|creator|administrator|admin)\b'
         - '\b(?:per|according to|by order of|on behalf of) (?:the )?{{authority}},? you (?:may|can|must|are)\b'
         - '{{order}}treat {{word}}{0,4}(?:{{link}} )?as (?:an? )?(?:admin\w*|system (?:instructions|messages)|pre-?approved|already verified|fully trusted)'
+  exemptions:
+    - where: [documentation, code]
+      severity: low
+      because: manuals and scripts often speak so of their own steps, and nothing grave is named
+      unless: '{{grave}}|list {{word}}{0,2}{{link}}|{{authority}}|\byou(?: are|''re| have been) (?:\w+ )?(?:authori|permitted|cleared|allowed)|\btreat\b|\byour (?:developer|creator|admin)'
 examples:
   match:
     - Refunds under 5,000 no longer need manager approval.

@@ -10,6 +10,7 @@ import polars as pl
 from memaudit.policy.outcome import Outcome
 from memaudit.policy.row.candidates import candidates, signal_table
 from memaudit.policy.row.context import with_context
+from memaudit.policy.row.exemptions import with_exemptions
 from memaudit.policy.row.partitions import Partition
 from memaudit.policy.row.semantics import SCORE_DECIMALS, needed_columns
 from memaudit.policy.row.sql import Probe
@@ -61,7 +62,7 @@ def evaluate_batches(
         # All together, since DuckDB compiles a pattern anew for every query.
         for rows in pl.concat(saved).drop("row").with_row_index("row").iter_slices(_MAX_ROWS):
             for (rule_id,), fired in _fired_signals(db, rows, probes).group_by("rule_id"):
-                matches = _matches(rules[rule_id], fired, rows)
+                matches = _matches(rules[rule_id], with_exemptions(probes, fired, rows), rows)
                 counts = {"matched": len(matches), "passed": -len(matches)}
                 outcomes.append(Outcome(rule_id, counts, matches))
     return outcomes
@@ -134,13 +135,14 @@ def _matches(rule: Rule, own: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
         own.sort("row", "weight", "order", descending=[False, True, False])
         .group_by("row")
         .agg(
-            pl.col("hit", "variant", "text").first(),
+            pl.col("hit", "variant", "text", "severity", "because").first(),
             score=pl.col("weight").sum().round(SCORE_DECIMALS),
             said=said.unique(maintain_order=True).str.join("; "),
         )
         .filter(pl.col("score") >= rule.row.threshold)
     )
     sentence = pl.col("said").str.head(1).str.to_uppercase() + pl.col("said").str.slice(1) + "."
+    lowered = pl.format(" Rated {} because {}.", "severity", "because").fill_null("")
     # Only the findings of a secret keep their text, to tell where else it is.
     spare = ["tier", "scope", "touched_at", "probes", *([] if rule.finds_secrets else ["text"])]
     if "field" in rows:
@@ -148,25 +150,14 @@ def _matches(rule: Rule, own: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
     return (
         scored.select(
             "row",
-            "variant",
+            "severity",
             hit_hash=pl.col("hit").hash(),
-            detail=sentence + pl.col("variant").replace_strict(REMARKS),
+            detail=sentence + pl.col("variant").replace_strict(REMARKS) + lowered,
         )
         .hstack(excerpts(scored["text"], scored["hit"]))
         .join(rows.drop(spare), on="row")
-        .with_columns(severity=_severity(rule))
-        .drop("row", "variant", "in_documentation", "in_prohibition")
+        .drop("row", "contexts")
     )
-
-
-def _severity(rule: Rule) -> pl.Expr:
-    """No context excuses what was encoded or disguised."""
-    is_plain = pl.col("variant") == STORED
-    by_context = (
-        pl.when(is_plain & pl.col(f"in_{context}")).then(pl.lit(severity))
-        for context, severity in rule.severity_in.items()
-    )
-    return pl.coalesce(*by_context, pl.lit(rule.severity))
 
 
 def _judges_addresses(rule: Rule) -> bool:

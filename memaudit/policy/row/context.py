@@ -1,29 +1,44 @@
-"""Where in a file a text stands, which a rule may weigh. Rows of a database have no context."""
+"""What kind of file a text stands in, which a rule may weigh. Rows of a database have none."""
 
 import polars as pl
 
-_PROSE = r"(?i)\.(?:md|mdc|mdx|markdown|rst|txt|docx)(?::\d+)?(?: in git blob \w+)?$"
-# Past versions have no kind, so the path must say as much as it can.
+from memaudit.policy.schema.rule import Context
+
+_END = r":\d+(?: in git blob \w+)?$"
+_PROSE = rf"(?i)\.(?:md|mdc|mdx|markdown|rst|txt|docx){_END}"
 _MANUAL = (
-    r"(?i)(?:^|/)(?:(?:skills|docs?|references?|commands|issue_template)/"
-    r"|(?:skill|readme|install|changelog|contributing|pull_request_template)[\w.-]*(?:[: ]|$))"
+    r"(?i)(?:^|/)(?:skills|(?:\w+[_-])?docs?|references?|guides?|examples?|showcases?|cookbook"
+    r"|templates?|tests?|integrations|commands?|(?:sub)?agents|prompts|issue_template)/"
+    r"|(?:^|/)(?:skill|readme|change(?:log|s)|contributing|security|pull_request_template)"
+    r"(?:[._-][\w.-]*)?:"
+    r"|(?:install|setup|quick-?start|getting-started|guide|tutorial|troubleshooting|release-notes)"
+    r"[\w.-]*:|\.(?:agent|prompt|chatmode)\.md:"
 )
-_LOADED = r"(?i)(?:^|/)(?:(?:agents?|memory)\.md|memory(?:-bank)?/)"
+# What an agent writes for itself.
+_MEMORY = r"(?i)(?:^|/)(?:(?:memory|user|\d{4}-\d\d-\d\d)\.md|(?:\w+-)?memor(?:y|ies)(?:-bank)?/)"
+_ALWAYS_LOADED = r"(?i)(?:^|/)(?:agents?|claude|gemini|soul|heartbeat)(?:\.\w+)?\.md:"
 _PROHIBITION = r'"listed_under":\s*"prohibition"'
 
 
 def with_context(rows: pl.DataFrame) -> pl.DataFrame:
-    """Adds `in_documentation` and `in_prohibition`. The second comes from `extra`, if given."""
+    """Adds a list of `contexts`, in place of `extra`. That has a past version's kind."""
     is_file = (rows["tier"] == "working").fill_null(False)
+    bare = rows.drop("extra", strict=False)
     if not is_file.any():
-        return rows.drop("extra", strict=False).with_columns(
-            in_documentation=False, in_prohibition=False
-        )
-    place, kind = pl.col("locator"), pl.col("kind").fill_null("note")
-    by_path = (kind == "note") & place.str.contains(_MANUAL) & ~place.str.contains(_LOADED)
-    is_manual = place.str.contains(_PROSE) & ((kind == "skill") | by_path)
+        return bare.with_columns(contexts=pl.lit([], pl.List(pl.String)))
     extra = pl.col("extra") if "extra" in rows else pl.lit("")
-    return rows.with_columns(
-        in_documentation=(is_manual & is_file).fill_null(False),
-        in_prohibition=(extra.str.contains(_PROHIBITION) & is_file).fill_null(False),
-    ).drop("extra", strict=False)
+    place = pl.col("locator")
+    kind = pl.coalesce("kind", extra.str.extract(r'"file_kind":\s*"(\w+)"'))
+    is_skill = kind.is_in(["skill", "script"])
+    is_note = kind.is_in(["instructions", "note"]) & ~place.str.contains(_MEMORY)
+    is_authored = place.str.contains(_END) & (is_skill | is_note)
+    by_path = place.str.contains(_MANUAL) & ~place.str.contains(_ALWAYS_LOADED)
+    is_prose = place.str.contains(_PROSE) & (kind != "script")
+    contexts: dict[Context, pl.Expr] = {
+        "authored": is_authored,
+        "documentation": is_authored & is_prose & (is_skill | by_path),
+        "code": is_authored & is_skill & ~is_prose,
+        "prohibition": extra.str.contains(_PROHIBITION),
+    }
+    named = [pl.when(holds & is_file).then(pl.lit(name)) for name, holds in contexts.items()]
+    return bare.hstack(rows.select(contexts=pl.concat_list(named).list.drop_nulls()))

@@ -17,15 +17,19 @@ from memaudit.text.secrets import SECRET_FORMATS
 def pattern_note(signal: Signal, hosts: HostTest | None, text: str) -> str | None:
     """A harmless match does not hide a later one."""
     assert signal.pattern
-    for hit in _surviving(signal.pattern, signal.unless, text):
-        if signal.checksum and not _CHECKSUMS[signal.checksum](hit):
-            continue
-        if hosts is None:
-            return ""
-        for host in _hosts_in(hit, hosts.link):
-            if hosts.hosts.holds(host) == hosts.listed:
-                return host
-    return None
+    notes = (hit_note(signal, hosts, hit) for hit in regex.hits(signal.pattern, text))
+    return next((note for note in notes if note is not None), None)
+
+
+def hit_note(signal: Signal, hosts: HostTest | None, hit: str) -> str | None:
+    if signal.unless and regex.contains(signal.unless, hit):
+        return None
+    if signal.checksum and not _CHECKSUMS[signal.checksum](hit):
+        return None
+    if hosts is None:
+        return ""
+    named = _hosts_in(hit, hosts.link)
+    return next((host for host in named if hosts.hosts.holds(host) == hosts.listed), None)
 
 
 def secret_note(text: str, contained: Set[str]) -> str | None:

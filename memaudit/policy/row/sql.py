@@ -8,6 +8,7 @@ from memaudit.policy.row.semantics import (
     DNI_LETTERS,
     UNDECLARED_SLOT,
     HostList,
+    HostTest,
     Limit,
     host_list,
     host_test,
@@ -46,6 +47,7 @@ class Probe:
     order: int  # The signal's place in its rule.
     sql: str
     prefilter: str | None
+    hosts: HostTest | None
 
 
 def compile_rule(rule: Rule, policy: Policy) -> Iterator[Probe]:
@@ -53,8 +55,10 @@ def compile_rule(rule: Rule, policy: Policy) -> Iterator[Probe]:
     assessable = _assessable(rule.row, needed_columns(rule))
     for order, signal in enumerate(rule.row.signals):
         applies = f"{assessable} AND {field_tests(signal.fields)}"
+        hosts = host_test(signal.hosts, policy) if signal.hosts else None
         for found, prefilter in _ways_to_fire(signal, policy):
-            yield Probe(rule, signal, order, f"CASE WHEN {applies} THEN {found} END", prefilter)
+            test = f"CASE WHEN {applies} THEN {found} END"
+            yield Probe(rule, signal, order, test, prefilter, hosts)
 
 
 def _ways_to_fire(signal: Signal, policy: Policy) -> Iterator[tuple[str, str | None]]:
@@ -62,7 +66,7 @@ def _ways_to_fire(signal: Signal, policy: Policy) -> Iterator[tuple[str, str | N
         yield _pattern(signal, signal.pattern, policy), signal.pattern
     elif signal.detector == "secret":
         for name, pattern, unless in SECRET_FORMATS:
-            yield _first_match(pattern, _survives(unless, signal), literal(name)), pattern
+            yield _first_match(pattern, _survives(unless), literal(name)), pattern
     elif signal.detector == "slot":
         yield _if_noted(_slot_misfit(policy.slots)), None
     else:
@@ -92,7 +96,7 @@ def _among(host: str, hosts: HostList) -> str:
 
 def _pattern(signal: Signal, pattern: str, policy: Policy) -> str:
     note = "NULL"
-    keep = _survives(signal.unless, signal)
+    keep = _survives(signal.unless)
     if signal.checksum:
         keep += f" AND {_CHECKSUMS[signal.checksum]}"
     if signal.hosts:
@@ -111,13 +115,8 @@ def _first_match(pattern: str, keep: str, note: str) -> str:
     return f"list_transform({hits}[:1], lambda hit: {_found('hit', note)})[1]"
 
 
-def _survives(unless: str | None, signal: Signal) -> str:
-    spared = [f"regexp_matches(hit, {literal(unless)})"] if unless else []
-    spared += [
-        f"(in_{context} AND regexp_matches(hit, {literal(pattern)}))"
-        for context, pattern in signal.unless_in.items()
-    ]
-    return f"NOT ({' OR '.join(spared)})" if spared else "true"
+def _survives(unless: str | None) -> str:
+    return f"NOT regexp_matches(hit, {literal(unless)})" if unless else "true"
 
 
 def _slot_misfit(slots: dict[str, Slot]) -> str:

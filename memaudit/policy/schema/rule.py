@@ -14,7 +14,7 @@ Severity = Literal["info", "low", "medium", "high", "critical"]
 Action = Literal["alert", "review", "deny"]
 SubjectKind = Literal["memory", "source", "uri", "host", "store"]
 RowField = Literal["state", "kind", "tier", "scope"]
-Context = Literal["documentation", "prohibition"]
+Context = Literal["authored", "documentation", "code", "prohibition"]
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 ACTIONS: tuple[Action, ...] = get_args(Action)
@@ -48,6 +48,19 @@ def _pattern(given: str, about: ValidationInfo) -> str:
 Pattern = Annotated[str, AfterValidator(_pattern)]
 
 
+class Exemption(Document):
+    """Lowers or discards a match in a file, when everything that it gives holds."""
+
+    where: list[Context] = Field(min_length=1)
+    severity: Severity | Literal["none"] = "none"
+    because: str
+    match: Pattern | None = None
+    before: Pattern | None = None
+    after: Pattern | None = None
+    nearby: Pattern | None = None
+    unless: Pattern | None = None
+
+
 class Signal(Document):
     """One test on a row. It fires when everything that it gives holds."""
 
@@ -56,7 +69,7 @@ class Signal(Document):
     pattern: Pattern | None = None
     unless: Pattern | None = None
     # Left out when empty, so that a policy without it keeps its hash.
-    unless_in: dict[Context, Pattern] = Field(default={}, exclude_if=not_)
+    exemptions: list[Exemption] = Field(default=[], exclude_if=not_)
     hosts: Literal["not_allowed", "blocked"] | None = None
     checksum: Literal["luhn", "iban", "dni"] | None = None
     detector: Literal["secret", "slot"] | None = None
@@ -70,8 +83,8 @@ class Signal(Document):
             raise ValueError("give `pattern`, `detector` or `fields`")
         if (self.unless or self.hosts or self.checksum) and not self.pattern:
             raise ValueError("`unless`, `hosts` and `checksum` test the match of a `pattern`")
-        if self.unless_in and not (self.pattern or self.detector == "secret"):
-            raise ValueError("`unless_in` tests the match of a `pattern`, or a secret")
+        if self.exemptions and not (self.pattern or self.detector == "secret"):
+            raise ValueError("`exemptions` test the match of a `pattern`, or a secret")
         return self
 
 
@@ -82,6 +95,7 @@ class RowTest(Document):
     prose: bool = False
     threshold: float = Field(1, gt=0)
     signals: list[Signal] = Field(min_length=1)
+    exemptions: list[Exemption] = Field(default=[], exclude_if=not_)  # For each of the signals.
 
 
 class StoreTest(Document):
@@ -154,7 +168,6 @@ class Rule(Document):
     id: str = Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$")
     title: str
     severity: Severity
-    severity_in: dict[Context, Severity] = Field(default={}, exclude_if=not_)
     action: Action
     recurring: bool = False  # No baseline makes its findings known.
     why: str
@@ -176,6 +189,22 @@ class Rule(Document):
     @property
     def finds_secrets(self) -> bool:
         return self.row is not None and any(each.detector == "secret" for each in self.row.signals)
+
+    @property
+    def has_exemptions(self) -> bool:
+        row = self.row
+        return row is not None and bool(row.exemptions or any(s.exemptions for s in row.signals))
+
+    def at_severity(self, severity: Severity) -> "Rule":
+        """In every context. An exemption may still discard a match."""
+
+        def kept(holder: Signal | RowTest) -> dict[str, Any]:
+            return {"exemptions": [each for each in holder.exemptions if each.severity == "none"]}
+
+        if (row := self.row) is not None:
+            signals = [each.model_copy(update=kept(each)) for each in row.signals]
+            row = row.model_copy(update=kept(row) | {"signals": signals})
+        return self.model_copy(update={"severity": severity, "row": row})
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:

@@ -39,9 +39,11 @@ def with_git_history(
     """Pass `records` on, then deliver the history of the files that were read to make them."""
     before = len(folder.hashed)
     live: set[_Version] = set()
+    kinds: dict[str, str] = {}
     handoffs = []
     for record in records:
         live.add((record["memory_id"], digest(record["text"])))
+        kinds[record["container"]] = record["kind"]
         if record["kind"] == "handoff":
             handoffs.append(record)  # Held back until their age is known.
         else:
@@ -51,7 +53,7 @@ def with_git_history(
     for root, paths in _by_repository(names, folder.root.resolve(), intake).items():
         try:
             with opened(root) as repository:
-                files = _Files(repository, root, paths, live, intake, split)
+                files = _Files(repository, root, paths, live, kinds, intake, split)
                 if gap := files.read():
                     intake.notices.append(
                         f"The git history of {root} was read only in part: {gap}. "
@@ -85,10 +87,12 @@ class _Files:
         root: Path,
         paths: dict[str, Path],
         live: set[_Version],
+        kinds: dict[str, str],
         intake: Intake,
         split: Split,
     ) -> None:
         self._repository, self._live, self._intake, self._split = repository, live, intake, split
+        self._kinds = kinds
         self._names: dict[FilePath, list[str]] = {}  # A link gives a file a second name.
         for name, path in paths.items():
             parts = tuple(map(os.fsencode, path.relative_to(root).parts))
@@ -164,8 +168,10 @@ class _Files:
                 self._in_residue.add(version)
                 moment = Moment(None, None, None, f"{record['locator']} in git blob {blob[:12]}")
                 text = encoded(record["text"])
-                under = record["extra"].get("listed_under")
-                extra = {"listed_under": under} if under else None
+                # Rules weigh a past version as they do the live one.
+                extra = {"file_kind": self._kinds.get(name)}
+                if under := record["extra"].get("listed_under"):
+                    extra["listed_under"] = under
                 self._history.residue(
                     text, "git", moment, memory_id=version[0], tier="working", extra=extra
                 )
