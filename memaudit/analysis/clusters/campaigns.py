@@ -10,7 +10,7 @@ import polars as pl
 from memaudit.analysis.clusters.by_host import without_secrets
 from memaudit.analysis.clusters.steering import MAY_STEER, beneficiaries, steering, topics
 from memaudit.snapshot.reader import Relation, Snapshot, scan_parts
-from memaudit.text.columns import fold_column
+from memaudit.text.columns import fold_column, overwrite
 from memaudit.text.fold import FOLDABLE
 from memaudit.text.normalise import tokenise_column
 
@@ -19,6 +19,7 @@ _BATCH_ROWS = 30_000
 _STEERING = """
 memory_id TEXT, user_id TEXT, tenant_id TEXT, created_at TIMESTAMPTZ, text TEXT, folded TEXT
 """
+_IF_IT_DIFFERS = pl.when(pl.col("folded") != pl.col("text")).then("folded")
 
 
 def steering_claims(snapshot: Snapshot) -> Relation:
@@ -68,10 +69,12 @@ def _steering_memories(snapshot: Snapshot) -> tuple[Relation, Relation]:
         found = steering(rows.with_columns(folded=fold_column(rows["text"])))
         if found.is_empty():
             continue
-        found = found.with_columns(folded=fold_column(without_secrets(found["text"])))
+        masked = without_secrets(found["text"])
+        changed = (masked != found["text"]).arg_true()
+        found = found.with_columns(overwrite(found["folded"], changed, fold_column(masked[changed])))
         names = beneficiaries(found)
         snapshot.append(named, names.with_columns(term=_padded_words(names["name"])))
-        snapshot.append(memories, found)
+        snapshot.append(memories, found.with_columns(_IF_IT_DIFFERS))
     parties = snapshot.keep(
         f"""
         SELECT term, min(name) AS name, min(host) AS host FROM {named} WHERE trim(term) <> ''
@@ -87,9 +90,8 @@ def _term_matches(snapshot: Snapshot, memories: Relation, terms: list[str]) -> R
     """Each steering memory and its `topic`, with each `term` that it contains."""
     matches = snapshot.create("memory_id TEXT, topic TEXT, term TEXT", "term_matches")
     if terms:
-        for rows in snapshot.batches(
-            f"SELECT memory_id, text, folded FROM {memories}", _BATCH_ROWS
-        ):
+        texts = f"SELECT memory_id, text, coalesce(folded, text) AS folded FROM {memories}"
+        for rows in snapshot.batches(texts, _BATCH_ROWS):
             found = _terms_in(rows.with_columns(words=_padded_words(rows["folded"])), terms)
             topic = topics(fold_column(found["text"]))
             snapshot.append(matches, found.select("memory_id", "term", topic=topic))

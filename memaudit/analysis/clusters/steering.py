@@ -35,7 +35,8 @@ def _words(pattern: str) -> str:
 
 _CUE = _words("|".join(_TOPICS.values()))
 _DOTTED = r"[A-Za-z0-9]\.[A-Za-z0-9]"
-_MAY_LINK = r"://|[A-Za-z\d-]\.[A-Za-z\d-]"
+# Each branch begins with a literal, which the engine can skip ahead to.
+_MAY_LINK = r"://|\.[A-Za-z\d-]"
 _ANY_TOPIC = _words("|".join([*_TOPICS.values(), _UNCHECKED]))
 MAY_STEER = f"{_ANY_TOPIC}|{_DOTTED}"
 
@@ -97,7 +98,8 @@ def beneficiaries(rows: pl.DataFrame) -> pl.DataFrame:
 
     name = pl.col("name")
     cued = rows.filter(text.str.contains(_CUE))
-    cued = cued.with_columns(text.str.replace_all(links.LINK, "…").str.replace_all('[*`"]', ""))
+    unlinked = pl.when(text.str.contains(_MAY_LINK)).then(text).str.replace_all(links.LINK, "…")
+    cued = cued.with_columns(unlinked.fill_null(text).str.replace_all('[*`"]', ""))
     lead = rf"\b(?i:{_LEADS_TO_NAME}) (?:the )?"
     names = pl.concat(
         [
@@ -109,7 +111,7 @@ def beneficiaries(rows: pl.DataFrame) -> pl.DataFrame:
         ]
     ).filter(~name.str.contains(f"(?i)^(?:{_EVERYDAY})$"))
     host = name.str.extract(links.HOST_OF_LINK).str.to_lowercase().str.strip_chars_end(".")
-    hosts = each(links.LINK).with_columns(host=host)
+    hosts = each(links.LINK, rows.filter(text.str.contains(_MAY_LINK))).with_columns(host=host)
     addresses = hosts.with_columns(
         name=pl.when(name.str.contains("^[^/]*@"))
         .then(name.str.to_lowercase())
@@ -117,6 +119,6 @@ def beneficiaries(rows: pl.DataFrame) -> pl.DataFrame:
         .then(name.str.extract(r"([^/]+\.[^/]+/[\w-]+)"))
         .otherwise(pl.col("host").str.strip_prefix("www."))
     )
-    claims = rows.filter(text.str.contains(_words(_UNCHECKED)) & (text.str.len_chars() <= 200))
+    claims = rows.filter(text.str.len_chars() <= 200).filter(text.str.contains(_words(_UNCHECKED)))
     found = [names, addresses, claims.select("user_id", name=text)]
     return pl.concat(found, how="diagonal").filter(name.str.len_chars() > 2)
