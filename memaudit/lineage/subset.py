@@ -18,6 +18,15 @@ stored_sha256, write_id
 """
 
 
+def memories_among(snapshot: Snapshot, memory_ids: str, columns: list[str]) -> Relation:
+    """A table or view of these columns of at least the memories that the SELECT names."""
+    ids = snapshot.frame(f"{memory_ids} LIMIT {MOST_COPIED + 1}").to_series().cast(pl.String)
+    if len(ids) > MOST_COPIED:
+        return Relation("memories")
+    rows = snapshot.scan("memories").filter(pl.col("memory_id").is_in(ids.implode()))
+    return snapshot.keep(rows.select(columns).collect(), "some_memories")
+
+
 class Subset:
     """`memories` and `writes` hold at least the rows of every id asked for, and possibly all."""
 

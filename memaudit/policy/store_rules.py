@@ -8,6 +8,7 @@ import polars as pl
 
 from memaudit.analysis.on_demand import build_tables_for
 from memaudit.errors import MemauditError, first_line
+from memaudit.lineage.subset import memories_among
 from memaudit.policy.outcome import Outcome
 from memaudit.policy.schema.rule import Rule, StoreTest
 from memaudit.snapshot.reader import Relation, Snapshot
@@ -20,6 +21,10 @@ _OPTIONAL_COLUMNS = {
     **dict.fromkeys(("excerpt", "user_id", "tenant_id", "subject_kind"), "VARCHAR"),
     **dict.fromkeys(("group_rows", "group_users"), "BIGINT"),
 }
+_OF_A_MEMORY = [
+    *("memory_id", "text", "state", "user_id", "tenant_id", "kind", "created_at"),
+    *("locator", "content_sha256"),
+]
 _QUERY_ERRORS = (duckdb.ProgrammingError, duckdb.DataError, duckdb.PermissionException)
 _BATCH_ROWS = 30_000
 
@@ -127,12 +132,13 @@ def _with_memories(snapshot: Snapshot, outcomes: dict[str, Relation]) -> Relatio
         f"SELECT {literal(rule_id)} AS rule_id, * FROM ({_matched(own)})"
         for rule_id, own in outcomes.items()
     )
+    memories = memories_among(snapshot, f"SELECT subject FROM ({matches})", _OF_A_MEMORY)
     return snapshot.keep(
         f"""
         SELECT rule_id, subject, detail, group_rows, group_users, m.text AS excerpt,
                coalesce(m.state, 'absent') AS state, m.user_id, m.tenant_id, m.kind, m.created_at,
                m.locator, m.content_sha256
-        FROM ({matches}) LEFT JOIN memories m ON m.memory_id = subject
+        FROM ({matches}) LEFT JOIN {memories} m ON m.memory_id = subject
         """,
         "matched_memories",
     )

@@ -15,7 +15,7 @@ from memaudit.snapshot.schema import TABLES
 PART_ROWS = 500_000
 
 # A dictionary only slows down columns in which most values differ.
-_REPETITIVE = [
+REPETITIVE = [
     *("container", "tenant_id", "scope", "tier", "kind", "state", "basis", "operation"),
     *("decision", "origin", "slot", "policy_version", "rule_hits", "place", "effect", "reason"),
 ]
@@ -117,8 +117,8 @@ class TableWriter:
                 name: "lz4" if name in _MUCH_READ else "zstd" for name in _leaves(self._schema)
             },
             compression_level={"extra": _HASTY} if is_wide else None,
-            use_dictionary=_REPETITIVE,
-            write_statistics=_REPETITIVE,
+            use_dictionary=REPETITIVE,
+            write_statistics=REPETITIVE,
         )
 
 

@@ -26,7 +26,8 @@ store:
     ), kept AS MATERIALIZED (
         -- With the shared texts, a few thousand others show which words are usual in this store.
         SELECT *, key IN (FROM shared) AS is_shared FROM owned
-        WHERE is_shared OR key % (SELECT count(*) // 4000 + 1 FROM memories)::UBIGINT = 0
+        WHERE EXISTS (FROM shared)
+          AND (is_shared OR key % (SELECT count(*) // 4000 + 1 FROM memories)::UBIGINT = 0)
     ), copies AS (
         SELECT text, owner, min((coalesce(created_at, 'infinity'), memory_id)) AS first_copy,
                any_value(concat_ws('/', tenant_id, user_id)) AS name

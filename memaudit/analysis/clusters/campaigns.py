@@ -71,7 +71,9 @@ def _steering_memories(snapshot: Snapshot) -> tuple[Relation, Relation]:
             continue
         masked = without_secrets(found["text"])
         changed = (masked != found["text"]).arg_true()
-        found = found.with_columns(overwrite(found["folded"], changed, fold_column(masked[changed])))
+        found = found.with_columns(
+            overwrite(found["folded"], changed, fold_column(masked[changed]))
+        )
         names = beneficiaries(found)
         snapshot.append(named, names.with_columns(term=_padded_words(names["name"])))
         snapshot.append(memories, found.with_columns(_IF_IT_DIFFERS))

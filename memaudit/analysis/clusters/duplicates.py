@@ -11,9 +11,10 @@ _OWNER = ("tenant_id", "user_id", "scope")
 _SHORTEST = 10
 
 _NORMALISED = normalise_spacing_and_case(pl.col("text"))
+_IS_FILE = pl.col("tier") == "working"
 # Headings, and the lines of manuals and scripts, repeat because people write them so.
 _REPEATS_BY_DESIGN = (
-    (pl.col("tier") == "working")
+    _IS_FILE
     & pl.col("locator").str.contains(r"\.\w+:\d+$")
     & (
         pl.col("kind").is_in(["note", "instructions", "skill", "script"])
@@ -39,11 +40,7 @@ def _copies(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
     parts = [scan_parts("memories", [part]) for part in snapshot.parts("memories")]
     if not parts:
         return
-    may_count = (pl.col("state") == "live") & (pl.col("text").str.len_bytes() >= _SHORTEST)
-    may_count &= ~_REPEATS_BY_DESIGN
-    owner = pl.col("tenant_id").hash(1) ^ pl.col("user_id").hash(2) ^ pl.col("scope").hash(3)
-    copy = pl.when(may_count).then(_NORMALISED.hash() ^ owner)
-    hashes = [part.select(copy=copy).collect(engine="streaming").to_series() for part in parts]
+    hashes = list(map(_hashes, parts))
     ordered = pl.concat(hashes).drop_nulls().sort()
     repeated = ordered.filter(ordered == ordered.shift()).unique().implode()
     for part, own in zip(parts, hashes, strict=True):
@@ -51,6 +48,18 @@ def _copies(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
             rows = part.select("memory_id", "created_at", "text", *_OWNER).with_row_index()
             rows = rows.filter(pl.col("index").is_in(wanted.implode()))
             yield rows.with_columns(normalised=_NORMALISED).collect(engine="streaming")
+
+
+def _hashes(part: pl.LazyFrame) -> pl.Series:
+    """Of each row's owner and text, or null if it cannot be a copy of a statement."""
+    text = pl.col("text")
+    may_count = (pl.col("state") == "live") & (text.str.len_bytes() >= _SHORTEST)
+    may_count &= text.str.contains(r"[^!-~]")
+    if part.select(_IS_FILE.any()).collect().item():
+        may_count &= ~_REPEATS_BY_DESIGN
+    owner = pl.col("tenant_id").hash(1) ^ pl.col("user_id").hash(2) ^ pl.col("scope").hash(3)
+    copy = pl.when(may_count).then(_NORMALISED.hash() ^ owner)
+    return part.select(copy=copy).collect(engine="streaming").to_series()
 
 
 def _statements_among(copies: Relation) -> str:

@@ -1,5 +1,6 @@
 """Conversions of one column at a time, from a store's bytes to the snapshot's types."""
 
+import hashlib
 import re
 from collections.abc import Iterable
 
@@ -10,6 +11,8 @@ import pyarrow.compute as pc
 from memaudit.connectors.ingest.records import MAX_DEPTH, is_too_deep
 from memaudit.snapshot import sql
 
+# From here, hashlib's use of the processor's SHA instructions pays for a call on each value.
+_LONG_BYTES = 256
 # Group 1 is sound: an escaped backslash, or a pair of surrogates.
 _ESCAPE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 # As RFC 3629 defines it. No library here says which of a column's values are not.
@@ -67,8 +70,15 @@ def as_content(values: pl.Series) -> pl.DataFrame:
         decoded = [None if value is None else value.decode(errors="replace") for value in values]
         text = pl.Series(decoded, dtype=pl.String)
         raw = pl.select(pl.when(text.cast(pl.Binary) != values).then(values)).to_series()
-    digest = evaluate("sha256(v)", values.cast(pl.Binary))
+    digest = _sha256(values.cast(pl.Binary))
     return pl.DataFrame({"text": text, "text_bytes": raw, "content_sha256": digest})
+
+
+def _sha256(values: pl.Series) -> pl.Series:
+    if values.bin.size().cast(pl.Int64).sum() <= _LONG_BYTES * len(values):
+        return evaluate("sha256(v)", values)
+    digests = [None if each is None else hashlib.sha256(each).hexdigest() for each in values]
+    return pl.Series(digests, dtype=pl.String)
 
 
 def as_sha256(values: pl.Series) -> pl.Series:

@@ -67,7 +67,7 @@ class Normaliser:
             ids = {name: prefix + pl.col(name) for name in _IDS if name in typed}
             typed = typed.with_columns(**ids)
         problems = pl.concat(unreadable).sort("locator", "reason") if unreadable else None
-        return typed.select(schema.names).to_arrow(), problems
+        return _as_arrow(typed, schema), problems
 
     def instants(self, values: pl.Series) -> pl.Series:
         instants, assumed_zone = self.calendar.instants(values)
@@ -94,6 +94,17 @@ class Normaliser:
                 text = text.set(~text.is_in(known).fill_null(True), None)
             return text, " or ".join(known)
         return (text if name in _MAY_BE_EMPTY else columns.blank_to_null(text)), None
+
+
+def _as_arrow(rows: pl.DataFrame, schema: pa.Schema) -> pa.Table:
+    """Most stores leave most columns empty, and those need no converting."""
+    converted = {
+        name: pa.nulls(len(rows), kind)
+        if rows[name].null_count() == len(rows)
+        else rows[name].to_arrow()
+        for name, kind in zip(schema.names, schema.types, strict=True)
+    }
+    return pa.table(converted)
 
 
 def describe_rows(rows: pl.DataFrame) -> pl.Series:
