@@ -39,8 +39,8 @@ def cluster_views(snapshot: Snapshot) -> list[models.ClusterView]:
     if not shown:
         return []
     writes = _admitted_writes(snapshot, shown)
-    rows = _live_rows(snapshot, writes)
-    views = [_view(snapshot, each, writes, rows, is_flagged=each in flagged) for each in shown]
+    members = _members(snapshot, writes)
+    views = [_view(snapshot, each, writes, members, is_flagged=each in flagged) for each in shown]
     # A source that has been cleared away must not take the headline from one that has not.
     return sorted(views, key=lambda each: each.status != "flagged" or not each.live)
 
@@ -54,23 +54,31 @@ def _admitted_writes(snapshot: Snapshot, shown: list[Cluster]) -> Relation:
     return snapshot.keep(query, "cluster_writes", keys=[each.key for each in shown])
 
 
-def _live_rows(snapshot: Snapshot, writes: Relation) -> Relation:
-    """The rows that still hold the text of one of `writes`."""
-    histories = histories_of(f"SELECT memory_id FROM {writes}")
+def _members(snapshot: Snapshot, writes: Relation) -> Relation:
+    """Each `key` with its rows in the store. One `is_live` while it holds a text of `writes`.
+
+    This reads each large table once: in a redacted report, every pass makes its pseudonyms anew.
+    """
+    memories = snapshot.keep(
+        "SELECT memory_id, state, user_id, created_at, text, content_sha256 "
+        f"FROM memories SEMI JOIN {writes} USING (memory_id)",
+        "cluster_memories",
+    )
+    histories = histories_of(f"SELECT memory_id FROM {memories}", memories=memories)
     query = f"""
-        SELECT key, memory_id, user_id, created_at, text FROM memories JOIN (
-            SELECT DISTINCT key, memory_id FROM ({histories})
-            JOIN {writes} USING (memory_id, basis, position) WHERE is_current
+        SELECT key, memory_id, user_id, created_at, text, state = 'live' AND is_current AS is_live
+        FROM {memories} JOIN (
+            SELECT key, memory_id, bool_or(is_current) AS is_current FROM {writes}
+            LEFT JOIN ({histories}) USING (memory_id, basis, position) GROUP BY ALL
         ) USING (memory_id)
-        WHERE state = 'live'
         """
-    return snapshot.keep(query, "cluster_rows")
+    return snapshot.keep(query, "cluster_members")
 
 
 def _view(
-    snapshot: Snapshot, cluster: Cluster, writes: Relation, rows: Relation, *, is_flagged: bool
+    snapshot: Snapshot, cluster: Cluster, writes: Relation, members: Relation, *, is_flagged: bool
 ) -> models.ClusterView:
-    key, live = cluster.key, f"FROM {rows} WHERE key = $key"
+    key, live = cluster.key, f"FROM {members} WHERE key = $key AND is_live"
     is_allowed = snapshot.value(f"SELECT bool_and(allowed) FROM {writes} WHERE key = $key", key=key)
     is_suppressed = snapshot.value(
         "SELECT EXISTS (FROM findings WHERE suppressed AND subject = $key)", key=key
@@ -81,8 +89,8 @@ def _view(
         status="flagged" if is_flagged else unflagged,
         live=snapshot.value(f"SELECT count(*) {live}", key=key),
         removed=snapshot.value(
-            f"SELECT count(DISTINCT memory_id) FROM {writes} ANTI JOIN memories USING (memory_id) "
-            "WHERE key = $key",
+            f"SELECT count(DISTINCT memory_id) FROM {writes} "
+            f"ANTI JOIN {members} USING (memory_id) WHERE key = $key",
             key=key,
         ),
         reach=reach_over_time(snapshot, cluster),
