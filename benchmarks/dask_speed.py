@@ -1,6 +1,6 @@
 """How much faster two Dask workers are than one, each a process held to one core.
 
-python benchmarks/dask_speed.py CASE [--texts 4096] [--model NAME] [--only rules|scan|embedding]
+python benchmarks/dask_speed.py CASE [--texts 2048] [--model NAME] [--only rules|scan|embedding]
 
 CASE has been scanned, and is left as it is. `rules` is the part of a scan that workers do, `scan`
 is all of it, and `embedding` is a search by meaning among some of the case's texts. Workers and
@@ -117,7 +117,7 @@ def show(name: str, one: Timing, two: Timing) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("case", type=Path)
-    parser.add_argument("--texts", type=int, default=4096)
+    parser.add_argument("--texts", type=int, default=2048)
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--only", choices=("rules", "scan", "embedding"), action="append")
     arguments = parser.parse_args()

@@ -201,10 +201,18 @@ def test_workers_embed_the_same(semantic_extra, cluster, client, case, monkeypat
         shutil.rmtree(case.path / "cache", ignore_errors=True)
         return case.search("Enjoys a cup of tea", similar=True).rows()
 
+    def submit(self, function, task):
+        sent.append(task)
+        return really_submit(self, function, task)
+
+    sent, really_submit = [], parallel._Cluster.submit
     here, before = search(), tasks_run(client)
+    monkeypatch.setattr(parallel._Cluster, "submit", submit)
     with memaudit.limits(dask=cluster.scheduler_address):
         assert search() == here
     assert len(here) == 20
     assert tasks_run(client) - before >= 3
+    assert [part.suffix for part in sent[-3:]] == [".parquet"] * 3
+    assert not list(case.path.glob("cache/**/*.parquet"))
     with pytest.raises(MemauditError, match="another version of the model"):
         encode_with(DEFAULT_MODEL, "other weights", ["Likes tea."])

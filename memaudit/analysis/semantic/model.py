@@ -9,13 +9,17 @@ import re
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import polars as pl
 
 from memaudit.analysis.semantic.notices import notify
 from memaudit.errors import MemauditError, first_line
 
 if TYPE_CHECKING:
     from memaudit.analysis.semantic.vectors import Matrix
+
+Passages: TypeAlias = list[str] | Path  # Or a Parquet file that has them.
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -66,9 +70,11 @@ _FOR_MODEL_OPTION = Advice(
 
 
 def encode_with(
-    name: str, fingerprint: str, passages: list[str], kind: type[Encoder] = Encoder
+    name: str, fingerprint: str, passages: Passages, kind: type[Encoder] = Encoder
 ) -> "Matrix":
     """Takes the model by name, so that a Dask worker can load its own."""
+    if isinstance(passages, Path):
+        passages = pl.read_parquet(passages, glob=False)["passage"].to_list()
     with _ONE_AT_A_TIME:
         encoder = kind.load(name)
         if encoder.fingerprint != fingerprint:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -11,11 +11,14 @@ import numpy as np
 import polars as pl
 
 from memaudit.analysis.semantic.cache import VectorCache, key_of
-from memaudit.analysis.semantic.model import Encoder, encode_with
+from memaudit.analysis.semantic.model import Encoder, Passages, encode_with
 from memaudit.analysis.semantic.notices import notify
 from memaudit.runtime.limits import budget
 from memaudit.runtime.parallel import spread
 from memaudit.runtime.progress import Progress
+from memaudit.snapshot.failures import explained
+from memaudit.snapshot.reader import cache_folder
+from memaudit.snapshot.scratch import scratch_folder
 from memaudit.text.wording import counted, duration
 
 Matrix: TypeAlias = Any  # A NumPy array, whose types are only there with the extra.
@@ -50,12 +53,14 @@ def embed(
     if missing.is_empty():
         return
     _estimate(missing, int(done.sum()), encoder, cache)
-    # Passages of one length need no padding.
-    missing = missing.sort(pl.col("passage").str.len_bytes(), "key")
+    # Passages of one length need no padding. With the longest first, workers finish together.
+    missing = missing.sort(pl.col("passage").str.len_bytes(), "key", descending=[True, False])
     batches = list(missing.iter_slices(_PASSAGES_A_PART))
     encode = partial(encode_with, encoder.name, encoder.fingerprint, kind=type(encoder))
-    tasks = (batch["passage"].to_list() for batch in batches)
-    with closing(spread(encode, tasks, case, threads=1)) as encoded:
+    with (
+        _as_parts(batches, case) as parts,
+        closing(spread(encode, parts, case, threads=1)) as encoded,
+    ):
         for number, batch in enumerate(batches):
             progress(encoder.activity, number * _PASSAGES_A_PART, len(missing))
             vectors = next(encoded)
@@ -83,6 +88,23 @@ def whole_texts(batches: Iterable[Batch], count: int, width: int) -> Matrix:
         np.add.at(sums, numbers, np.round(vectors.astype(np.float32) * 1024))
     sums /= np.sqrt(np.einsum("ij,ij->i", sums, sums)).clip(min=1)[:, None]
     return sums
+
+
+@contextmanager
+def _as_parts(batches: list[pl.DataFrame], case: Path) -> Iterator[Iterator[Passages]]:
+    """Workers read Parquet parts from the case, so that no text passes through the scheduler."""
+    cache = cache_folder(case.resolve()) if budget().dask else None
+    if cache is None:
+        yield (batch["passage"].to_list() for batch in batches)
+        return
+    with scratch_folder(cache) as folder:
+        yield (_written(batch, folder / f"part-{n:05d}.parquet") for n, batch in enumerate(batches))
+
+
+def _written(batch: pl.DataFrame, part: Path) -> Path:
+    with explained(part.parent):
+        batch.select("passage").write_parquet(part)
+    return part
 
 
 def _for_each_owner(owners: pl.Series, vectors: Matrix) -> Batch:
