@@ -26,8 +26,8 @@ def build_plan(
     renderers: Renderers,
 ) -> tuple[Plan, dict[str, Content]]:
     """The plan, and the content of its other files."""
-    targets = snapshot.frame(f"SELECT * EXCLUDE (code) FROM {selection.targets} ORDER BY memory_id")
-    revoke = targets["memory_id"].to_list()
+    targets = snapshot.view(f"SELECT * EXCLUDE (code) FROM {selection.targets}", "revoked")
+    revoke = snapshot.frame(f"SELECT memory_id FROM {targets} ORDER BY 1").to_series().to_list()
     identity = json.dumps([snapshot.digest, request.delete, revoke])
     plan_id = hashlib.sha256(identity.encode()).hexdigest()[:16]
     rendered = render(renderers, snapshot, targets, copies, plan_id, delete=request.delete)
@@ -50,7 +50,7 @@ def build_plan(
         selectors=_masked(selection.selectors),
         filters=_masked(_spelled(request.filters)),
         memories_in_store=snapshot.manifest.rows("memories"),
-        users=targets["user_id"].drop_nulls().n_unique(),
+        users=snapshot.value(f"SELECT count(DISTINCT user_id) FROM {targets}"),
         groups=_groups(snapshot, selection.rows),
         indicators=indicators,
         other_versions=impact.other_versions(snapshot, selection.source_writes),
@@ -70,7 +70,7 @@ def build_plan(
             cleared,
             [text for method in methods for text in method.leaves],
         ),
-        secrets_to_rotate=impact.secrets_to_rotate(targets),
+        secrets_to_rotate=list(impact.secrets_to_rotate(snapshot, targets)),
         restorable=impact.restorable(snapshot, selection),
         revoke=revoke,
         review=_for_review(snapshot, selection.rows),

@@ -171,14 +171,12 @@ def restorable(snapshot: Snapshot, selection: Selection) -> list[Restorable]:
     return [Restorable(**mask_all(row)) for row in snapshot.rows(query)]
 
 
-def secrets_to_rotate(targets: pl.DataFrame) -> list[SecretToRotate]:
-    exposed = targets.filter(mask_column(targets["text"]) != targets["text"])
-    return [
-        SecretToRotate(
-            memory_id=memory_id, kinds=sorted({span.kind for span in secret_spans(text)})
-        )
-        for memory_id, text in exposed.select("memory_id", "text").rows()
-    ]
+def secrets_to_rotate(snapshot: Snapshot, targets: Relation) -> Iterator[SecretToRotate]:
+    query = f"SELECT memory_id, text FROM {targets} ORDER BY memory_id"
+    for rows in snapshot.batches(query, _BATCH_ROWS):
+        for memory_id, text in rows.filter(mask_column(rows["text"]) != rows["text"]).rows():
+            kinds = sorted({span.kind for span in secret_spans(text)})
+            yield SecretToRotate(memory_id=memory_id, kinds=kinds)
 
 
 def left_retrievable(snapshot: Snapshot, copies: Relation, cleared: Sequence[str]) -> list[str]:

@@ -143,7 +143,8 @@ def _scripts(
     targets = snapshot.frame(f"FROM {person.memories} ORDER BY memory_id")
     # A script would have to spell out such a key.
     plain = targets.filter(mask_column(targets["memory_id"]) == pl.col("memory_id"))
-    own = list(render(renderers, snapshot, plain, person.residue, plan_id, delete=True, erase=True))
+    kept = snapshot.keep(plain, "plain_keys")
+    own = list(render(renderers, snapshot, kept, person.residue, plan_id, delete=True, erase=True))
     scripts = [_keeping_nothing(each) for each in own if _can_erase(each)]
     reached = {place for each in scripts for place in each.clears}
     containers = set()

@@ -27,6 +27,7 @@ from memaudit.text.columns import mask_column
 FILE_NAME = "baseline.parquet"
 
 _BATCH_ROWS = 400_000  # Masking compiles its pattern anew for each batch.
+_TARGETS_A_BATCH = 50_000  # A target takes eight times the room.
 _SCHEMA = pa.schema(
     {
         "role": TEXT,  # target, other (a live row to be left alone), source, write, mark or event
@@ -202,8 +203,8 @@ def _memory_batches(snapshot: Snapshot, selection: Selection) -> Iterator[pl.Dat
         ) USING (memory_id)
         WHERE state = 'live'
         """
-    for query in (targets, others):
-        yield from map(_masked, snapshot.batches(query, _BATCH_ROWS))
+    yield from map(_masked, snapshot.batches(targets, _TARGETS_A_BATCH))
+    yield from map(_masked, snapshot.batches(others, _BATCH_ROWS))
     snapshot.drop(hashes)
 
 

@@ -8,8 +8,6 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-import polars as pl
-
 from memaudit.plans.renderers import exports, files, manual, nosql, sql
 from memaudit.plans.renderers.base import Job, Rendered, Renderer
 from memaudit.snapshot.homes import homes
@@ -58,7 +56,7 @@ def renderer_for(renderers: Renderers, recipe: Recipe) -> Renderer | None:
 def render(
     renderers: Renderers,
     snapshot: Snapshot,
-    targets: pl.DataFrame,
+    targets: Relation,
     copies: Relation,
     plan_id: str,
     *,
@@ -68,16 +66,16 @@ def render(
     """One set of scripts per kind of store. They share names until they are set `apart`."""
     recipes = snapshot.manifest.recipes
     by_renderer: dict[Renderer, dict[str, Recipe]] = {}
-    for container in sorted(targets["container"].unique()) or list(recipes)[:1]:
+    containers = snapshot.frame(f"SELECT DISTINCT container FROM {targets}").to_series()
+    for container in sorted(containers) or list(recipes)[:1]:
         recipe = recipes.get(container, Recipe(kind="manual"))
         renderer = renderer_for(renderers, recipe) or manual.render
         by_renderer.setdefault(renderer, {})[container] = recipe
     store_of = dict(homes(snapshot.manifest).rows())
     numbers: Counter[str] = Counter()
     for renderer, own in by_renderer.items():
-        rows = targets.filter(pl.col("container").is_in(list(own)))
         stores = {store_of.get(container) for container in own}
-        job = Job(snapshot, plan_id, own, rows, copies, delete, numbers, erase)
+        job = Job(snapshot, plan_id, own, targets, copies, delete, numbers, erase)
         for rendered in renderer(job):
             if len(stores) == 1 and not rendered.method.store:
                 method = rendered.method.model_copy(update={"store": next(iter(stores))})

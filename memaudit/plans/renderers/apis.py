@@ -41,7 +41,7 @@ def scripted(
         files["copies.jsonl"] = "".join(json.dumps(each) + "\n" for each in copies)
     method = Method(
         does=does,
-        rows=len(job.targets),
+        rows=job.size,
         warnings=list(warnings),
         leaves=list(leaves),
         **SCRIPT_COMMANDS,

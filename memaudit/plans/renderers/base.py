@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -12,6 +13,7 @@ import polars as pl
 from memaudit.plans.models import Method
 from memaudit.snapshot.manifest import Recipe
 from memaudit.snapshot.reader import Relation, Snapshot
+from memaudit.snapshot.sql import literals
 
 # The text of a file, whole or in pieces.
 Content = str | Iterator[str]
@@ -33,7 +35,7 @@ sys.exit(runner.main(Store, undo=True))
 
 @dataclass(frozen=True)
 class Job:
-    """`recipes` are by container. `targets` has the columns of `memories`, by `memory_id`.
+    """`recipes` are by container, and the job is to revoke the plan's targets in those.
 
     `copies` are what the agent could still retrieve of the plan's targets: see `Copies.rows`.
     To `erase` a person, they are all their `residue`, and the script is told to save nothing.
@@ -42,16 +44,31 @@ class Job:
     snapshot: Snapshot
     plan_id: str
     recipes: dict[str, Recipe]
-    targets: pl.DataFrame
+    _plans_targets: Relation
     copies: Relation
     delete: bool
     _numbers: Counter[str]
     erase: bool = False
 
+    @cached_property
+    def targets(self) -> pl.DataFrame:
+        """The columns of `memories`, by `memory_id`."""
+        return self.snapshot.frame(f"{self._own_targets} ORDER BY memory_id")
+
+    @cached_property
+    def size(self) -> int:
+        return int(self.snapshot.value(f"SELECT count(*) {self._own_targets}"))
+
+    def target_batches(self, rows: int) -> Iterator[pl.DataFrame]:
+        """`targets`, for a store that may have more of them than fit in memory."""
+        return self.snapshot.batches(f"{self._own_targets} ORDER BY memory_id", rows)
+
+    @property
+    def _own_targets(self) -> str:
+        return f"FROM {self._plans_targets} WHERE container IN (SELECT unnest({literals(self.recipes)}))"
+
     def only(self, containers: Iterable[str]) -> Self:
-        recipes = {name: self.recipes[name] for name in containers}
-        targets = self.targets.filter(pl.col("container").is_in(list(recipes)))
-        return replace(self, recipes=recipes, targets=targets)
+        return replace(self, recipes={name: self.recipes[name] for name in containers})
 
     def next_number(self, series: str) -> int:
         """Counts from 1 across the whole plan, so that no two scripts share a backup's name."""

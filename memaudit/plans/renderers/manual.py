@@ -10,7 +10,7 @@ def render(job: Job, causes: Sequence[str] = ()) -> Iterator[Rendered]:
     yield Rendered(
         Method(
             does="Nothing by itself: no script can be written for these rows.",
-            rows=len(job.targets),
+            rows=job.size,
             warnings=[*causes, "Remove the ids in plan.json through the store's own interface."],
         )
     )

@@ -3,8 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 
-import polars as pl
-
 from memaudit.plans.models import Method
 from memaudit.plans.renderers import sql
 from memaudit.plans.renderers.base import Job, Rendered
@@ -29,8 +27,8 @@ class _MoveKeys(Saving):
     )
     rollback_says = "Puts back the keys that this plan removed, unless they are in use again."
 
-    def __init__(self, dialect: Dialect, targets: pl.DataFrame, plan_id: str, part: str) -> None:
-        super().__init__(dialect, targets, plan_id, part)
+    def __init__(self, dialect: Dialect, job: Job, part: str) -> None:
+        super().__init__(dialect, job, part)
         self.rows, self.owner = self.table, self.key_names[:-1]
         self.table = f"(SELECT {', '.join(f's.{name}' for name in self.owner)}, {self.members()})"
         self.backup = dialect.saved_table(self.own_name("backup"))
@@ -166,7 +164,7 @@ def render(job: Job) -> Iterator[Rendered]:
         yield Rendered(
             Method(
                 does="Nothing by itself: ADK's state has scripts for SQLite and PostgreSQL only.",
-                rows=len(part.targets),
+                rows=part.size,
                 warnings=[_BY_HAND.format(table=recipe.table[-1], row=row), _WHOLE_KEY],
             )
         )

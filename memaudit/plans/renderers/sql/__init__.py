@@ -32,13 +32,13 @@ def render_table(job: Job, recipe: SqlRecipe, strategy: type[Script]) -> Iterato
         yield from manual.render(job)
         return
     dialect = DIALECTS[recipe.dialect](recipe)
-    script = strategy(dialect, job.targets, job.plan_id, str(number) if number > 1 else "")
+    script = strategy(dialect, job, str(number) if number > 1 else "")
     if obstacles := sorted(set(script.obstacles())):
         yield from manual.render(job, [f"No SQL was written: {each}." for each in obstacles])
         return
     commands = {step: dialect.command(f"{{plan}}/{file}") for step, file in _SCRIPTS.items()}
     method = script.method().model_copy(
-        update=commands | {"rows": len(job.targets), "store": recipe.location}
+        update=commands | {"rows": job.size, "store": recipe.location}
     )
     method.warnings.extend(script.side_warnings())
     if len(script.batches) > 1:

@@ -7,6 +7,7 @@ from itertools import chain
 import polars as pl
 
 from memaudit.plans.models import Method
+from memaudit.plans.renderers.base import Job
 from memaudit.plans.renderers.sql import side_effects
 from memaudit.plans.renderers.sql.dialects.base import Dialect
 from memaudit.snapshot.table_shape import TableShape, Trigger
@@ -27,9 +28,9 @@ class Script(ABC):
     events = ("UPDATE", "UPDATE")  # Of the revocation, and of its rollback.
     roles: tuple[str, ...] = ()  # Of the columns that it sets.
 
-    def __init__(self, dialect: Dialect, targets: pl.DataFrame, plan_id: str, part: str) -> None:
+    def __init__(self, dialect: Dialect, job: Job, part: str) -> None:
         recipe = dialect.recipe
-        self.dialect, self.recipe, self.plan_id, self.part = dialect, recipe, plan_id, part
+        self.dialect, self.recipe, self.plan_id, self.part = dialect, recipe, job.plan_id, part
         self.table = dialect.table(recipe.table)
         self.keys = {f"key_{n}": key for n, key in enumerate(recipe.keys, 1)}
         self.key_names = [dialect.quote(key.name) for key in recipe.keys]
@@ -40,11 +41,17 @@ class Script(ABC):
         self._others = {"n": "integer DEFAULT 0 PRIMARY KEY", "memory_id": "text"}
         self._others |= dialect.guard_columns
         self._columns = ", ".join([*self.keys, *self._others])
+        self._size, self._snapshot = job.size, job.snapshot
         self.batches = [
-            range(start, min(start + BATCH_ROWS, len(targets)))
-            for start in range(0, max(len(targets), 1), BATCH_ROWS)
+            range(start, min(start + BATCH_ROWS, job.size))
+            for start in range(0, max(job.size, 1), BATCH_ROWS)
         ]
-        self._rows = pl.concat([_literals(dialect, targets, batch) for batch in self.batches])
+        # In DuckDB, which can spill them: a retrofit's plan may be for most of the store.
+        self._rows = job.snapshot.create("n BIGINT, literals TEXT", "target_literals")
+        done = 0
+        for targets in job.target_batches(BATCH_ROWS):
+            job.snapshot.append(self._rows, _literals(dialect, targets.with_row_index("n", done)))
+            done += len(targets)
 
     @abstractmethod
     def method(self) -> Method: ...
@@ -128,7 +135,7 @@ class Script(ABC):
         return pause + self.transaction(*statements, temporary=temporary) + resume
 
     def load(self, batch: range) -> str:
-        rows = self._rows.slice(batch.start, len(batch))
+        rows = self._literals_of(batch)
         chunks = pl.DataFrame({"row": rows}).group_by(
             by_count=pl.int_range(pl.len()) // _ROWS_PER_INSERT,
             by_size=pl.col("row").str.len_bytes().cast(pl.Int64).cum_sum() // _BYTES_PER_INSERT,
@@ -147,17 +154,22 @@ class Script(ABC):
             f"  FROM {TARGETS} AS t LEFT JOIN {self.table} AS m ON {self.same_key}{joins}"
         )
 
+    def _literals_of(self, batch: range) -> pl.Series:
+        is_in_batch = f"n >= {batch.start} AND n < {batch.stop}"
+        query = f"SELECT literals FROM {self._rows} WHERE {is_in_batch} ORDER BY n"
+        return self._snapshot.frame(query).to_series()
+
     def _status(self, batch: range) -> str:
         select = self.outcomes(self.standing())
         if not self.dialect.has_values_lists:
             return f"{self.load(batch)}{select}{self.dialect.drop_temporary} {TARGETS};\n"
         if not batch:
             return report("SELECT '' AS target, '' AS outcome WHERE 1 = 0")
-        rows = self._rows.slice(batch.start, len(batch)).str.join(",\n").item()
+        rows = self._literals_of(batch).str.join(",\n").item()
         return f"WITH {TARGETS} ({self._columns}) AS (\nVALUES\n{rows}\n)\n{select}"
 
     def _file(self, says: str, parts: Iterable[str]) -> Iterator[str]:
-        lines = [f"memaudit plan {self.plan_id}: {len(self._rows):,} rows.", *says.splitlines()]
+        lines = [f"memaudit plan {self.plan_id}: {self._size:,} rows.", *says.splitlines()]
         if len(self.batches) > 1:
             lines.append(f"In {len(self.batches):,} batches. If it is cut short, run it again.")
         yield "".join(f"-- {line}\n" for line in lines) + self.dialect.settings
@@ -175,10 +187,8 @@ GROUP BY 1, 3 ORDER BY 1, 3;
 """
 
 
-def _literals(dialect: Dialect, targets: pl.DataFrame, batch: range) -> pl.Series:
-    if not batch:
-        return pl.Series(dtype=pl.String)
-    targets = targets.slice(batch.start, len(batch))
+def _literals(dialect: Dialect, targets: pl.DataFrame) -> pl.DataFrame:
+    """Each target's number `n`, and its `literals` as a row of VALUES."""
     parts = [pl.col("native_key").list.get(n) for n in range(len(dialect.recipe.keys))]
     keys = [
         dialect.key(part.struct["type"], part.struct["value"], column)
@@ -186,5 +196,5 @@ def _literals(dialect: Dialect, targets: pl.DataFrame, batch: range) -> pl.Serie
     ]
     # The client prints this label, so it must not be able to steer a terminal.
     label = dialect.text(pl.col("memory_id").str.replace_all(r"[^ -~]", "?"))
-    values = [*keys, pl.int_range(batch.start, batch.stop), label, pl.lit(dialect.guards(targets))]
-    return targets.select(pl.format("  ({})", pl.concat_str(values, separator=", "))).to_series()
+    values = [*keys, pl.col("n"), label, pl.lit(dialect.guards(targets))]
+    return targets.select("n", literals=pl.format("  ({})", pl.concat_str(values, separator=", ")))
