@@ -9,6 +9,7 @@ from memaudit.text.normalise import CLOSING_PUNCTUATION, DOTTED_I, normalise_col
 
 # Normalising any other text comes down to putting it in lower case and trimming it.
 _IRREGULAR = rf"{FOLDABLE}|{DOTTED_I}|[^\S ]|  "
+_MOST_STARTS = 300  # With many more, the pattern would fall off the fast DFA.
 
 
 def possible_text_matches(snapshot: Snapshot, texts: str) -> Relation:
@@ -27,11 +28,14 @@ def possible_text_matches(snapshot: Snapshot, texts: str) -> Relation:
 
 def _candidates(snapshot: Snapshot, wanted: pl.DataFrame) -> pl.DataFrame:
     forms = pl.concat([wanted["lower"], normalise_column(wanted["text"])])
+    forms = forms.str.strip_chars(CLOSING_PUNCTUATION)
     text = pl.col("text")
     is_form = (
-        text.str.strip_chars(CLOSING_PUNCTUATION)
+        pl.when(text.str.contains(_starts_like(forms)))
+        .then(text)
+        .str.strip_chars(CLOSING_PUNCTUATION)
         .str.to_lowercase()
-        .is_in(forms.str.strip_chars(CLOSING_PUNCTUATION).implode())
+        .is_in(forms.implode())
     )
     return (
         snapshot.scan("memories")
@@ -40,3 +44,12 @@ def _candidates(snapshot: Snapshot, wanted: pl.DataFrame) -> pl.DataFrame:
         .head(MOST_COPIED + 1 if len(wanted) else 0)
         .collect(engine="streaming")
     )
+
+
+def _starts_like(forms: pl.Series) -> str:
+    """A pattern that turns most other texts away at their first letters, before they are copied."""
+    for length in (12, 4, 1):
+        starts = forms.str.extract(rf"^[ -~]{{0,{length}}}", 0).drop_nulls().unique()
+        if len(starts) <= _MOST_STARTS:
+            break
+    return f"^[{CLOSING_PUNCTUATION}]*(?i:{'|'.join(starts.str.escape_regex())})"

@@ -53,7 +53,7 @@ def build_plan(
         users=snapshot.value(f"SELECT count(DISTINCT user_id) FROM {targets}"),
         groups=_groups(snapshot, selection.rows),
         indicators=indicators,
-        other_versions=impact.other_versions(snapshot, selection.source_writes),
+        other_versions=impact.other_versions(snapshot, selection),
         likely_sources=likely,
         dialect=next((each.dialect for each in scripts if each.dialect), None),
         methods=methods,

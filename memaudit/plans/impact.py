@@ -16,7 +16,6 @@ from memaudit.plans.models import (
 from memaudit.plans.select.links import same_source
 from memaudit.plans.select.request import Request
 from memaudit.plans.select.selection import Selection, is_for
-from memaudit.plans.select.sources import SOURCES
 from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.snapshot.sql import literals
 from memaudit.text import regex
@@ -124,15 +123,14 @@ def indicator_files(found: Indicators, own: list[tuple[str, str]], plan_id: str)
     return files | {"block.yaml": f"{snippet}block:\n  sources:\n{''.join(entries)}"}
 
 
-def other_versions(snapshot: Snapshot, source_writes: Relation) -> list[OtherVersions]:
+def other_versions(snapshot: Snapshot, selection: Selection) -> list[OtherVersions]:
     query = f"""
     SELECT page AS uri, list(DISTINCT source_sha256 ORDER BY source_sha256) AS sources,
            count(DISTINCT memory_id) AS rows, count(DISTINCT user_id) AS users
-    FROM {SOURCES}
-    WHERE page IN (SELECT page FROM {source_writes}) AND decision = 'admit' AND NOT weak
-      AND source_sha256 NOT NULL AND source_sha256 NOT IN (
-          SELECT source_sha256 FROM {source_writes} WHERE source_sha256 NOT NULL
-      )
+    FROM {selection.page_writes}
+    WHERE decision = 'admit' AND NOT weak AND source_sha256 NOT NULL AND source_sha256 NOT IN (
+        SELECT source_sha256 FROM {selection.source_writes} WHERE source_sha256 NOT NULL
+    )
     GROUP BY page ORDER BY rows DESC, page
     """
     return [OtherVersions(**mask_all(row)) for row in snapshot.rows(query)]
@@ -140,6 +138,8 @@ def other_versions(snapshot: Snapshot, source_writes: Relation) -> list[OtherVer
 
 def likely_sources(snapshot: Snapshot, selection: Selection) -> list[LikelySource]:
     """Those that account for live rows which the plan only lists."""
+    if not snapshot.manifest.rows("links"):
+        return []
     query = f"""
     SELECT page AS uri, if(page IS NULL, source_key, NULL) AS source_sha256, targets,
            list(memory_id ORDER BY memory_id) AS "left"

@@ -65,7 +65,8 @@ class Job:
 
     @property
     def _own_targets(self) -> str:
-        return f"FROM {self._plans_targets} WHERE container IN (SELECT unnest({literals(self.recipes)}))"
+        containers = f"SELECT unnest({literals(self.recipes)})"
+        return f"FROM {self._plans_targets} WHERE container IN ({containers})"
 
     def only(self, containers: Iterable[str]) -> Self:
         return replace(self, recipes={name: self.recipes[name] for name in containers})

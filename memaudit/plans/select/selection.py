@@ -22,6 +22,7 @@ from memaudit.text.columns import mask_column
 class Selection(NamedTuple):
     selectors: list[Selector]  # Not masked.
     source_writes: Relation  # The writes from the selected sources, admitted or not.
+    page_writes: Relation  # Those from any version of their pages.
     rows: Relation  # Every memory that the plan speaks of, with its `code`.
     targets: Relation  # Those of `rows` that it revokes.
     subset: Subset  # Holds all of `rows`, and the memories of `source_writes`.
@@ -38,7 +39,8 @@ def select_rows(
     snapshot: Snapshot, request: Request, members: Members, policy: Policy | None
 ) -> Selection:
     """`policy` is that of the last scan, if the request needs one and there was one."""
-    selectors, source_writes, chosen = resolve_selectors(snapshot, request, members, policy)
+    resolved = resolve_selectors(snapshot, request, members, policy)
+    selectors, source_writes, page_writes, chosen = resolved
     filtered = filtered_out(snapshot, request.filters)
     subset = Subset(snapshot)
     if request.sessions:
@@ -66,8 +68,9 @@ def select_rows(
         )
         snapshot.append(reasons, f"FROM {later_rows}")
     likely = links.likely_sources(snapshot, reasons, filtered)
-    siblings = f"SELECT memory_id, 'same_source' AS code FROM ({links.same_source(likely)})"
-    snapshot.append(reasons, siblings)
+    if snapshot.manifest.rows("links"):
+        siblings = f"SELECT memory_id, 'same_source' AS code FROM ({links.same_source(likely)})"
+        snapshot.append(reasons, siblings)
     snapshot.append(reasons, f"FROM {leads.same_session(snapshot, subset, later)}")
     text_matches = _matches_of_targets(snapshot, subset, reasons)
     snapshot.append(reasons, f"FROM {leads.similar_text(snapshot, subset, text_matches, outcomes)}")
@@ -75,7 +78,9 @@ def select_rows(
     rows = _decide(snapshot, subset, reasons, chosen, filtered)
     snapshot.drop(outcomes, reasons)
     targets = snapshot.view(f"FROM {rows} WHERE {is_for('revoke')}", "targets")
-    return Selection(selectors, source_writes, rows, targets, subset, text_matches, likely)
+    return Selection(
+        selectors, source_writes, page_writes, rows, targets, subset, text_matches, likely
+    )
 
 
 def _settle_sessions(

@@ -38,6 +38,7 @@ class Resolved(NamedTuple):
 
     selectors: list[Selector]
     source_writes: Relation
+    page_writes: Relation
     chosen: Relation
 
 
@@ -46,7 +47,8 @@ def resolve_selectors(
 ) -> Resolved:
     resolver = _Resolver(snapshot, members, policy)
     resolver.add(request)
-    return Resolved(resolver.selectors, resolver.sources.writes(), resolver.chosen)
+    writes = resolver.sources.writes(), resolver.sources.writes_from_their_pages()
+    return Resolved(resolver.selectors, *writes, resolver.chosen)
 
 
 class _Resolver:

@@ -1,6 +1,7 @@
 """The selectors that name a source. Together they pick the writes that came from one."""
 
 import re
+from functools import cached_property
 
 from memaudit.errors import MemauditError
 from memaudit.lineage.clusters import KEY_COLUMNS, cluster_id_sql
@@ -10,6 +11,14 @@ from memaudit.text.display import refang
 
 # Every pair of a write and a source that a plan can select by. Its `grade` tells them apart.
 SOURCES = Relation("write_sources")
+
+_SPANS = f"""
+SELECT *, page_of(source_uri) AS page, host_of(source_uri) AS host FROM (
+    SELECT source_sha256, source_uri, min(position) AS first, max(position) AS last,
+           bool_and(position NOT NULL) AS is_bounded
+    FROM {SOURCES} GROUP BY ALL
+)
+"""
 
 
 class SourceSelectors:
@@ -21,8 +30,14 @@ class SourceSelectors:
 
     def writes(self) -> Relation:
         """The rows of `SOURCES` that any selector matches."""
-        is_selected = f"coalesce({' OR '.join(self._conditions) or 'false'}, false)"
-        return self._snapshot.keep(f"FROM {SOURCES} WHERE {is_selected}", "source_writes")
+        return self._snapshot.keep(self._where(self._is_selected), "source_writes")
+
+    def writes_from_their_pages(self) -> Relation:
+        """Those from any version of a page that a selector matches."""
+        if not self._conditions:
+            return self._snapshot.view(self._where("false"), "page_writes")
+        pages = f"SELECT page FROM {self._spans} WHERE {self._is_selected}"
+        return self._snapshot.view(self._where(f"page IN ({pages})"), "page_writes")
 
     def by_hash(self, given: str) -> str:
         prefix = given.strip().lower().removeprefix("sha256:")
@@ -30,7 +45,7 @@ class SourceSelectors:
             raise MemauditError(f"--source takes a SHA-256 in hex, or its start, not {given!r}.")
         self._require_sources()
         found = self._snapshot.frame(
-            f"SELECT DISTINCT source_sha256 FROM {SOURCES} "
+            f"SELECT DISTINCT source_sha256 FROM {self._spans} "
             "WHERE prefix(source_sha256, $prefix) ORDER BY 1 LIMIT 4",
             prefix=prefix,
         ).to_series()
@@ -63,9 +78,27 @@ class SourceSelectors:
         """The sources, pages or hosts that the SELECT `keys` lists."""
         self._conditions.append(f"{KEY_COLUMNS[kind]} IN ({keys})")
 
+    @property
+    def _is_selected(self) -> str:
+        return f"coalesce({' OR '.join(self._conditions) or 'false'}, false)"
+
+    @cached_property
+    def _spans(self) -> Relation:
+        """Each source, with the stretch of the log in which it occurs."""
+        return self._snapshot.keep(_SPANS, "source_spans")
+
+    def _where(self, condition: str) -> str:
+        """A range of positions reaches the Parquet scan, which then leaves the rest undecoded."""
+        if self._conditions:
+            span = f"SELECT min(first), max(last), bool_and(is_bounded) FROM {self._spans}"
+            first, last, is_bounded = self._snapshot.row(f"{span} WHERE {condition}").values()
+            if is_bounded:
+                condition += f" AND position BETWEEN {first} AND {last}"
+        return f"FROM {SOURCES} WHERE {condition}"
+
     def _add(self, condition: str, what: str, by: str) -> None:
         self._require_sources()
-        if not self._snapshot.value(f"SELECT EXISTS (FROM {SOURCES} WHERE {condition})"):
+        if not self._snapshot.value(f"SELECT EXISTS (FROM {self._spans} WHERE {condition})"):
             raise MemauditError(f"No write came from {what}. See `memaudit clusters --by {by}`.")
         self._conditions.append(condition)
 
