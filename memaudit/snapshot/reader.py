@@ -72,9 +72,12 @@ class Snapshot:
 
     def batches(self, query: str, rows: int) -> Iterator[pl.DataFrame]:
         """Stream a result on a cursor of its own, so that `db` stays free meanwhile."""
+        for batch in self.arrow_batches(query, rows):
+            yield pl.DataFrame(batch)
+
+    def arrow_batches(self, query: str, rows: int) -> Iterator[pa.RecordBatch]:
         with self.db.cursor() as cursor:
-            for batch in cursor.sql(query).to_arrow_reader(rows):
-                yield pl.DataFrame(batch)
+            yield from cursor.sql(query).to_arrow_reader(rows)
 
     def rows(self, query: str, /, **parameters: Any) -> list[dict[str, Any]]:
         result = self.db.execute(query, parameters)

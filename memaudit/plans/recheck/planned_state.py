@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import polars as pl
 import pyarrow as pa
@@ -22,12 +22,14 @@ from memaudit.plans.select.selection import Selection
 from memaudit.plans.select.sources import SOURCES
 from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.snapshot.schema import INSTANT, INTEGER, TEXT
-from memaudit.text.columns import mask_column
+from memaudit.text.columns import mask_column, needs_no_mask
 
 FILE_NAME = "baseline.parquet"
 
-_BATCH_ROWS = 400_000  # Masking compiles its pattern anew for each batch.
-_TARGETS_A_BATCH = 50_000  # A target takes eight times the room.
+_Batch: TypeAlias = pl.DataFrame | pa.RecordBatch
+
+_BATCH_ROWS = 250_000  # Masking compiles its pattern anew for each batch.
+_TARGETS_A_BATCH = 50_000  # A target takes five times the room.
 _SCHEMA = pa.schema(
     {
         "role": TEXT,  # target, other (a live row to be left alone), source, write, mark or event
@@ -103,14 +105,14 @@ def write_other_rows(snapshot: Snapshot, plan_id: str, erased: Relation, path: P
         FROM memories ANTI JOIN {erased} USING (memory_id) WHERE state = 'live'
         """
     header = Header(plan_id=plan_id, systems=_systems(snapshot), watches=[])
-    _write(map(_masked, snapshot.batches(others, _BATCH_ROWS)), header, path)
+    _write(_other_batches(snapshot, others), header, path)
 
 
 def _systems(snapshot: Snapshot) -> list[str]:
     return sorted({store.system for store in snapshot.manifest.stores})
 
 
-def _write(batches: Iterable[pl.DataFrame], header: Header, path: Path) -> None:
+def _write(batches: Iterable[_Batch], header: Header, path: Path) -> None:
     schema = _SCHEMA.with_metadata({"memaudit": header.model_dump_json()})
     with (
         pq.ParquetWriter(
@@ -182,7 +184,7 @@ def load_planned_state(snapshot: Snapshot, file: Relation, header: Header) -> Pl
     )
 
 
-def _memory_batches(snapshot: Snapshot, selection: Selection) -> Iterator[pl.DataFrame]:
+def _memory_batches(snapshot: Snapshot, selection: Selection) -> Iterator[_Batch]:
     hashes = hash_normalised_text(
         snapshot, f"SELECT memory_id, text FROM {selection.text_matches} WHERE state <> 'revoked'"
     )
@@ -204,8 +206,14 @@ def _memory_batches(snapshot: Snapshot, selection: Selection) -> Iterator[pl.Dat
         WHERE state = 'live'
         """
     yield from map(_masked, snapshot.batches(targets, _TARGETS_A_BATCH))
-    yield from map(_masked, snapshot.batches(others, _BATCH_ROWS))
+    yield from _other_batches(snapshot, others)
     snapshot.drop(hashes)
+
+
+def _other_batches(snapshot: Snapshot, query: str) -> Iterator[_Batch]:
+    """These are nearly all of the store, so they stay in Arrow unless an id is to be masked."""
+    for rows in snapshot.arrow_batches(query, _BATCH_ROWS):
+        yield rows if needs_no_mask(rows["memory_id"]) else _masked(pl.DataFrame(rows))
 
 
 def _source_batches(
@@ -236,9 +244,10 @@ def _masked(rows: pl.DataFrame) -> pl.DataFrame:
     return shown.with_columns(digest=ids.clear(len(ids)).scatter(hidden, digests))
 
 
-def _filled_out(rows: pl.DataFrame, schema: pa.Schema) -> pa.Table:
+def _filled_out(batch: _Batch, schema: pa.Schema) -> pa.Table:
+    rows = batch.to_arrow() if isinstance(batch, pl.DataFrame) else batch
     columns = [
-        rows[field.name].to_arrow() if field.name in rows else pa.nulls(len(rows), field.type)
+        rows[field.name] if field.name in rows.column_names else pa.nulls(len(rows), field.type)
         for field in schema
     ]
     return pa.table(columns, schema=schema)

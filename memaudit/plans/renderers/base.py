@@ -59,9 +59,10 @@ class Job:
     def size(self) -> int:
         return int(self.snapshot.value(f"SELECT count(*) {self._own_targets}"))
 
-    def target_batches(self, rows: int) -> Iterator[pl.DataFrame]:
-        """`targets`, for a store that may have more of them than fit in memory."""
-        return self.snapshot.batches(f"{self._own_targets} ORDER BY memory_id", rows)
+    def target_batches(self, columns: str, rows: int) -> Iterator[pl.DataFrame]:
+        """Some `columns` of `targets`, where there may be more of them than fit in memory."""
+        query = f"SELECT {columns} {self._own_targets} ORDER BY memory_id"
+        return self.snapshot.batches(query, rows)
 
     @property
     def _own_targets(self) -> str:
