@@ -1,9 +1,10 @@
 """How long a question to a scanned case takes, as a multiple of merely fetching the store's rows.
 
-python benchmarks/query_speed.py STORE.db CASE [--runs 3]
+python benchmarks/query_speed.py STORE.db CASE [--runs 3] [--policy POLICY]
 
 The questions are about the source with the most users. `--help` is compared with importing click.
 The sweep is for 10,000 indicators of every kind, of which that source and a phrase occur.
+With the case's --policy, redacted reports and a retrofit are compared with an audit, once each.
 """
 
 import argparse
@@ -15,12 +16,19 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from measure import MEMAUDIT, Usage, fetch_sqlite, run, typical, use_two_cores
+from measure import MEMAUDIT, Usage, audit, fetch_sqlite, run, typical, use_two_cores
 
 import memaudit
 
 HELP_RUNS = 30
 INDICATORS = 10_000
+MEMORY_LIMITS_GB = (2, 1)
+AIMS = {
+    "plan --source": "0.25 x",
+    "report --redact": "1 x",
+    "the same, compliance": "1 x",
+    **{f"retrofit in {size}GB": f"{size} GB" for size in MEMORY_LIMITS_GB},
+}
 
 
 def subjects(path: Path) -> tuple[str, str, str]:
@@ -31,9 +39,10 @@ def subjects(path: Path) -> tuple[str, str, str]:
     return widest["key"], member["memory_id"], " ".join(member["excerpt"].split()[:4])
 
 
-def plan(case: Path, source: str) -> Usage:
+def write(name: str, *arguments: object) -> Usage:
+    """A command whose output, of that name, is thrown away."""
     with tempfile.TemporaryDirectory() as scratch:
-        return run(*MEMAUDIT, "plan", case, "--source", source, "-o", f"{scratch}/plan")
+        return run(*MEMAUDIT, *arguments, "-o", Path(scratch, name))
 
 
 def made_up_indicator(number: int) -> str:
@@ -64,9 +73,21 @@ def compare(jobs: dict[str, Callable[[], Usage]], runs: int) -> None:
     results = [typical(each) for each in zip(*turns, strict=True)]
     for name, usage in zip(jobs, results, strict=True):
         print(
-            f"{name:<14}{usage.seconds:7.3f} s {usage.seconds / results[0].seconds:6.2f} x"
+            f"{name:<21}{usage.seconds:7.3f} s {usage.seconds / results[0].seconds:6.2f} x"
             f"{usage.cpu_seconds:8.3f} CPU s{usage.peak_gb:6.2f} GB"
+            + (f"  (aim: at most {AIMS[name]})" if name in AIMS else "")
         )
+
+
+def whole_store_jobs(store: Path, case: Path, policy: Path) -> dict[str, Callable[[], Usage]]:
+    redacted = partial(write, "report.html", "report", case, "--redact")
+    retrofit = partial(write, "retrofit", "retrofit", case, "--memory-limit")
+    return {
+        "audit": partial(audit, store, "--policy", policy),
+        "report --redact": redacted,
+        "the same, compliance": partial(redacted, "--kind", "compliance"),
+        **{f"retrofit in {size}GB": partial(retrofit, f"{size}GB") for size in MEMORY_LIMITS_GB},
+    }
 
 
 def main() -> None:
@@ -74,6 +95,7 @@ def main() -> None:
     parser.add_argument("store", type=Path)
     parser.add_argument("case", type=Path)
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--policy", type=Path)
     arguments = parser.parse_args()
     case = arguments.case
     print(use_two_cores())
@@ -91,9 +113,11 @@ def main() -> None:
         "search": partial(run, *MEMAUDIT, "search", case, "--", phrase),
         "explain": partial(run, *MEMAUDIT, "explain", case, "--", phrase),
         "sweep": partial(sweep, case, source, f"Phrase: {phrase}"),
-        "plan --source": partial(plan, case, source),
+        "plan --source": partial(write, "plan", "plan", case, "--source", source),
     }
     compare(questions, arguments.runs)
+    if arguments.policy:
+        compare(whole_store_jobs(arguments.store, case, arguments.policy), runs=1)
 
 
 if __name__ == "__main__":

@@ -83,7 +83,7 @@ def materialise_provenance(snapshot: Snapshot) -> None:
         snapshot.publish(provenance.as_table(snapshot), "provenance")
 
 
-def materialise(snapshot: Snapshot, name: str) -> None:
+def materialise(snapshot: Snapshot, name: str, columns: str = "*") -> None:
     """Turn a view into a table, ahead of work that reads it many times."""
     if not exists(snapshot, name):
-        snapshot.publish(snapshot.keep(f"FROM {name}", name), name)
+        snapshot.publish(snapshot.keep(f"SELECT {columns} FROM {name}", name), name)

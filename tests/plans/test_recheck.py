@@ -154,6 +154,15 @@ def test_the_baseline_has_no_text_and_no_secret(store, tmp_path):
     assert TOKEN[8:] not in found.model_dump_json()
 
 
+def test_the_baseline_masks_a_password_that_is_another_rows_id(store, tmp_path):
+    store.memory("a", "The database password is: Vq7xLm2pRt9w")
+    store.memory("note-Vq7xLm2pRt9w")
+    planned(store.location, tmp_path, memories="a")
+    others = pl.read_parquet(tmp_path / "plan" / "baseline.parquet").filter(role="other")
+    [shown] = others["memory_id"]
+    assert shown.startswith("note-[secret: ")
+
+
 def test_what_cannot_be_rechecked(store, tmp_path):
     other = Store(tmp_path / "other.db")
     for name in "12":

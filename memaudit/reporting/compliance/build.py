@@ -26,6 +26,9 @@ DEFAULT_SAMPLE = 25
 LARGEST_SAMPLE = 500
 EXCEPTIONS_LISTED = 500
 _LISTED = 20
+_TESTED_COLUMNS = """
+memory_id, container, user_id, tenant_id, state, content_sha256, created_at, updated_at
+"""
 
 
 def build_compliance(
@@ -45,6 +48,9 @@ def build_compliance(
     period = queries.Period(since, until)
     custody = _custody(snapshot, summary)
     materialise(snapshot, "provenance")
+    if is_redacted(summary):  # Or each control would make every pseudonym anew.
+        materialise(snapshot, "memories", _TESTED_COLUMNS)
+        materialise(snapshot, "coverage")
     catalogue = load_controls()
     register = register_of(summary, policy)
     plans = [each for _, each in sorted({each.plan_id: each for each in rechecks}.items())]
