@@ -32,15 +32,23 @@ def spread(
         with closing(_Cluster(address, case)) as cluster:
             started = (cluster.submit(function, task) for task in tasks)
             yield from map(cluster.result, _ahead(started, 2 * cluster.threads))
-    elif threads == 1:
-        yield from map(function, tasks)
     else:
-        pool = ThreadPoolExecutor(threads)
-        try:
-            for future in _ahead((pool.submit(function, task) for task in tasks), threads):
-                yield future.result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+        yield from on_threads(function, tasks, threads)
+
+
+def on_threads(
+    function: Callable[[Task], Result], tasks: Iterable[Task], threads: int
+) -> Generator[Result, None, None]:
+    """As `spread`, for tasks that hold their data and so are not worth sending anywhere."""
+    if threads == 1:
+        yield from map(function, tasks)
+        return
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for future in _ahead((pool.submit(function, task) for task in tasks), threads):
+            yield future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 @contextmanager

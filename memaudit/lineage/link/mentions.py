@@ -2,11 +2,14 @@
 
 import polars as pl
 
-from memaudit.lineage.link.words import canonical
+from memaudit.lineage.link.words import canonical, each_batch
 from memaudit.snapshot.reader import Relation, Snapshot
 
 _NEEDLES_A_PASS = 200_000
-_BODIES_A_BATCH = 20_000
+_BODIES_A_BATCH, _BODIES_A_THREAD = 20_000, 1_000
+_START_CHARACTERS = 24
+# Searching so many bytes takes as long as preparing one byte of a needle.
+_SEARCH_TO_BUILD = 10
 _LINES_REQUIRED = 5
 _NEEDLE_CHARACTERS = 240
 # Shorter text must stand alone, or "Likes tea" would be found in "Never likes tea ceremonies".
@@ -38,12 +41,9 @@ def find_needles(snapshot: Snapshot, conversations: Relation) -> tuple[Relation,
     """
     wanted = snapshot.frame(f"SELECT DISTINCT needle FROM {needles}")["needle"]
     for rows in snapshot.batches(bodies, _BODIES_A_BATCH) if len(wanted) else ():
-        haystack = rows.select(body_sha256="source_sha256", text=canonical(rows["text"]))
+        haystack = pl.concat(each_batch(_haystack, rows.iter_slices(_BODIES_A_THREAD)))
         for start in range(0, len(wanted), _NEEDLES_A_PASS):
-            some = wanted.slice(start, _NEEDLES_A_PASS).implode()
-            found = pl.col("text").str.extract_many(pl.lit(some), overlapping=True).list.unique()
-            hits = haystack.select("body_sha256", needle=found, size=pl.col("text").str.len_chars())
-            snapshot.append(held, hits.explode("needle", empty_as_null=False))
+            snapshot.append(held, _held(haystack, wanted.slice(start, _NEEDLES_A_PASS)))
     holders = f"""
     SELECT DISTINCT session_id, sequence, turn_index, "at", kind, tool_name, tool_call_id, needle
     FROM events JOIN {held} USING (body_sha256)
@@ -92,6 +92,27 @@ def mentions(
     FROM whole GROUP BY ALL
     """
     return snapshot.keep(query, "mentions")
+
+
+def _haystack(bodies: pl.DataFrame) -> pl.DataFrame:
+    return bodies.select(body_sha256="source_sha256", text=canonical(bodies["text"]))
+
+
+def _held(haystack: pl.DataFrame, needles: pl.Series) -> pl.DataFrame:
+    """If there are many needles, a search for their starts alone rules out most of them."""
+    text = pl.col("text")
+
+    def among(patterns: pl.Series) -> pl.Expr:
+        return text.str.extract_many(pl.lit(patterns.implode()), overlapping=True)
+
+    if haystack["text"].str.len_bytes().sum() < _SEARCH_TO_BUILD * needles.str.len_bytes().sum():
+        starts = needles.str.head(_START_CHARACTERS)
+        present = haystack.select(among(starts.unique()).explode(empty_as_null=False).unique())
+        needles = needles.filter(starts.is_in(present.to_series().implode()))
+    hits = haystack.select(
+        "body_sha256", needle=among(needles).list.unique(), size=text.str.len_chars()
+    )
+    return hits.explode("needle", empty_as_null=False)
 
 
 def _needles_of(memories: pl.DataFrame) -> pl.DataFrame:

@@ -4,6 +4,7 @@ A word weighs the log of how unlikely it is in a sentence. A passage's `evidence
 the log of the number of chances that so good a match had, as with an E-value in sequence search.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import polars as pl
@@ -218,18 +219,28 @@ def _index(snapshot: Snapshot, texts: str, vocabulary: Relation) -> tuple[Relati
         "sentences",
     )
     stems = snapshot.create("sentence_id UBIGINT, stem UBIGINT", "sentence_stems")
-    # A text may be in two tables, and a page's sentences are in every version of it.
-    seen_texts = seen = pl.DataFrame(schema={"text_id": pl.UInt64})
-    text = pl.col("text")
-    for rows in snapshot.batches(texts, _TEXTS_A_BATCH):
-        rows = rows.unique("text_id").join(seen_texts, on="text_id", how="anti")
-        seen_texts = pl.concat([seen_texts, rows.select("text_id")])
-        cut = words.sentences(rows).with_columns(sentence_id=text.hash())
-        shape = text.str.replace_many(dict.fromkeys("0123456789", "")).hash()
-        snapshot.append(sentences, cut.with_columns(shape=shape).drop("text"))
+    # A page's sentences are in every version of it.
+    seen = pl.DataFrame(schema={"text_id": pl.UInt64})
+    for cut in words.each_batch(_sentences_of, _distinct(snapshot.batches(texts, _TEXTS_A_BATCH))):
+        snapshot.append(sentences, cut.drop("text"))
         new = cut.select("text", text_id="sentence_id").unique("text_id")
         new = new.join(seen, on="text_id", how="anti")
         seen = pl.concat([seen, new.select("text_id")])
         found = words.stems(new).select(pl.col("stem").hash(), sentence_id="text_id")
         snapshot.append(stems, found.join(wanted, on="stem", how="semi"))
     return sentences, stems
+
+
+def _distinct(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """A text may be in two tables."""
+    seen = pl.DataFrame(schema={"text_id": pl.UInt64})
+    for rows in batches:
+        new = rows.unique("text_id").join(seen, on="text_id", how="anti")
+        seen = pl.concat([seen, new.select("text_id")])
+        yield new
+
+
+def _sentences_of(texts: pl.DataFrame) -> pl.DataFrame:
+    text = pl.col("text")
+    shape = text.str.replace_all("[0-9]+", "").hash()
+    return words.sentences(texts).with_columns(sentence_id=text.hash(), shape=shape)

@@ -1,11 +1,14 @@
 """Cuts texts into sentences and word stems, and says how rare a stem is in ordinary prose."""
 
 import re
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
 import polars as pl
 
+from memaudit.runtime.limits import budget
+from memaudit.runtime.parallel import on_threads
 from memaudit.text.columns import fold_column, overwrite
 
 # Each end of a sentence, line or JSON string has one character turned into a mark,
@@ -27,6 +30,14 @@ _ESCAPE = re.compile(r"\\u(?![dD][89a-fA-F])([0-9a-fA-F]{4})")
 _STEM_LETTERS = 7
 # The share of sentences that an everyday word is taken to be in.
 EVERYDAY = 0.02
+_MOST_THREADS = 4
+
+
+def each_batch(
+    function: Callable[[pl.DataFrame], pl.DataFrame], batches: Iterable[pl.DataFrame]
+) -> Iterator[pl.DataFrame]:
+    """Several at once, since Polars works through a column of text on one core."""
+    return on_threads(function, batches, min(budget().cores, _MOST_THREADS))
 
 
 def sentences(texts: pl.DataFrame) -> pl.DataFrame:
