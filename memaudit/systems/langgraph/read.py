@@ -10,7 +10,7 @@ from memaudit.connectors.drivers.nosql.records import Records
 from memaudit.connectors.drivers.nosql.reshaped import Reshaped
 from memaudit.connectors.ingest import columns
 from memaudit.connectors.ingest.intake import Intake
-from memaudit.connectors.ingest.json_text import parsed
+from memaudit.connectors.ingest.json_text import documents, strings
 from memaudit.connectors.ingest.staging import Staging
 from memaudit.connectors.locate.place import Place
 from memaudit.connectors.tables.foreign_keys import table_shape
@@ -146,17 +146,16 @@ def _memories(raw: pl.DataFrame, table: Table) -> pl.DataFrame:
 
 def _as_stored(values: pl.Series) -> pl.Expr:
     """A plan knows an unchanged item by these very bytes. Damaged JSON is given as mended."""
-    content = columns.as_content(values)
-    is_sound = columns.evaluate("json_valid(v)", content["text"]) & content["text_bytes"].is_null()
-    return pl.when(is_sound).then(content["text"]).otherwise("document")
+    text = columns.as_text(values)
+    return pl.when(columns.evaluate("json_valid(v)", text)).then(text).otherwise("document")
 
 
 def _values(values: pl.Series) -> pl.DataFrame:
-    rows = parsed(values)
+    rows = documents(values)
     kind = columns.evaluate(_LANGMEM_KIND, rows["document"])
-    wrapped = kind.is_not_null().arg_true()
-    inner = columns.json_path(rows["document"].gather(wrapped), "$.content").cast(pl.Binary)
-    return rows.with_columns(rows["text"].scatter(wrapped, parsed(inner)["text"]), kind=kind)
+    content = pl.when(kind.is_not_null()).then(rows["document"])
+    inner = columns.evaluate("(v -> '$.content')::TEXT", pl.select(content).to_series())
+    return rows.with_columns(text=strings(inner.fill_null(rows["document"])), kind=kind)
 
 
 def _memory_id(table: Table) -> pl.Expr:
