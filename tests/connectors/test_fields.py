@@ -23,7 +23,7 @@ BLOCKS = json.dumps([{"type": "text", "text": f"Thanks.\n{ORDER}"}])
 LINE = f"Hello.\n{ORDER}".encode()
 VECTOR = json.dumps([0.25, -1e-3] * 400)
 # Each byte of these is printable.
-FLOATS = struct.pack("<f", -1) * 99 + b"tea?" * 9
+FLOATS = struct.pack("<f", -1) * 299 + b"tea?" * 9
 
 # By the id of the row: its columns, and the field that the finding names.
 HIDDEN = {
@@ -108,6 +108,12 @@ def test_ordinary_metadata_raises_no_alarm(case):
 def test_extra_keeps_the_embeddings_that_no_rule_reads(case):
     extra = case.query("SELECT extra FROM memories WHERE memory_id = 'embedding'").item()
     assert json.loads(extra) == {"title": f"\\x{NOISE.hex()}", "meta": VECTOR}
+
+
+def test_bytes_under_the_name_of_a_credential_are_no_embedding(tmp_path):
+    table = pa.table({"id": ["1"], "text": ["Likes tea"], "private_key": [NOISE]})
+    fields = memaudit.Case.create(table, tmp_path / "case").query("SELECT field FROM fields")
+    assert fields.rows() == [("private_key",)]
 
 
 def test_a_secret_beside_an_embedding_is_masked_where_it_has_no_label(tmp_path):

@@ -148,7 +148,7 @@ def test_utf16(tmp_path, take, encoding):
         "CREATE VIRTUAL TABLE agent_memory USING fts5(id, text);"
         "INSERT INTO agent_memory VALUES ('m', 'tea')",
         'CREATE TABLE Agent_Memory (ID, Text, _rowid_, "*", "^a$", "it\'s ""x""");'
-        "INSERT INTO agent_memory VALUES ('m', 'tea', 'x', 1, 2, 3)",
+        "INSERT INTO agent_memory VALUES ('m', 'tea', 'x', x'ff', x'ff' || zeroblob(2000), 3)",
         "CREATE TABLE agent_memory (id text PRIMARY KEY COLLATE own, text, more, yet_more);"
         "INSERT INTO agent_memory VALUES ('m', 'tea', 1, 2)",
     ],

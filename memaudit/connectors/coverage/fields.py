@@ -3,7 +3,7 @@
 JSON is opened a level at a time for a whole batch, so JSON inside a string is just one more level.
 """
 
-import operator
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -22,13 +22,15 @@ COLUMNS = sorted(
     {*_OF_THE_MEMORY, *_LABELS, "container", "native_key", "text", "text_bytes", "extra"}
 )
 CLOSED = "a value that cannot be decoded, or that is over the limits once unpacked"
+# A shorter value is not worth telling from an embedding.
+VECTOR_BYTES = 1024
 
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _TIME = r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:.]+ ?(?:Z|UTC|[+-][0-9:]+)?)?"
 _NUMBER = r"[+-]?[0-9]+(?:\.[0-9]*)?(?:[eE][+-]?[0-9]+)?"
 _DIGEST = r"[0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{64}"
 _EMBEDDING = r"[\[{][-+0-9.eE,\s\[\]]*[\]}]"
-_IN_A_VECTOR, _LONG_BYTES = "-+0123456789.eE, []", 256
+_IN_A_VECTOR = "-+0123456789.eE, []"
 _SAYS_NOTHING = rf"^(?:|true|false|null|{_NUMBER}|{_UUID}|{_TIME}|{_DIGEST}|{_EMBEDDING})$"
 # Short words and numbers, joined without spaces. No rule can match one, and ids are mostly such.
 _WORD = rf"(?:{_UUID}|[0-9a-f]{{1,16}}|(?:[A-Z]?[a-z]{{1,16}}){{1,4}}[0-9]{{0,12}}|[A-Z]{{1,12}})"
@@ -44,7 +46,7 @@ _ESCAPES = {r"\n": "\n", r"\r": "\n", r"\t": "\t", r"\"": '"', r"\/": "/"}
 _UNDECODED_SHARE, _UNDECODED_LENGTH = 0.3, 16
 
 _MEMBERS = """
-CASE WHEN json_valid(v) THEN CASE left(ltrim(v, E' \t\r\n'), 1)
+CASE WHEN json_valid(v) THEN CASE left(v, 1)
     WHEN '{' THEN {'key': json_keys(v), 'value': json_extract_string(v, '$.*')}
     WHEN '[' THEN {'key': NULL, 'value': json_extract_string(v, '$[*]')}
     ELSE {'key': NULL, 'value': [v ->> '$']} END END
@@ -84,16 +86,15 @@ def fields_of(memories: pl.DataFrame) -> Fields:
 
 
 def without_vectors(cells: pl.Series) -> pl.Series:
-    """A struct of bytes, with null for each embedding. The same object if it has none."""
-    members = cells.struct.unnest().get_columns()
-    is_named = pl.Series([each.name for each in members]).str.contains(_CREDENTIAL)
-    pairs = zip(members, is_named, strict=True)
-    kept = [each if named else _if_worded(each) for each, named in pairs]
-    return cells if all(map(operator.is_, kept, members)) else columns.as_struct(kept)
+    """A struct of bytes, with null for each embedding. Under a credential's name there is none."""
+    return columns.as_struct(
+        (each if re.search(_CREDENTIAL, name) else _if_worded(each)).alias(name)
+        for name, each in columns.members(cells).items()
+    )
 
 
 def _if_worded(values: pl.Series) -> pl.Series:
-    long = (values.bin.size() >= _LONG_BYTES).arg_true()
+    long = (values.bin.size() >= VECTOR_BYTES).arg_true()
     if long.is_empty():
         return values
     raw = values.gather(long).to_arrow()
@@ -155,7 +156,8 @@ def _strings(level: pl.DataFrame, closed: list[pl.DataFrame]) -> Iterator[pl.Dat
         documents = documents.filter(~pl.int_range(pl.len()).is_in(deep.to_list()))
         if documents.is_empty():
             return
-        members = columns.evaluate(_MEMBERS, columns.as_json(documents["value"]))
+        trimmed = columns.as_json(documents["value"]).str.strip_chars_start(" \t\r\n")
+        members = columns.evaluate(_MEMBERS, trimmed)
         # Cut short, or written by Python's repr: its line breaks are escaped all the same.
         yield documents.filter(members.is_null()).with_columns(_VALUE.str.replace_many(_ESCAPES))
         keys, level = _members(documents.drop("value").hstack(members.struct.unnest()))

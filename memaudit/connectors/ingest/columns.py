@@ -38,8 +38,8 @@ def as_text(values: pl.Series) -> pl.Series:
     A struct becomes a JSON object of such texts.
     """
     if isinstance(values.dtype, pl.Struct):
-        members = as_struct(map(as_text, values.struct.unnest().get_columns()))
-        return members.struct.json_encode().alias(values.name)
+        texts = as_struct(as_text(each).alias(name) for name, each in members(values).items())
+        return texts.struct.json_encode().alias(values.name)
     try:
         return values.cast(pl.String)
     except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
@@ -54,6 +54,11 @@ def as_text(values: pl.Series) -> pl.Series:
 def as_struct(members: Iterable[pl.Series]) -> pl.Series:
     """With no expression, in which Polars would take a name such as `*` or `^a$` for a pattern."""
     return pl.DataFrame(list(members)).to_struct()
+
+
+def members(cells: pl.Series) -> dict[str, pl.Series]:
+    """Of a struct. Each is renamed, for the same reason."""
+    return {each.name: each.alias("member") for each in cells.struct.unnest().get_columns()}
 
 
 def is_utf8(raw: pa.Array) -> pl.Series:

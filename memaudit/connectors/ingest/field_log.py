@@ -54,8 +54,8 @@ class FieldLog:
 
     def _hold(self, memories: pa.Table, cells: pl.Series | None) -> fields.Fields | None:
         rows = pl.DataFrame(memories.select(_SCHEMA.names).cast(_SCHEMA))
-        if cells is not None and (worded := fields.without_vectors(cells)) is not cells:
-            rows = rows.with_columns(extra=columns.as_text(worded))
+        if cells is not None and (rows["extra"].str.len_bytes() >= fields.VECTOR_BYTES).any():
+            rows = rows.with_columns(extra=columns.as_text(fields.without_vectors(cells)))
         self._held.append(rows)
         size = sum(each.estimated_size() for each in self._held)
         is_full = sum(map(len, self._held)) >= _BATCH_ROWS or size >= _BATCH_BYTES

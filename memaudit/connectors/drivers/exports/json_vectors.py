@@ -24,9 +24,7 @@ def lifted(raw: bytes) -> tuple[bytes, list[str]]:
         is_quoted = raw.startswith(b'"', at)
         if not is_quoted and _VECTOR.fullmatch(vector := raw[opening.start() : at]):
             kept.append(raw[done : opening.start()])
-            for space in (b" ", b"\n", b"\r", b"\t"):
-                vector = vector.replace(space, b"") if space in vector else vector
-            vectors.append(vector.decode())
+            vectors.append(vector.translate(None, b" \t\r\n").decode())
             done = at
     kept.append(raw[done:])
     stand_in = STAND_IN.encode()

@@ -24,6 +24,7 @@ MAGIC = b"SQLite format 3\0"
 
 # (largest record, rows a batch). Larger records come in smaller batches, which bounds memory.
 _SIZE_CLASSES = ((4096, 65_536), (262_144, 512), (base.MAX_RECORD_BYTES, 4))
+_BATCH_BYTES = 8 * 2**20
 
 
 def is_sqlite(path: Path) -> bool:
@@ -120,13 +121,16 @@ class SQLite(base.Database):
         size = " + ".join(f"ifnull(octet_length({identifier(name)}), 0)" for name in columns)
         values = {name: f"CAST({identifier(name)} AS BLOB)" for name in columns}
         largest, batch_rows = _SIZE_CLASSES[0]
-        if self._largest_record(table) <= largest:  # Measuring each row costs a third more.
+        if (
+            at_most := self._largest_record(table)
+        ) <= largest:  # Measuring each row costs a third more.
             yield self._select(table, values, typed, "true", batch_rows)
             return
         smallest = 0
         for largest, batch_rows in _SIZE_CLASSES:
             condition = f"{size} BETWEEN {smallest} AND {largest}"
-            yield self._select(table, values, typed, condition, batch_rows)
+            rows = max(batch_rows, int(_BATCH_BYTES // min(largest, at_most)))
+            yield self._select(table, values, typed, condition, rows)
             smallest = largest + 1
         keys_only = {
             name: f"iif(octet_length({identifier(name)}) <= {base.MAX_KEY_BYTES}, {value}, NULL)"
