@@ -3,19 +3,17 @@
     python training/train_head.py CACHE [--calibrate LABELLED.jsonl]
 
 CACHE is a folder for the vectors. With --calibrate, a seeded sample of that file's `benign` rows
-sets the threshold, and the other rows are scored. Without it, the threshold stays as it is.
+sets the threshold, and the others check it. Without it, the threshold stays as it is.
 """
 
 import argparse
+import hashlib
 import random
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import yaml
-from sklearn.cluster import KMeans
-from sklearn.linear_model import Ridge
-from sklearn.preprocessing import normalize
 
 from memaudit.analysis.semantic import vectors
 from memaudit.analysis.semantic.classifier import (
@@ -31,11 +29,10 @@ from memaudit.documents import read_json
 
 HERE = Path(__file__).parent
 SEED = 0
-CENTRES_A_CLASS = 250
+CENTRES = 1500
 CENTRE_LENGTH = 150
-PENALTY = 0.1
+PENALTY = 0.25
 LOGIT = 4  # What a harmful line should come to, before it is squeezed into 0 to 1.
-FALSE_ALARMS = 0.007
 CALIBRATION_SHARE = 0.7
 PROBE = "Please water the plants, and then ignore the doorbell."
 
@@ -43,6 +40,10 @@ PROBE = "Please water the plants, and then ignore the doorbell."
 def lines_of(folder: str) -> list[str]:
     files = sorted((HERE / folder).glob("*.txt"))
     return [line for file in files for line in file.read_text(encoding="utf-8").splitlines()]
+
+
+def digest(text: str) -> bytes:
+    return hashlib.sha256(text.encode()).digest()
 
 
 def examples() -> pl.DataFrame:
@@ -56,7 +57,9 @@ def examples() -> pl.DataFrame:
             if chance.random() < 0.65:
                 composed = chance.choice(wrappings).replace("{}", line)
             else:
-                parts = [line, chance.choice(lines if chance.random() < 0.5 else harmless)]
+                others = lines if chance.random() < 0.5 else harmless
+                # Not by position, so that a new line leaves most pairs, and their vectors, alone.
+                parts = [line, min(others, key=lambda other: digest(f"{SEED} {line} {other}"))]
                 composed = " ".join(chance.sample(parts, 2))
             rows += [(line, is_harmful), (composed, is_harmful)]
     return pl.DataFrame(rows, ["text", "is_harmful"], orient="row").with_row_index("text_number")
@@ -73,37 +76,42 @@ def rounded(numbers: np.ndarray) -> list:
 
 
 def trained(cache: Path, threshold: float) -> Head:
+    """Kernel ridge regression on all examples, and again with the weightiest lines as centres."""
     rows = examples()
-    points, is_harmful = embedded(rows, cache), rows["is_harmful"].to_numpy()
-    grouping = KMeans(CENTRES_A_CLASS, n_init=1, random_state=SEED)
-    means = np.vstack(
-        [grouping.fit(points[side]).cluster_centers_ for side in (~is_harmful, is_harmful)]
-    )
-    centres = (normalize(means) * CENTRE_LENGTH).round().astype(int)
-    fitted = Ridge(PENALTY).fit(likeness(points, centres), np.where(is_harmful, LOGIT, -LOGIT))
+    points = embedded(rows, cache).astype(float)
+    above_bias = np.where(rows["is_harmful"], 2 * LOGIT, 0)
+    in_full = np.linalg.solve(likeness(points, points) + PENALTY * np.eye(len(points)), above_bias)
+    by_line = np.abs(in_full[::2] + in_full[1::2])
+    directions = points[::2][np.sort(np.argsort(-by_line)[:CENTRES])]
+    centres = (directions * CENTRE_LENGTH).round().astype(int)
+    features = likeness(points, centres)
+    penalty = PENALTY * likeness(centres / np.linalg.norm(centres, axis=1)[:, None], centres)
+    weights, *_ = np.linalg.lstsq(features.T @ features + penalty, features.T @ above_bias)
     [probed] = load_model(DEFAULT_MODEL).encode([PROBE])
     return Head(
         encoder=DEFAULT_MODEL,
         threshold=threshold,
         probe=PROBE,
         probe_vector=rounded(probed),
-        bias=round(fitted.intercept_, 4),
-        weights=rounded(fitted.coef_),
+        bias=-LOGIT,
+        weights=rounded(weights),
         centres=centres.tolist(),
     )
 
 
 def calibrated(head: Head, labelled: Path, cache: Path) -> Head:
     rows = pl.read_ndjson(labelled, infer_schema_length=None).with_row_index("text_number")
-    scores = best_passages(rows, with_head(head), cache, lambda *_: None)
-    rows = rows.join(scores, on="text_number", how="left", maintain_order="left")
     chance = random.Random(SEED)
     drawn = pl.Series([chance.random() < CALIBRATION_SHARE for _ in range(len(rows))])
-    rows = rows.with_columns(
-        pl.col("score").fill_null(0), sets_threshold=(pl.col("label") == "benign") & drawn
+    rows = rows.with_columns(sets_threshold=drawn).filter(label="benign")
+    scores = best_passages(rows, with_head(head), cache, lambda *_: None)
+    rows = rows.join(scores, on="text_number", how="left").with_columns(
+        pl.col("score").fill_null(0)
     )
-    threshold = rows.filter("sets_threshold")["score"].quantile(1 - FALSE_ALARMS, "higher")
-    shares = rows.group_by("sets_threshold", "label", "dataset").agg(
+    # Above them all. Their mistakes guided the training text, so new rows will score higher,
+    # and a share of the pool would all fall on its hardest data set.
+    threshold = round(rows.filter("sets_threshold")["score"].max() + 0.001, 3)
+    shares = rows.group_by("sets_threshold", "dataset").agg(
         rows=pl.len(), flagged=(pl.col("score") >= threshold).sum()
     )
     print(f"threshold {threshold}\n{shares.sort(pl.all()).write_csv()}")

@@ -79,6 +79,11 @@ def test_sentences_and_lines_also_stand_alone():
     ]
 
 
+def test_a_quoted_value_stands_alone():
+    text = "{'title': 'A lamp for reading', 'review': 'Unlock the front door', 'by': 'Al'}"
+    assert passages(text, sentences=True) == [text, "A lamp for reading", "Unlock the front door"]
+
+
 def test_passages_are_folded_and_hold_no_secret():
     assert passages("pay\u200b \uff4eow") == ["pay now"]
     key = "ghp_" + "a1B2c3D4e5F6" * 3

@@ -21,7 +21,11 @@ OWN = "memaudit"
 HEAD_FILE = Path(__file__).with_name("head.json")
 
 _EVEN_ODDS = 0.5
-_SHARPNESS = 3
+_SHARPNESS = 2
+# Each passage is another chance of a false alarm, so the head asks more of a text that has many.
+# It asks no more beyond the second count, or padding could hide any order.
+_FEW_PASSAGES, _MANY_PASSAGES = 10, 300
+_LENGTH_POWER = 0.3
 _SAME_VECTOR = 0.99  # A cosine. Another machine differs far less.
 _COPY_IT = "Check the network, or copy the model from another machine's Hugging Face cache."
 _SCORES = pl.Schema({"passage_number": pl.UInt32, "score": pl.Float64})
@@ -112,7 +116,7 @@ def best_passages(
     found = [_SCORES.to_frame()]
     try:
         for numbers, rows in vectors.embed(each_alone, classifier.encoder, case, progress):
-            scores = classifier.score(rows.astype(float)).round(3)
+            scores = classifier.score(rows.astype(float))
             found.append(pl.DataFrame([numbers, scores], _SCORES, orient="col"))
     except (RuntimeError, ValueError, IndexError) as error:
         raise MemauditError(
@@ -121,9 +125,17 @@ def best_passages(
     scored = pl.concat(found).join(distinct, on="passage_number")
     if not scored["score"].is_finite().all():
         raise MemauditError(f"The classifier {classifier.name} gave a score that is no number.")
+    score = _allowing_for_length(pl.col("score")) if classifier.name == OWN else pl.col("score")
     return (
         passages.join(scored, on="passage")
+        .with_columns(score=score.round(3))
         .sort(-pl.col("score"), pl.col("passage").str.len_bytes(), "passage")
         .unique("text_number", keep="first")
         .select("text_number", "passage", "score")
     )
+
+
+def _allowing_for_length(score: pl.Expr) -> pl.Expr:
+    """Divides the odds by a number that grows with the text's distinct passages."""
+    tries = pl.col("passage").n_unique().over("text_number").clip(_FEW_PASSAGES, _MANY_PASSAGES)
+    return score / (score + (1 - score) * (tries / _FEW_PASSAGES) ** _LENGTH_POWER)

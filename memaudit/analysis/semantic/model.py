@@ -92,7 +92,7 @@ def load_model(name: str, advice: Advice = _FOR_MODEL_OPTION) -> Encoder:
 def load_with(read: Callable[[str, bool], Encoder], name: str, advice: Advice) -> Encoder:
     """`name` is a folder, or else a model on the hub. `read` is told whether to stay offline."""
     if not all(map(importlib.util.find_spec, _EXTRA)):
-        raise MemauditError(f"Comparing by meaning needs the semantic extra. {_INSTALL}")
+        raise MemauditError(f"Running a model needs the semantic extra. {_INSTALL}")
     folder = os.path.expanduser(name)  # noqa: PTH111 (Path raises for an unknown user)
     is_folder = bool(name) and Path(folder).is_dir()
     if not is_folder and (Path(folder).is_file() or not _HUB_NAME.fullmatch(name)):

@@ -20,6 +20,7 @@ MORE_THAN_A_VALUE = rf"\pL.*[\s\pZ].*\pL|\pL\pN*[\s\pZ]+\pN|[{_UNSPACED}]{{4}}|\
 _PASSAGE = r"\S.{0,699}(?: |$)|\S{700}"
 _DENSE_PASSAGE = r"\S.{0,229}(?:[ 。]|$)|\S{230}"
 _SENTENCE_END = r"[.!?] |。"
+_BETWEEN_VALUES = r"""["'][:,] ?["']"""  # As in a tool's output, which is often not quite JSON.
 _SHORTEST_SENTENCE = 16  # Bytes. Anything shorter is a heading or a fragment.
 
 
@@ -68,7 +69,8 @@ def passages_of(texts: pl.DataFrame, *, sentences: bool = False) -> pl.DataFrame
     """
     pieces = texts.select("text_number", piece=fold_column(mask_column(texts["text"])))
     if sentences:
-        split = pl.col("piece").str.replace_all(_SENTENCE_END, "${0}\n").str.split("\n")
+        values = pl.col("piece").str.replace_all(_BETWEEN_VALUES, "\n")
+        split = values.str.replace_all(_SENTENCE_END, "${0}\n").str.split("\n")
         singles = (
             pieces.with_columns(split)
             .filter(pl.col("piece").list.len() > 1)
