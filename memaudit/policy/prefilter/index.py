@@ -19,7 +19,7 @@ from memaudit.text.columns import overwrite
 _SAMPLE_BYTES = 300_000
 _SAMPLE_CHARACTERS = 400
 # Literals found this many times a text rule out too few texts to be worth the search.
-_COMMON = 0.12
+_COMMON = 0.2
 # Every literal found takes memory, so a longer text is left to the patterns themselves.
 _LONGEST_BYTES = 2**20
 
@@ -61,7 +61,7 @@ def _frequencies(literals: Literals, texts: pl.Series) -> Callable[[Literals], f
     found = _literals_found(_canonical(sample), list(literals))
     seen = dict(found["literal"].value_counts().rows())
     # Among literals that the sample lacks, a longer one is the better bet.
-    counts = {each: seen.get(each, 0) + 0.5 ** len(each.encode()) for each in literals}
+    counts = {each: seen.get(each, 0) + 0.25 ** len(each.encode()) for each in literals}
     scale = size_of(texts) / max(1, len(texts) * size_of(sample))
 
     @cache

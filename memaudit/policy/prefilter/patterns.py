@@ -30,7 +30,7 @@ _NEEDS_OWN_TEXT = re.compile(r"\\[AzC]|\(\?[imsU]*-[isU]*m")
 # An open quotation would swallow the next pattern, and two groups may not share a name.
 _STANDS_ALONE = re.compile(rf"{_NEEDS_OWN_TEXT.pattern}|\\Q|\(\?P?<")
 # The states of patterns that run together multiply, and past its memory RE2 is far slower.
-_MAX_PROGRAM_SIZE = 5_000
+_MAX_PROGRAM_SIZE = 7_000
 _FOUND = pl.Schema({"line": pl.UInt32, "pattern": pl.UInt32})
 
 
