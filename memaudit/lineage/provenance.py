@@ -62,15 +62,19 @@ def _per_memory(memories: str, entries: str) -> str:
 
 
 VIEW = _per_memory(_MEMORIES, _entries("INNER"))
+# The same for a store with no writes. It is as quick to read as a table.
+WITHOUT_WRITES = f"""
+SELECT {_OF_MEMORY}, false AS logged, NULL::TIMESTAMPTZ AS first_logged_at, NULL::BOOL AS admitted,
+       NULL::TEXT AS admitted_under, NULL::BOOL AS rewritten, NULL::BOOL AS by_another_user,
+       NULL::BOOL AS from_tool, NULL::BOOL AS intact
+FROM ({_MEMORIES})
+"""
 
 
 def as_table(snapshot: Snapshot) -> Relation:
     """The rows of `VIEW`. Most memories have no entry or one admitted, and skip the aggregation."""
     table = snapshot.keep(_entries("LEFT"), "provenance")
     drop_spare = f"ALTER TABLE {table} DROP sequence; ALTER TABLE {table} DROP failed_overwrite"
-    if not snapshot.manifest.rows("writes"):
-        snapshot.db.execute(drop_spare)
-        return table
     needing_aggregation = f"""
         FROM {table} WHERE hash(memory_id) IN (
             SELECT hash(memory_id) FROM {table} WHERE logged

@@ -67,7 +67,7 @@ def create_views(snapshot: Snapshot) -> None:
     sources = _WRITE_SOURCES if names_every_owner else _WRITE_SOURCES_WITH_OWNERS
     snapshot.db.execute(_MACROS)
     snapshot.define("write_sources", sources)
-    snapshot.define("provenance", provenance.VIEW)
+    snapshot.define("provenance", provenance.VIEW if writes.rows else provenance.WITHOUT_WRITES)
     snapshot.define("write_evidence", declarations.WRITE_EVIDENCE)
     snapshot.define("memory_evidence", declarations.MEMORY_EVIDENCE)
 
@@ -79,7 +79,7 @@ def exists(snapshot: Snapshot, table: str) -> bool:
 
 def materialise_provenance(snapshot: Snapshot) -> None:
     """As `materialise` would, in half the time."""
-    if not exists(snapshot, "provenance"):
+    if snapshot.manifest.rows("writes") and not exists(snapshot, "provenance"):
         snapshot.publish(provenance.as_table(snapshot), "provenance")
 
 
