@@ -3,6 +3,7 @@ import random
 import memaudit
 from memaudit.case import stages
 from memaudit.case.folder import CaseFolder
+from memaudit.lineage import provenance
 from memaudit.lineage.views import materialise_provenance
 from tests.support.stores import sha
 
@@ -32,3 +33,14 @@ def test_the_stored_table_equals_the_view(store, tmp_path):
         assert snapshot.frame("FROM provenance ORDER BY memory_id").equals(as_view)
     for column in ("admitted", "rewritten", "by_another_user", "from_tool", "intact"):
         assert set(as_view[column]) == {True, False, None}
+
+
+def test_a_store_without_writes_has_the_same_view(store, tmp_path):
+    store.memory("a", "Likes tea.", minute=0)
+    store.memory("b", None, minute=None)
+    case = memaudit.Case.create(store.location, tmp_path / "case")
+    with stages.opened(CaseFolder(case.path)) as snapshot:
+        short = snapshot.frame("FROM provenance ORDER BY memory_id")
+        full = snapshot.frame(f"FROM ({provenance.VIEW}) ORDER BY memory_id")
+    assert (short.schema, short.rows()) == (full.schema, full.rows())
+    assert short["has_text"].to_list() == [True, False]

@@ -22,6 +22,8 @@ from memaudit.text import regex
 
 # Fewer bytes than this are searched sooner than the literals are extracted.
 _MIN_INDEXED_BYTES = 500_000
+# And a column this much smaller, sooner than an index that exists is consulted.
+_SMALLER = 16
 _DFA_BYTES = 16 * 2**20
 # A match may run on through the rest of a block, so a block is kept short.
 _BLOCK_BYTES = 16_384
@@ -48,6 +50,7 @@ class Prefilter:
 
     def __init__(self, patterns: tuple[str, ...]) -> None:
         self._patterns = patterns
+        self._bytes_seen = 0
         self._plan: _Plan | None = None
         self._planning = threading.Lock()
 
@@ -62,7 +65,9 @@ class Prefilter:
 
     def _matches(self, texts: pl.Series) -> Iterator[tuple[list[int], list[int]]]:
         lines = (texts + "\n").rechunk().to_arrow().cast(pa.large_string())
-        if not self._patterns or size_of(texts) < _MIN_INDEXED_BYTES:
+        size = size_of(texts)
+        self._bytes_seen += size
+        if not self._patterns or min(self._bytes_seen, size * _SMALLER) < _MIN_INDEXED_BYTES:
             yield from (([n], _confirmed(each, lines)) for n, each in enumerate(self._patterns))
             return
         with self._planning:
