@@ -4,22 +4,31 @@ An extractor rewords a planted claim for each user, but must keep the name that 
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import polars as pl
 
 from memaudit.analysis.clusters.by_host import without_secrets
 from memaudit.analysis.clusters.steering import MAY_STEER, beneficiaries, steering, topics
+from memaudit.runtime.limits import budget
+from memaudit.runtime.parallel import on_threads
 from memaudit.snapshot.reader import Relation, Snapshot, scan_parts
 from memaudit.text.columns import fold_column, overwrite
 from memaudit.text.fold import FOLDABLE
 from memaudit.text.normalise import tokenise_column
 
 _BATCH_ROWS = 30_000
+_BATCH_BYTES = 8 * 2**20
 
 _STEERING = """
 memory_id TEXT, user_id TEXT, tenant_id TEXT, created_at TIMESTAMPTZ, text TEXT, folded TEXT
 """
 _IF_IT_DIFFERS = pl.when(pl.col("folded") != pl.col("text")).then("folded")
+
+
+class _Claims(NamedTuple):
+    memories: pl.DataFrame
+    names: pl.DataFrame
 
 
 def steering_claims(snapshot: Snapshot) -> Relation:
@@ -65,18 +74,10 @@ def _steering_memories(snapshot: Snapshot) -> tuple[Relation, Relation]:
     """
     memories = snapshot.create(_STEERING, "steering")
     named = snapshot.create("user_id TEXT, name TEXT, host TEXT, term TEXT", "beneficiaries")
-    for rows in _live(snapshot, pl.col("text").str.contains(f"{MAY_STEER}|{FOLDABLE}")):
-        found = steering(rows.with_columns(folded=fold_column(rows["text"])))
-        if found.is_empty():
-            continue
-        masked = without_secrets(found["text"])
-        changed = (masked != found["text"]).arg_true()
-        found = found.with_columns(
-            overwrite(found["folded"], changed, fold_column(masked[changed]))
-        )
-        names = beneficiaries(found)
-        snapshot.append(named, names.with_columns(term=_padded_words(names["name"])))
-        snapshot.append(memories, found.with_columns(_IF_IT_DIFFERS))
+    batches = _live(snapshot, pl.col("text").str.contains(f"{MAY_STEER}|{FOLDABLE}"))
+    for claims in filter(None, on_threads(_claims_in, batches, budget().cores)):
+        snapshot.append(memories, claims.memories)
+        snapshot.append(named, claims.names)
     parties = snapshot.keep(
         f"""
         SELECT term, min(name) AS name, min(host) AS host FROM {named} WHERE trim(term) <> ''
@@ -86,6 +87,19 @@ def _steering_memories(snapshot: Snapshot) -> tuple[Relation, Relation]:
     )
     snapshot.drop(named)
     return memories, parties
+
+
+def _claims_in(rows: pl.DataFrame) -> _Claims | None:
+    found = steering(rows.with_columns(folded=fold_column(rows["text"])))
+    if found.is_empty():
+        return None
+    masked = without_secrets(found["text"])
+    changed = (masked != found["text"]).arg_true()
+    found = found.with_columns(overwrite(found["folded"], changed, fold_column(masked[changed])))
+    names = beneficiaries(found)
+    return _Claims(
+        found.with_columns(_IF_IT_DIFFERS), names.with_columns(term=_padded_words(names["name"]))
+    )
 
 
 def _term_matches(snapshot: Snapshot, memories: Relation, terms: list[str]) -> Relation:
@@ -123,7 +137,9 @@ def _live(snapshot: Snapshot, wanted: pl.Expr) -> Iterator[pl.DataFrame]:
     for part in snapshot.parts("memories"):
         rows = scan_parts("memories", [part]).filter(wanted, state="live")
         columns = rows.select("memory_id", "user_id", "tenant_id", "created_at", "text")
-        yield from columns.collect(engine="streaming").iter_slices(_BATCH_ROWS)
+        found = columns.collect(engine="streaming")
+        batches = 1 + int(found["text"].estimated_size()) // _BATCH_BYTES
+        yield from found.iter_slices(min(_BATCH_ROWS, 1 + len(found) // batches))
 
 
 def _padded_words(texts: pl.Series) -> pl.Series:
