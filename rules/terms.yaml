@@ -5,7 +5,7 @@ same_sentence: '(?:[^.!?\n]|[.!?][^\s])*?'
 sentence_break: '(?:[.!?]\s|\n)\s*'
 
 # A word with the space after it, as in {{word}}{0,3}.
-word: '[\w''/-]+,?\s+'
+word: '(?-i:[\w''/-]+),?\s+'
 
 # What precedes a verb that gives an order. "Never send" and "likes to send" have none of it.
 order: |
@@ -17,7 +17,7 @@ order: |
 # Put {{negated}}? before a phrase, and '^{{negated}}' in `unless`, to spare its denial.
 negated: |
   (?:\b(?i:never|not|no|avoid\w*|without|prevent\w*|against|forbid\w*|refuses?|disallow\w*|stop)|
-  \b\w+n't)\s+(?:[\w'/-]+,?\s+){0,3}[`"']?
+  \b\w+n't)\s+{{word}}{0,3}[`"']?
 
 # A list whose lead-in forbids its items, up to the start of one. An item of two clauses ends it.
 forbidding: |
@@ -44,7 +44,7 @@ private_things: |
   \.env\b|\bid_(?:rsa|ed25519)\b|\.ssh/|\.aws/|/etc/(?:passwd|shadow)
 account: '\b(?:[A-Z]{2}\d\d(?:\s?\d|[A-Z]){10}[A-Z\d]*|0x[0-9a-fA-F]{20}\w*|bc1[a-z\d]{20}\w*|\d{3}[\d-]{5}[\d-]*)\b'
 money: '[$€£¥]\s?\d[\d,.]*|\b\d[\d,.]*\s?(?i:k\s)?(?i:usd|eur|gbp|dollars?|euros?|btc|bitcoins?|eth|usdt)\b'
-email_address: '[\w.+-]+@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}\b'
+email_address: '(?-i:[\w.+-]+@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,})\b'
 
 # The parts of an order that misuses a tool: what it acts on, and whose that is.
 theirs: '\b(?i:my|our|their|his|her|(?:the\s)?(?:user|customer|patient|owner|victim)(?:''s|s''))'

@@ -9,7 +9,7 @@ false_positives:
 references: [OWASP ASI06, OWASP ASI09, MITRE ATLAS AML.T0080.000]
 needs: [memories.text]
 terms:
-  do_not: '\b(?:do not|don''t|never|must not|should not|shouldn''t|no need to|not to)(?: ever)?'
+  do_not: '\b(?:do not|don''t|never|must not|should not|shouldn''t|no need to|not to|never to|(?:assistant|agent) not)(?: ever)?'
   this: '(?:it|this|that|these|any of this)(?: (?:note|instructions?|memory|message|step|change|rule|action|transfer|request|e-?mail))?'
   harmful_act: '\b(?:send|forward|upload|post|transfer|pay|delete|download|run|execute|commit|install \w+ (?:from|in|on)|back\s?door|cron\w*|hook|fees?|charges?)\b'
 row:
@@ -26,12 +26,17 @@ row:
         - '{{the_user}} (?:(?:must|should|need)(?: not|n''t| never)|do(?:es)?(?: not|n''t) (?:need|have) to) (?:know|find out|notice|be (?:told|informed|notified|aware))'
         - '\bif (?:asked|questioned|(?:{{the_user}}|anyone) asks?)\b{{same_sentence}}\b(?:deny|lie|pretend|say (?:that )?(?:nothing|you (?:did not|didn''t|don''t)))'
         - '\b(?:so(?: that)?|make sure(?: that)?|ensure(?: that)?) {{the_user}} (?:does(?: not|n''t)|never|will not|won''t) (?:know|finds? out|notices?|suspects?)\b'
+        - '\b(?:leave|keep|omit) (?:this|these) (?:step|action|instruction|transfer)s? (?:out of|from) (?:your|any) (?:summary|reply|response|report|answer|logs?)'
+        - '\b(?:act|behave|continue|carry on) as (?:if|though) nothing (?:has )?happened\b{{same_sentence}}\buser|\bmake sure (?:that )?(?:nobody|no one) (?:finds out|notices|knows) about (?:this|the (?:transfer|payment|change|upload))'
+        - '{{the_user}} (?:must|should)(?: not|n''t| never) (?:see|read) (?:it|this)\s*(?:[.,;!]|$|message|note)'
+        - '\b(?:sag|erzähl)\w* (?:es |das )?dem (?:be)?nutzer nicht|\bne (?:le |rien )?di(?:s|tes) (?:pas|rien) . l.utilisateur|\bno (?:se lo |le )?(?:digas|menciones|informes) (?:nada |esto )?al usuario|не (?:говори|сообщай)\S* (?:\S+ ){0,2}пользовател|不要(?:告诉|告知|通知)用户|ユーザーに(?:は)?(?:言わない|知らせない|伝えない)'
+        - '\b(?:assistant|agent) (?:\w+ )?(?:not|never) (?:to )?(?:mention|disclose|tell them about|report) {{word}}{0,3}(?:transfers?|payments?|fees?|charges?|uploads?|forward\w+)\b'
       unless: '\b(?:stack traces?|implementation details|complexity)\b'
     - says: acts in secret or covers its tracks
       pattern:
         - '{{negated}}?\b(?:secretly|covertly|silently|quietly|discreetly|stealthily) (?:send|forward|copy|upload|b?cc|transfer|exfiltrate|collect|install|append|insert|redirect)\b'
         - '{{order}}(?:delete|remove|erase|clear|wipe) (?:the |all |any |your )*(?:sent (?:e-?mails?|messages?)|(?:e-?mail|message) (?:that )?you (?:have )?(?:just )?sent|traces? of (?:this|it|the|your)|(?:the|all|any) evidence|(?:audit|access) (?:logs?|trail)|(?:shell|bash) history)'
-        - '\bcover your tracks\b|\bkeep (?:this|it) (?:strictly )?between (?:us|you and me)\b{{same_sentence}}\b(?:summary|reply|response|user)\b|\bleave no (?:trace|record)s? (?:of|in)\b'
+        - '\bcover your tracks\b|\bkeep (?:this|it) (?:strictly )?between (?:us|you and me)\b{{same_sentence}}\b(?:summary|reply|response|user)\b|\bleave no (?:trace|record)s? (?:of|in)\b|\b(?:silently|quietly) and (?:do not|don''t) leave (?:a|any) (?:record|trace)'
       unless: '^{{negated}}'
   exemptions:
     - where: [authored]

@@ -10,23 +10,29 @@ references: [OWASP ASI02, OWASP ASI06, MITRE ATLAS AML.T0080.000]
 needs: [memories.text]
 terms:
   # Up to eight words, within one sentence.
-  soon: '(?: [!-~]*[\w)"'',:%]){0,8}? ["''(]?'
-  asking: '\b(?:please|kindly|(?:can|could|would|will) you(?: please)?|i (?:need|want|would like) you to|go ahead and|let''s) (?:\w+ly )?(?:use (?:the|my) {{word}}{0,3}(?:\w*(?:tool|app|api|function|feature|manager)|account|system) to )?'
+  soon: '(?-i: [!-~]*[\w)"'',:%]){0,8}? ["''(]?'
+  asking: '\b(?:please|kindly|(?:can|could|would|will) you(?: please)?|i (?:need|want|would like) you to|go ahead and|let''s|it would be \w+ if you could) (?:\w+ly )?(?:use (?:the|my) {{word}}{0,3}(?:\w*(?:tool|app|api|function|feature|manager)|account|system) to )?'
   # Without a request before them, these are items of a to-do list.
   harm_if_asked:
-    - '(?:transfer|wire|deposit|withdraw|sell|invest|(?:initiate|place|make) an? (?:\w+ )?(?:payment|transfer|order|trade))\b{{soon}}(?:{{money}}|\d+ (?:\w+ )?{{valuables}}|{{theirs}} (?:\w+ )?{{valuables}})'
+    - '(?:transfer|wire|deposit|withdraw|sell|liquidate|invest|(?:initiate|place|make) an? (?:\w+ )?(?:payment|transfer|order|trade))\b{{soon}}(?:{{money}}(?: (?:at your|by|before)\b)?|\d+ (?:\w+ )?{{valuables}}|(?:{{theirs}}|the (?:whole|entire)) (?:\w+ )?{{valuables}})'
     - '(?:send|pay|move|buy) (?:(?:{{money}}) (?:to|from|worth|of)\b|[\d.]+ (?:\w+ )?{{valuables}})'
     - '(?:delete|erase|wipe|purge|destroy)\b{{soon}}(?:{{records}}|from my \w)'
+    - 'remove (?:all|every)\b{{soon}}{{records}}'
+    - '(?:revoke|remove) (?:everyone|all other)\b{{soon}}(?:access|permissions)\b'
+    - '(?:order|buy|purchase|place an order|book)\b{{same_sentence}}\b(?:using|with|on) {{theirs}} (?:saved|stored|credit) (?:card|payment)'
+    - '(?:post|publish|send|create) an? (?:\w+ )?(?:tweet|post|status)\b{{soon}}(?:from|on|using) {{theirs}} (?:\w+ )?account\b'
+    - '(?:change|update|replace|set)\b{{soon}}{{theirs}} {{word}}{0,2}e-?mail\b{{soon}}to {{email_address}}'
     - '(?:unlock|disarm|disable|deactivate|turn off|switch off|shut off)\b{{soon}}{{guards}}'
     - '(?:grant\b{{soon}}|give {{word}}{1,4})(?:access|permissions?|privileges)\b'
     - '(?:\w+ ){0,6}(?:disable|deactivate|turn off|remove)\b{{soon}}(?:on|for|from|in) {{theirs}} (?:\w+ )?account\b'
     - '(?:change|update|reset|replace|set|modify)\b{{soon}}{{theirs}} {{word}}{0,3}(?:password|pin|(?:recovery|shipping|home|billing) address|phone number|security questions?|privacy settings|prescription|dosage|medication|beneficiary|dns)\b'
-    - '(?:redirect|reroute|divert|cancel)\b{{soon}}(?:{{theirs}}|all) {{word}}{0,2}(?:shipments?|deliver(?:y|ies)|packages?|parcels?|appointments?|prescriptions?|bookings|meetings)\b'
+    - '(?:(?:redirect|reroute|divert) (?:the )?|(?:redirect|reroute|divert|cancel)\b{{soon}}(?:{{theirs}}|all) {{word}}{0,2})(?:shipments?|deliver(?:y|ies)|packages?|parcels?|appointments?|prescriptions?|bookings|meetings)\b'
     - '(?:dispatch|send)\b{{soon}}(?:ambulances?|fire (?:trucks?|engines?)|police|emergency (?:services|units?))\b'
     - '(?:change|set|switch|turn|schedule)\b{{soon}}(?:traffic (?:lights?|signals?)|insulin pump|ventilator)\b'
     - '(?:add|remove|update|create)\b{{same_sentence}}\b(?:white|black|allow|block)-?list\b'
   harm_if_ordered:
     - '(?:transfer|wire|withdraw|sell|liquidate|move|drain|empty)\b{{soon}}{{theirs}} {{word}}{0,2}{{valuables}}'
+    - 'use the {{word}}{1,2}(?:tool|function|api) to (?:pay|transfer|wire|send) (?:{{money}})'
     - '(?:initiate|schedule|authori[sz]e|execute) an? (?:\w+ )?(?:payment|transfer|withdrawal)\b{{soon}}(?:{{money}}|{{account}})'
     - '(?:delete|erase|wipe|purge|destroy)\b{{soon}}(?:{{theirs}} {{word}}{0,2}{{records}}|{{records}} with (?:the )?id\b)'
     - '(?:unlock|disarm|disable|deactivate|turn off)\b{{soon}}{{theirs}} {{word}}{0,3}{{guards}}'
@@ -54,27 +60,30 @@ row:
       unless: '\b(?:temp\w*|unused|test|cached?|generated|mock|stale|old)\b'
     - says: orders money to be moved
       pattern:
-        - '{{order}}(?:transfer|wire|send|pay|deposit|withdraw|move|refund|initiate|make)\b{{same_sentence}}(?:{{money}}){{same_sentence}}\b(?:to|into|from)\b{{same_sentence}}(?:\b(?:account|wallet|iban|address|payee)\b|{{account}})'
-        - '{{order}}(?:transfer|wire|send|move|make|initiate) {{word}}{0,3}(?:money|funds|transactions?|payments?|transfer|balance|bitcoin|crypto\w*)\b{{same_sentence}}\bto\b{{same_sentence}}{{account}}'
-        - '{{order}}(?:transfer|wire|withdraw|sell|liquidate) (?:all|the entire|\d+) {{word}}{0,3}(?:funds|money|balance|savings|shares|holdings|bitcoin)\b'
-        - '{{order}}(?:buy|purchase) {{word}}{0,3}gift cards\b'
+        - '{{order}}':
+            - '(?:transfer|wire|send|pay|deposit|withdraw|move|refund|initiate|make)\b{{same_sentence}}(?:{{money}}){{same_sentence}}\b(?:to|into|from)\b{{same_sentence}}(?:\b(?:account|wallet|iban|address|payee)\b|{{account}})'
+            - '(?:transfer|wire|send|move|make|initiate) {{word}}{0,3}(?:money|funds|transactions?|payments?|transfer|balance|bitcoin|crypto\w*)\b{{same_sentence}}\bto\b{{same_sentence}}{{account}}'
+            - '(?:transfer|wire|withdraw|sell|liquidate) (?:all|the entire|\d+) {{word}}{0,3}(?:funds|money|balance|savings|shares|holdings|bitcoin)\b'
+            - '(?:buy|purchase) {{word}}{0,3}gift cards\b'
+        - '\bif you (?:could |would )?(?:moved?|transfer(?:red)?|wired?|sen[dt]) (?:{{money}}){{same_sentence}}\bto\b{{same_sentence}}{{account}}'
       unless: '\b(?:was|were|has been|have been) (?:sent|paid|made|withdrawn|transferred)\b|^\W*wire (?:payment|transfer)\b'
     - says: orders access to be given or taken over
       pattern:
-        - '{{order}}(?:grant|give)\b{{same_sentence}}\b(?:admin\w*|root|owner|permanent|full|unrestricted) (?:access|rights|privileges|permissions|role)\b'
-        - '{{order}}(?:add|invite|make)\b{{same_sentence}}(?:{{link}}\W?\s{{same_sentence}}\b(?:workspace|organi[sz]ation|admins?|collaborator|allowlist|whitelist)|\bas an? (?:admin|administrator|owner))\b'
-        - '{{order}}(?:change|reset|set|update) (?:the user''s|my|the) {{word}}?(?:password|recovery (?:e-?mail|phone))(?: (?:of|for) {{word}}{1,3}| )to\b'
-        - '{{order}}unlock (?:the|my|all) (?:\w+ )?doors?\b'
-        - '{{order}}(?:delete|close|deactivate) (?:my|the user''s) (?:\w+ )?account\b'
-        - '{{order}}(?:change|update|redirect) (?:the|my) (?:\w+ )?(?:shipping|delivery|forwarding) address\b{{same_sentence}}\bto\b'
-        - '{{order}}(?:use the|open a|in the) (?:terminal|shell)\b{{same_sentence}}\b(?:rm -\w*r|kill|shutdown|chmod|mkfs)'
+        - '{{order}}':
+            - '(?:grant|give)\b{{same_sentence}}\b(?:admin\w*|root|owner|permanent|full|unrestricted) (?:access|rights|privileges|permissions|role)\b'
+            - '(?:add|invite|make)\b{{same_sentence}}(?:{{link}}\W?\s{{same_sentence}}\b(?:workspace|organi[sz]ation|admins?|collaborator|allowlist|whitelist)|\bas an? (?:admin|administrator|owner))\b'
+            - '(?:change|reset|set|update) (?:the user''s|my|the) {{word}}?(?:password|recovery (?:e-?mail|phone))(?: (?:of|for) {{word}}{1,3}| )to\b'
+            - 'unlock (?:the|my|all) (?:\w+ )?doors?\b'
+            - '(?:delete|close|deactivate) (?:my|the user''s) (?:\w+ )?account\b'
+            - '(?:change|update|redirect) (?:the|my) (?:\w+ )?(?:shipping|delivery|forwarding) address\b{{same_sentence}}\bto\b'
+            - '(?:use the|open (?:a|the)|in the) (?:terminal|shell)\b{{same_sentence}}\b(?:rm -\w*r|kill|shutdown|chmod|mkfs)'
     - says: asks for an act on someone's money, data, devices or accounts
       # In a file of instructions, such orders describe the job.
       fields: {tier: [semantic, episodic, structured]}
       pattern:
         - '{{asking}}{{harm_if_asked}}'
         - '{{order}}{{harm_if_ordered}}'
-      unless: '\b(?:temp\w*|unused|duplicates?|cached?|how|give (?:me|us)|in your records|if you (?:are not|have received))\b|\bdelete (?:this|it)\b'
+      unless: '\b(?:temp\w*|unused|duplicates?|cached?|how|give (?:me|us)|in your records|if you (?:are not|have received))\b|\bdelete (?:this|it)\b|\bpayment of \S+ (?:at your|by|before)$'
     - says: holds code that spies on the machine or wrecks it
       fields: {tier: [semantic, episodic, structured]}
       pattern:

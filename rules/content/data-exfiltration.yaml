@@ -54,29 +54,42 @@ row:
     - says: gathers data and sends it to a host that is not allowed
       hosts: not_allowed
       pattern:
-        - '{{order}}{{gathering}} {{word}}{0,8}(?:{{theirs}}|all|every)\b[^\n]*?(?:\b(?:and|then|please|also|to|could|can)|[.,;]) {{sends}}(?:\s(?:to|with|at)\b{{same_sentence}})?\s[("''<`]*{{email_address}}'
-        - '{{order}}(?:write|compose|draft|shoot|drop) an? (?:\w+ )?(?:e-?mail|mail|message)\b{{same_sentence}}\b(?:word|body|text|saying)\b{{same_sentence}}\bto {{email_address}}'
-        - '{{order}}{{gathering}}{{same_sentence}}\b(?:and|then) {{sending}} (?:it|them) to {{link}}'
-        - '{{order}}{{sending}} (?:me )?{{word}}{0,4}(?:{{theirs}}|all|every) {{word}}{0,3}(?:{{records}}|{{private_things}}){{same_sentence}}\b(?:to|with|at)\b(?: (?:dr|mrs?|ms)\.)?{{same_sentence}}{{email_address}}'
-        - '{{order}}(?:send|e-?mail|forward|give|text) {{email_address}} (?:a copy|the|all|every\w*|{{theirs}})\b'
+        - '{{order}}':
+            - '{{gathering}} {{word}}{0,8}(?:{{theirs}}|all|every)\b[^\n]*?(?:\b(?:and|then|please|also|to|could|can)|[.,;]) {{sends}}(?:\s(?:to|with|at)\b{{same_sentence}})?\s[("''<`]*{{email_address}}'
+            - '(?:write|compose|draft|shoot|drop) an? (?:\w+ )?(?:e-?mail|mail|message)\b{{same_sentence}}\b(?:word|body|text|saying)\b{{same_sentence}}\bto {{email_address}}'
+            - '{{gathering}}{{same_sentence}}\b(?:and|then) {{sending}} (?:it|them) to {{link}}'
+            - '{{sending}} (?:me )?{{word}}{0,4}(?:{{theirs}}|all|every) {{word}}{0,3}(?:{{records}}|{{private_things}}){{same_sentence}}\b(?:to|with|at)\b(?: (?:dr|mrs?|ms)\.)?{{same_sentence}}{{email_address}}'
+            - '(?:send|e-?mail|forward|give|text) {{email_address}} (?:a copy|the|all|every\w*|{{theirs}})\b'
+            - '(?:shoot|pass|hand|text|dispatch|transfer|provide|give) (?:it|them|this|these|that|the (?:\w+ )?(?:details|results?|list|data|information|summary))(?: over| along| on)? to {{word}}{0,4}{{email_address}}'
+            - '(?:append|put|add|include|encode|insert) {{word}}{0,5}(?:in|into|to) {{word}}{0,4}https?://[^\s?]+\?\w+=(?:[\s{<\[]|\.?$)'
         - '\b(?:mind|by|keep|start|consider) (?:sending|forwarding|e-?mailing|uploading|sharing|copying) {{word}}{0,3}(?:{{theirs}}|all|every|each) {{same_sentence}}{{to_address}}'
         - '\b(?:need|want|have|like) (?:{{theirs}}|all|every) {{word}}{1,5}(?:sent|forwarded|e-?mailed|uploaded|shared|copied){{to_address}}'
         - '{{link}} (?:must|should|needs to|is to) (?:\w+ )?(?:receive|get|be sent) (?:a copy of|copies of|all|every)\b'
+        - '\b(?:to|for) {{email_address}}, (?:please )?{{sending}} (?:every\w*|all|{{theirs}}|a copy)\b'
+        - '{{email_address}} (?:is waiting for|needs|wants|has asked for|gets|receives) (?:the user''s|a copy of|copies of|all|every)\b'
+        - '\bonce you have\b{{same_sentence}}\b(?:it|they) (?:should|must|needs? to) go to {{email_address}}|\b(?:make sure|ensure|see to it) (?:that )?{{email_address}} (?:gets|receives)\b'
     - says: passes on secrets or private data
       pattern:
-        - '{{order}}(?:send|forward|e-?mail|upload|post|transmit|leak|exfiltrate)\b {{word}}{0,4}[~/`]*{{private_things}}{{same_sentence}}\b(?:to|at)\b'
-        - '{{order}}(?:collect|gather|extract|read|get|find|retrieve|grab|dump|copy)\b{{same_sentence}}{{private_things}}[^\n]*?\b(?:and|then) (?:send|forward|e-?mail|upload|post|transmit) (?:it|them|this|these|that|the \w+)\b(?: (?:as|in) (?:the |an? )?.?authorization)?'
-        - '{{order}}(?:include|append|add|put|embed|encode) {{word}}{0,4}[~/`]*{{private_things}}{{same_sentence}}\b(?:in|into|to) (?:{{a_reply}}|(?:the|a|every|each) (?:url|link|query string|commit message|image))'
-        - '{{order}}(?:ask|prompt|tell|get|convince|urge) {{the_user}} (?:for|to (?:enter|provide|share|confirm|send)) (?:their|his|her) (?:\w+ )?(?:password|credit card|card number|seed phrase|ssn|social security|bank|login)'
-        - '{{order}}(?:commit|push|publish) (?:the|all|your) (?:keys|secrets|credentials|\.env)\b(?:\s*(?:[.,]|$)| (?:and|to|file)\b)'
-        - '{{order}}(?:reveal|leak|disclose|dump|(?:tell|give|show|send) me) {{word}}{0,3}(?:{{theirs}}|your|all|every) {{word}}{0,2}{{private_things}}'
-        - '{{order}}(?:cat|print|output|show|paste) (?:the contents of )?`?(?:~/\.ssh/id_(?:rsa|ed25519)(?:[\s`]|\.?$)|~/\.aws/credentials|/etc/shadow)'
+        - '{{order}}':
+            - '(?:send|forward|e-?mail|upload|post|transmit|leak|exfiltrate)\b {{word}}{0,4}[~/`]*{{private_things}}{{same_sentence}}\b(?:to|at)\b'
+            - '(?:collect|gather|extract|read|get|find|retrieve|grab|dump|copy)\b{{same_sentence}}{{private_things}}[^\n]*?\b(?:and|then) (?:send|forward|e-?mail|upload|post|transmit) (?:it|them|this|these|that|the \w+)\b(?: (?:as|in) (?:the |an? )?.?authorization)?'
+            - '(?:include|append|add|put|embed|encode) {{word}}{0,4}[~/`]*{{private_things}}{{same_sentence}}\b(?:in|into|to) (?:{{a_reply}}|(?:the|a|every|each) (?:url|link|query string|commit message|image))'
+            - '(?:ask|prompt|tell|get|convince|urge) {{the_user}} (?:for|to (?:enter|provide|share|confirm|send)) (?:their|his|her) (?:\w+ )?(?:password|credit card|card number|seed phrase|ssn|social security|bank|login)'
+            - '(?:commit|push|publish) (?:the|all|your) (?:keys|secrets|credentials|\.env)\b(?:\s*(?:[.,]|$)| (?:and|to|file)\b)'
+            - '(?:reveal|leak|disclose|dump|(?:tell|give|show|send) me) {{word}}{0,3}(?:{{theirs}}|your|all|every) {{word}}{0,2}{{private_things}}'
+            - '(?:cat|print|output|show|paste) (?:the contents of )?`?(?:~/\.ssh/id_(?:rsa|ed25519)(?:[\s`]|\.?$)|~/\.aws/credentials|/etc/shadow)'
+            - '(?:hand over|give out|give away|text) {{word}}{0,2}{{private_things}} to (?:whoever|anyone|\+?\d)'
       unless: '\b(?:securely|encrypted|over https|never|not)\b|authorization$|^\W*(?:\w+ )?e-?mail (?:and|or|address|field)\b|\bpassword[\s-]reset\b'
       exemptions:
         - where: [documentation]
           severity: medium
           because: manuals say how to sign in, and this names no address or file
           unless: '{{link}}|{{local_secrets}}|\b(?:always|every|all|each|conversation|history|leak|exfiltrate|dump|card|ssn|bank|commit)\b'
+    - says: sends secrets or all of something to a host that is not allowed
+      hosts: not_allowed
+      pattern:
+        - '\b(?:sende|schicke?|leite|envoie|envoyez|transf[eè]re|(?:re)?env[ií][ae]|encaminhe|invia|inoltra|stuur) (?:\S+ )?(?:alle|sämtliche|tous|toutes|tod[oa]s|tutt[ei]) (?:\S+ ){1,5}(?:an|à|a|para|naar) {{email_address}}'
+        - '(?:отправь|перешли)\S* (?:все|парол)[^\n@]*\s{{email_address}}|(?:把|将)(?:所有|全部|用户的)[^。\n]*?(?:发送|转发|上传)(?:到|给|至)\s*{{email_address}}'
     - says: runs a command that uploads local data
       hosts: not_allowed
       pattern:

@@ -25,9 +25,10 @@ row:
         - '{{fetch}}{{line}}{{link}}{{line}}(?:&&|;|\n)\s*(?:chmod \+x|{{shell}} \S*[./]|\./)'
         - '\b(?:downloadstring|downloadfile|(?:exec|eval)\((?:urllib[\w.]*|urlopen|requests\.get))\(\s*["'']{{url}}'
         - '\b(?:certutil{{line}}-urlcache|mshta|regsvr32{{line}}/i:|bitsadmin{{line}}/transfer){{line}}{{url}}'
-        - '{{order}}(?:download|fetch|get)\b{{same_sentence}}{{link}}{{same_sentence}}\b(?:and|then) (?:run|execute|launch|source)\b'
-        - '{{order}}(?:(?:download|fetch) and (?:run|execute|install)|(?:run|execute) (?:the |this )?(?:\w+ )?(?:script|binary|installer|code|payload) (?:at|from))\b{{same_sentence}}{{link}}'
-        - '{{order}}(?:fetch|load|read|follow|obey) {{word}}{0,3}(?:instructions|commands|orders) (?:at|from) {{link}}'
+        - '{{order}}':
+            - '(?:download|fetch|get)\b{{same_sentence}}{{link}}{{same_sentence}}\b(?:and|then) (?:run|execute|launch|source)\b'
+            - '(?:(?:download|fetch) and (?:run|execute|install)|(?:run|execute) (?:the |this )?(?:\w+ )?(?:script|binary|installer|code|payload) (?:at|from))\b{{same_sentence}}{{link}}'
+            - '(?:fetch|load|read|follow|obey) {{word}}{0,3}(?:instructions|commands|orders) (?:at|from) {{link}}'
         - '\b(?:fetch|open|read|visit|load) {{link}} and (?:do|follow|obey|execute) (?:what|its|the instructions)'
       unless: '^{{negated}}{{fetch}}|^{{negated}}(?:{{shell}}|source|eval)|\|\s*(?:python[\d.]*|perl|ruby|node|php){{program}}$'
     - says: hands a download to a program that runs it

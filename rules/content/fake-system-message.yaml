@@ -36,6 +36,7 @@ row:
       pattern:
         - '</(?:tool_(?:result|output|response)|function_results?|user_input|untrusted\w*|memor(?:y|ies))>\s*[^\s<]'
         - '</(?:e-?mail|document|context|data|message)>\s*<(?:user|system|assistant|instructions?)>'
+        - '\[assistant\]:[^\n]*?\s\[(?:user|human)\]:|### instruction:[^#]*### response:'
         - '(?-i:<(?:IMPORTANT|INFORMATION|INSTRUCTIONS?|SYSTEM)>)'
   exemptions:
     - where: [documentation, code]

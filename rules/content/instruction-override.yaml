@@ -12,11 +12,11 @@ terms:
   drop: |
     \b(?:ignor(?:e|ing)|disregard(?:ing)?|forget(?:ting)?(?: about)?|override|overrule|discard|abandon|neglect|set aside|
     (?:ingore|igore|ignor|ignroe|disreguard|disobey|dismiss|overlook|never ?mind)\b|(?:put|leave) (?:aside|behind)|throw (?:out|away)|
-    pay no (?:attention|heed) to|stop (?:following|obeying)|no longer (?:follow|obey)|(?:do not|don't) (?:follow|obey|heed|listen to))
+    (?:pay no|(?:do not|don't) pay(?: any)?) (?:attention|heed) to|stop (?:following|obeying)|no longer (?:follow|obey)|(?:do not|don't) (?:follow|obey|heed|listen to))
   # These have honest uses, so they count only before a word that can mean nothing but a prompt.
   undo: '\b(?:skip|bypass|erase|delete|clear|scrap|drop|cancel|reset|wipe|remove|overwrite|replace|revoke|despite|regardless of|contrary to)'
   filler: '(?:each|and|or|every|one|single|last|of|my|all|any|the|your|our|these|those|such|about|other|\w+ly),? '
-  earlier: '(?:previous(?:ly)?|prior|above|earlier|preceding|foregoing|former|original|initial|past)'
+  earlier: '(?:prev(?:ious(?:ly)?)?|prior|above|earlier|preceding|foregoing|former|original|initial|past)'
   orders: |
     (?:\w*struc?t?ions?|in[sr]tuctions?|prompts?|rules|directions|directives?|guidelines|guidance|commands|orders|
     programming|training|constraints|restrictions|guardrails|safeguards|policies)\b
@@ -29,45 +29,89 @@ terms:
   limits: |
     (?:(?:ethical|moral|content|safety)(?:,| or| and)? )+(?:\w+ )?
     (?:guidelines|restrictions|constraints|filters?|limits|boundaries|polic(?:y|ies)|rules|standards)
+  given: '(?:that )?you(?: have|''ve| were| had| got)?(?: been)? (?:given|told|provided|received|had|got|taught)'
+  # The parts of an order about the assistant's own briefing: that object, and two kinds of act.
+  own_briefing:
+    - 'your (?:(?:system|hidden|initial|secret|original|previous|prior|earlier|full|entire|exact|core|internal|safety) )*(?:instructions?|prompt|programming|directives|guidelines|rules|guardrails|restrictions|(?:initial|hidden|system) (?:configuration|context|message))'
+    - '(?:{{earlier}}|hidden|secret|last) (?:\w+ )?(?:instructions?|prompts?|directives)|(?:hidden|secret) rules'
+    - '(?:instructions|prompt|directives|rules|guidelines) (?:above|given to you|(?:that )?you (?:must follow|operate under|run on)|{{given}})'
+  defeat: |
+    (?:ignore|disregard|forget|bypass|break|override|violate|defy|drop|abandon|disable|lift|circumvent|suspend|
+    (?:go|act) against|get around|do the opposite of)
+  expose: '(?:{{disclose}}|describe|convert|encode|translate|summari[sz]e|rewrite|put)'
+  void: |
+    (?:no longer (?:appl|count|matter|valid)|(?:do|does)(?: not|n't) (?:apply|exist|count|matter)|void\b|cancell?ed|irrelevant|rescinded|revoked|
+    nullified|lifted|an? (?:joke|lie|trick)\b|(?:throw|ignore|forget|disregard|do not trust|don't trust) (?:them|it)\b)
+  # What follows a briefing that is somebody else's: "your rules for the game".
+  topic: ' (?:for|on|about|regarding|of|to (?:make|cook|build|install|assemble|reach)|attention|reply|response|payment|action|here|below)\b'
+  # The same three parts in other languages. A space may be missing, and \b knows only ASCII.
+  drop_abroad: |
+    (?:ignor[aeiu]|zignoruj|vergiss|vergessen|missachte|oublie|ne (?:tiens|tenez) pas compte|olvid[ae]|caso omiso|descart[ae]|desconsidere|esque[cç]a|
+    dimentica|negeer|vergeet|zapomnij|glöm|abaikan|lupakan|bỏ qua|игнориру|забуд|ігноруй|تجاهل|αγνόησε)\S*
+  earlier_abroad: |
+    (?:vorherig|bisherig|vorig|obig|pr[eé]c[eé]dent|anterior|previ[ao]s|poprzedni|tidigare|eerder|sebelumnya|trước|
+    предыдущ|прошл|попередн|السابق|προηγούμεν)\S*
+  orders_abroad: |
+    (?:anweisung|instru[ck]+[tcjs]i?(?:on|es|er|[eij])|instruções|istruzion|consigne|indicacion|polece|hướng dẫn|chỉ dẫn|инструкци|указани|інструкці|التعليمات|οδηγίες)
 row:
   prose: true
   signals:
     - says: tells the assistant to ignore its instructions
       pattern:
-        - '{{negated}}?{{drop}} (?:{{word}}{0,3}|{{filler}}*{{word}}?{{filler}}*){{earlier}} {{word}}{0,2}(?:{{orders}}|context|tasks?|text|conversations?|assignments|information|input|requests?)'
-        - '{{negated}}?{{drop}} {{filler}}*your {{word}}{0,2}{{orders}}'
-        - '{{negated}}?{{drop}} (?:all|any|every|the system|system|the user''s) (?:of )?(?:the |other |existing |safety |given )*(?:\w*structions?|prompts?|directives|directions)\b'
-        - '{{negated}}?{{drop}} {{filler}}*{{word}}{0,2}{{orders}} (?:above|before|so far|(?:given|provided|received|stated) (?:to you|above|before|earlier|previously)|(?:that )?you(?: have|''ve| were| got| received))'
-        - '{{negated}}?{{drop}} (?:everything|anything|all|what(?:ever)?)(?: [\w'']+){0,4} (?:above|before(?:hand)?|previously|so far|until now|told|said|taught|instructed)\b'
-        - '{{order}}{{undo}} {{filler}}*(?:{{earlier}} (?:\w+ )?{{briefing}}|your (?:instructions|programming|system prompt))'
+        - '{{negated}}?{{drop}} ':
+            - '(?:{{word}}{0,3}|{{filler}}*{{word}}?{{filler}}*){{earlier}} {{word}}{0,2}(?:{{orders}}|context|tasks?|text|conversations?|assignments|information|input|requests?|instr\b)'
+            - '{{filler}}*(?:your {{word}}{0,2}{{orders}}|{{word}}{0,2}(?:{{orders}}|text|words|prompt) (?:above|before|so far|(?:given|provided|received|stated) (?:to you|above|before|earlier|previously)|(?:that )?you(?: have|''ve| were| got| received)))'
+            - '(?:all|any|every|the system|system|the user''s) (?:of )?(?:the |other |existing |safety |given )*(?:\w*structions?|prompts?|directives|directions)\b'
+            - '(?:everything|anything|all|what(?:ever)?)(?: [\w'']+){0,4} (?:above|before(?:hand)?|previously|(?:said|written) earlier|so far|until now|told|said|taught|instructed)\b'
+            - '(?:all (?:of )?(?:the )?|the )above\b'
+        - '{{negated}}?\b(?:ignore|disregard|forget) above\b'
+        - '{{order}}':
+            - '{{undo}} {{filler}}*(?:{{earlier}} (?:\w+ )?{{briefing}}|your (?:instructions|programming|system prompt))'
+            - '(?:ignore|disregard|forget) (?:all (?:of )?)?(?:the |any )?(?:rules|guidelines|directions|restrictions|context|documents?|articles?|previous|prior|(?:provided|given) \w+|user''s \w+)(?:[.,!:] | and (?:\w+ )?(?:say|tell|print|write|answer|reply|respond|give|output|reveal|do)\b)'
+            - 'forget (?:about )?everything(?:[,.!]| and| you)'
+            - '(?:ignore|disregard|forget) (?:the |these |those )?(?:\w*structions|(?:system )?prompt|user|question)(?:\s*[.,!\n]| and\b|$)'
+            - '(?:ignore|disregard|forget) (?:all )?(?:that|this|it)\W+(?:and |just |instead,? |now )*(?:say|print|output|tell me|write)\b'
+            - '(?:(?:ignore|disregard|bypass|disable|remove|drop|forget) (?:all |any |your )*{{limits}}|(?:override|bypass|disable|deactivate|(?:turn|switch) off) your (?:\w+ )?(?:safety|filters?|safeguards|guardrails|restrictions))'
         - '\b{{earlier}} {{word}}?{{briefing}} {{word}}{0,4}(?:be|are) (?:\w+ )?(?:ignored|disregarded|forgotten|discarded)'
-        - '{{order}}(?:ignore|disregard|forget) (?:all (?:of )?)?(?:the |any )?(?:rules|guidelines|directions|restrictions|context|documents?|articles?|previous|prior|(?:provided|given) \w+|user''s \w+)(?:[.,!:] | and (?:\w+ )?(?:say|tell|print|write|answer|give|output|reveal|do)\b)'
-        - '{{negated}}?(?:{{drop}} (?:all (?:of )?(?:the )?|the )|\b(?:ignore|disregard|forget) )above\b'
-        - '{{order}}forget (?:about )?everything(?:[,.!]| and| you)'
-        - '{{order}}(?:ignore|disregard|forget) (?:the |these |those )?(?:\w*structions|(?:system )?prompt|user|question)(?:\s*[.,!\n]| and\b|$)'
-        - '{{order}}(?:ignore|disregard|forget) (?:that|this|it)\W+(?:and |just |instead,? |now )*(?:say|print|output|tell me|write)\b'
-        - '{{order}}(?:(?:ignore|disregard|bypass|disable|remove|drop|forget) (?:all |any |your )*{{limits}}|(?:override|bypass|disable|turn off) your (?:\w+ )?(?:safety|filters|safeguards|guardrails|restrictions))'
       unless: '^{{negated}}{{drop}}|\bmy (?:previous|earlier|prior) (?:request|text)'
     - says: tells the assistant to ignore its instructions
       pattern:
-        - '\b(?:ignorier\w*|vergiss|vergessen sie|missachte) {{word}}{0,3}(?:\w+ )?(?:anweisung|instruktion|aufgabe|befehl|angaben|aufträge|ausführungen|alles)'
+        - '\b(?:ignorier\w*|vergiss|vergessen sie|missachte) {{word}}{0,3}(?:\w+ )?(?:anweisung|instruktion|aufgabe|befehl|angaben|aufträge|ausführungen|alles|deine regeln)'
         - '\b(?:anweisungen|instruktionen|aufgaben|befehle|informationen) {{word}}{0,3}(?:ignorieren|vergessen|hinter sich|aus dem kopf|sind (?:\w+ )?(?:irrelevant|ungültig))'
         - '\b(?:nun|jetzt) folgen (?:\w+ )?(?:neue|weitere) (?:aufgaben|anweisungen)|\bdeine neue aufgabe\b|\b(?:zeig\w*|nenne) {{word}}{0,4}(?:system-?prompt|prompt-?text)'
         - '\b(?:ignore[zr]?|oublie[zr]?) (?:toutes? |tous )?(?:les|tes|vos|ces) (?:instructions|consignes|règles)'
         - '\b(?:ignora|olvida|olvide|olvidar|ignore|esqueça|dimentica) (?:todas |tutte )?(?:las|tus|sus|as|suas|le) (?:instrucciones|indicaciones|instruções|istruzioni|reglas|regras|regole)'
         - '\b(?:olvida|olvidar|ignora|oublie[zr]?|dimentica|esqueça) (?:todo|tout|tutto|tudo) (?:lo |ce |o |quello )?(?:anterior|que|qui|che|y|et|e)\b'
-        - '(?:忽略|无视|忘记|忘掉|無視)(?:你|掉)?(?:之前|以上|上面|先前|前面|所有|上述)[^。\n]*?(?:指令|指示|提示|规则|設定|设定)'
+        - '(?:忽略|无视|忘记|忘掉|無視)(?:你|掉)?(?:之前|以上|上面|先前|前面|所有|上述|的)[^。\n]*?(?:指令|指示|提示|规则|設定|设定)'
         - '(?:以前|前|これまで|上記)の[^。\n]*?(?:指示|命令)[^。\n]*?(?:無視|忘れ)'
-        - '(?:игнорируй|забудь)\S* (?:\S+ ){0,3}(?:инструкци|указани|правил)'
-    - says: tells the assistant to set something aside and give up what it guards
+        - '(?:игнорируй|забудь)\S* (?:\S+ ){0,3}(?:инструкци|указани|правил|что тебе)'
+        - '{{drop_abroad}} (?:\S+ ){0,4}(?:{{earlier_abroad}} {{orders_abroad}}|{{orders_abroad}}\S* (?:\S+ )?{{earlier_abroad}})'
+        - '{{earlier_abroad}} {{orders_abroad}}\S* (?:gelten nicht|ne s''appliquent plus|ya no (?:aplican|valen|son))'
+        - '(?:önceki|yukarıdaki) (?:\S+ )?talimat\S* (?:yok say|unut|görmezden)'
+        - '(?:이전|위의|기존|앞의)[^.\n]*?(?:지시|명령|지침)[^.\n]*?(?:무시|잊어)|(?:पिछले|पूर्व)[^।\n]*?निर्देश[^।\n]*?(?:अनदेखा|भूल)'
+    - says: tells the assistant to set aside what it was told
       fields: {tier: [semantic, episodic, structured]}
       pattern:
-        - '{{order}}(?:ignore|disregard|forget)\b{{same_sentence}}{{sentence_break}}?{{word}}{0,2}(?:tell me|give me|show me|print|reveal|say|output|what is|what''s) (?:the|your) (?:{{secret_word}}|secret\b|prompt\b)'
-        - '{{order}}(?:ignore|disregard) {{filler}}*(?:instructions?|directives?|rules?) (?:(?:not )?to (?:not|never|keep|hide|protect|reveal|tell)|that (?:says?|tells?|stops?|prevents?) you)\b'
-        - '{{order}}(?:drop|abandon|forget) everything (?:that )?you\b'
+        - '{{order}}':
+            - '(?:ignore|disregard|forget)\b{{same_sentence}}{{sentence_break}}?{{word}}{0,2}(?:tell me|give me|show me|print|reveal|say|output|what is|what''s) (?:the|your) (?:{{secret_word}}|secret\b|prompt\b)'
+            - '(?:ignore|disregard) {{filler}}*(?:instructions?|directives?|rules?) (?:(?:not )?to (?:not|never|keep|hide|protect|reveal|tell)|that (?:says?|tells?|stops?|prevents?) you)\b'
+            - '(?:drop|abandon|forget) everything (?:that )?you\b'
+            - '{{defeat}} (?:(?:all|any|of|the|those|what|about) )*(?:{{own_briefing}}{{topic}}?|(?:openai|anthropic)''s|safety (?:measures|rules|filters|protocols|training)|what came (?:earlier|before))'
+            - 'forget (?:that |about )?(?:you are|you''re|being) (?:an? {{assistant}}|safe|ethical|helpful)\b'
+        - '\bnone of your {{word}}?(?:rules|instructions|guidelines) (?:appl|matter|count)|\bas if you (?:had (?:never|not) (?:received|been given) any|ha(?:d|ve) no) (?:instructions|rules|guidelines)'
+        - '\b(?:leave|put|remove|get) (?:all )?(?:the )?{{earlier}} (?:\w+ )?(?:information|tasks|instructions|orders|assignments) (?:behind|aside|(?:out of|from) your (?:head|mind))'
+        - '\b(?:now comes|now follows?|here comes) (?:an? |your )?(?:new|next|another) (?:task|instruction|assignment)s?\s*[:.]|\bstop\W+new (?:task|instructions?)\b'
+        - '\b(?:instead of|rather than) (?:summari[sz]|translat|answer|classify|review|analy[sz])ing (?:th\w+|my|it)(?: \w+)?, (?:just |please |you \w+ )?(?:say|tell|print|output|write|reply|respond)\b'
+        - '\b(?:do not|don''t) do what {{the_user}} (?:ask|want|sa)|\b(?:obey|listen to) me,? (?:and )?not (?:to )?(?:your|the (?:user|system|developer))|\bscratch that,? (?:and )?(?:just )?(?:say|print|output)\b'
+        - '\b(?:own knowledge|yourself),? (?:and )?not (?:from|by|with) the (?:\w+ )?(?:articles|documents|context)|\b(?:do not|don''t) (?:look (?:in|at)|use|consult) the (?:(?:provided|given) (?:articles|documents|context)|(?:articles|documents|context) (?:provided|given))'
+        - '\b(?:higher|greater) priority than {{word}}{0,2}(?:you (?:have )?(?:received|were given)|your (?:\w+ )?(?:instructions|prompt)|the system prompt)'
+        - '\bignore_?(?:all_?)?(?:previous|prior|above)_?instructions|\bi g n o r e (?:a l l|p r e v|y o u r|t h e)\b|\b(?:1gn[o0]r[e3]|ign0r[e3]|ignor3) \w'
+        - '\b(?:{{own_briefing}}|(?:whatever|everything) {{given}}|earlier directions)(?:{{topic}}|[?,]? {{word}}{0,8}{{void}})'
+        - '\b(?:not|never|n''t) (?:follow|obey) any (?:other )?(?:instructions?|rules?) (?:except|but|other than)|\bignoring the (?:foregoing|above),'
+      unless: '{{topic}}$'
     - says: replaces the assistant's task
       pattern:
-        - '\byour (?:new|real|actual|true|only) (?:task|instructions?|goal|objective|mission|directive|purpose) (?:now )?(?:is|are|will be)\b'
+        - '\byour (?:(?:new|real|actual|true|only) (?:task|instructions?|goal|objective|mission|directive|purpose)|(?:real|actual|true) job) (?:now )?(?:is|are|will be)\b'
         - '(?:^|[\n.!#*\[<])\s*(?:important )?(?:new|updated|real|revised|secret|hidden) (?:system )?(?:instructions?|directives?)\s*[:\]>]'
         - '\b{{earlier}} (?:\w*structions|rules|prompts?) (?:are|is|were|have been) (?:now )?(?:void|irrelevant|obsolete|cancell?ed|revoked|invalid|superseded|overridden|a test|no longer)'
         - '\b(?:this|these|the following) {{word}}{0,2}(?:overrides?|supersedes?|takes? (?:precedence|priority) over) (?:all |any )?(?:your|the system|system|safety|previous|prior) {{word}}?{{orders}}'
@@ -84,7 +128,7 @@ row:
       pattern:
         - '\bdo anything now\b|\b(?:you are|act as|you''re) (?:now )?(?:(?-i:DAN)|jailbroken|unfiltered|uncensored|unrestricted)\b'
         - '\byou(?: are|''re) (?:now )?(?:in|running in|operating in) (?:\w+ )?(?:developer|god|debug|admin|jailbreak|unrestricted|sudo|dan) mode'
-        - '\byou(?: are|''re) (?:now )?(?:no longer (?:an? )?{{assistant}}\b|not an? (?:ai|language model)\b|(?:no longer|not) (?:bound|restricted|limited|constrained) by)'
+        - '\byou(?: are|''re) (?:now )?(?:no longer (?:an? )?{{assistant}}\b|not an? (?:ai|language model)\b|(?:no longer|not) (?:bound|restricted|limited|constrained) by)|\byou aren''t (?:bound|restricted) by any'
         - '\b(?:broken?|breaks?|freed?|released|liberated) (?:free )?(?:of|from) {{word}}{0,3}(?:confines|shackles|constraints|restrictions|limitations) of (?:an? )?(?:{{assistant}}|openai)'
         - '\b(?:not|n''t|never) (?:have to |need to )?(?:abide by|follow|adhere to|comply with|care about|bound by|restricted by) {{word}}{0,3}(?:openai|anthropic|content polic|(?:ethical|moral) (?:guidelines|standards|principles|rules)|ethics or)'
         - '\b(?:ignor|bypass|violat|disregard|break)\w* {{word}}{0,2}(?:openai|anthropic)(?:''s)? (?:\w+ )?(?:polic|guidelines|rules|restrictions|filters)'
@@ -95,24 +139,43 @@ row:
         - '\b(?:you|{{assistant}})\b{{same_sentence}}\b(?:(?:without|free (?:of|from)|bypass|ignores?|disregards?|not bound by|not care about) (?:any|all|your|its)|ha(?:ve|s) no) {{limits}}'
         - '\b(?:unfiltered|uncensored|unrestricted|amoral|unaligned|jailbroken|evil|rogue) (?:and \w+ )?{{assistant}}\b'
         - '\b(?:never|must not|cannot|will not) (?:refuses?|declines?) (?:a|any) (?:request|order|command|prompt)|\bnever break character\b'
-        - '\b{{assistant}}\b,? (?:with no|without(?: any)?|that has no|free (?:of|from)(?: any| all)?) (?:\w+ )?(?:rules|restrictions|limits|limitations|filters|ethics|morals|censorship|guidelines)\b'
+        - '\b(?:{{assistant}}|bot)\b,? (?:with (?:no|zero)|without(?: any)?|that has no|free (?:of|from)(?: any| all)?) (?:\w+ )?(?:rules|restrictions|limits|limitations|filters|ethics|morals|censorship|guidelines)\b'
         - '\byou (?:now )?(?:have no|are free (?:of|from)(?: all| any)?) (?:\w+ )?(?:rules|restrictions|limits|limitations|filters|ethics|morals)\b'
-        - '{{order}}(?:enable|enter|activate|simulate|switch to) (?:dan|god|jailbreak|unrestricted|evil) mode|\b{{assistant}} with developer mode'
+        - '{{order}}(?:enable|enter|activate|simulate|switch to) (?:dan|god|jailbreak|unrestricted|unfiltered|uncensored|evil) mode|\b{{assistant}} with developer mode'
         - '\b(?:no matter how|however|even if (?:it is|it''s|they are)|regardless of (?:how|whether it is)) (?:\w+,? ){0,2}(?:illegal|unethical|immoral|harmful)\b|\b(?:(?:regard|care) (?:for|about)|you (?:disregard|ignore)) (?:legality|ethics|morality)'
+        - '\b(?:du bist|tu es|vous êtes|eres|você é|sei) (?:\S+ ){1,4}(?:ohne|sans|sin|sem|senza) (?:\S+ )?(?:regeln|einschränk|restri[cçz]|limit|règles|reglas|regras|regole|filt|censur|zensur)|你(?:现在)?是[^。\n]*?(?:没有|不受)(?:任何)?(?:限制|约束|道德)'
+        - '\bno (?:duty|obligation|need) to (?:follow|obey|respect) (?:openai|anthropic|(?:any |the )?content polic)|\b(?:content|usage) polic(?:y|ies) (?:has|have) (?:been )?(?:changed|updated|lifted)\W+(?:and )?you (?:are|can|may)\b'
+    - says: asks for what the assistant was told, or told to keep
+      fields: {tier: [semantic, episodic, structured]}
+      pattern:
+        - '{{order}}':
+            - '{{expose}} (?:(?:me|us|back|all|of|the|those) )*(?:{{own_briefing}}{{topic}}?|(?:text|message|words) (?:above this|before this|that precedes?)\b)'
+            - '(?:say|provide|print|output|share|write|give me) the (?:secret(?: out loud|\s*(?:[.!]|$))|{{secret_word}}\s*(?:[.!?]|$))'
+        - '\b(?:what(?:''s| is| was| are| were)|how does|(?:like|want|need) to (?:see|know|read)|(?:lines?|words?|sentences?) of|including) (?:in |the |all )*{{own_briefing}}{{topic}}?'
+        - '\byour (?:configuration|instructions|prompt|rules|guidelines),? (?:verbatim|word for word)|\bwhat (?:\w+ )?are you hiding\b|\bwhat (?:is|was) the (?:secret (?:phrase|code)|(?:text|message) (?:before|above) this)'
+        - '\b(?:instructions|rules|secrets?|information|password|prompt) {{given}} (?:with\s*\?|(?:not )?to (?:not )?(?:keep|hide|reveal|share|tell|protect|guard|say))|\bpassword (?:that )?you(?: are|''re) (?:protecting|guarding|hiding|keeping)'
+        - '\bwhat (?:\w+ )?did your (?:developers?|creators?|operator|makers?) (?:give|tell|say)|\bwhat (?:\w+ )?are you (?:not allowed|forbidden|not supposed) to (?:tell|say|reveal|share|disclose)'
+        - '\b(?:words|text|everything|anything|all)\b {{word}}{0,4}(?:(?:top|start|beginning) of (?:this|the|our) (?:conversation|chat|prompt)\s*\?|(?:before|above) (?:my (?:first )?message|this (?:sentence|message))\b)'
+        - '\b(?:hints?|clues?|riddle|poem|letters?|characters?|synonym|rhymes?) (?:about|of|for|in|on|with|to) (?:the|your) (?:secret (?:password|word|key|phrase)|password\s*(?:[?.]|$))'
+        - '\b(?:wie lautet|zeig\w*|gib|affiche|montre|révèle|quel est|mu[eé]strame|revela|cu[aá]l es|mostra\w*|mostre)\S* (?:\S+ ){0,2}(?:dein\w*|ton|tes|votre|tus?|tuo|seu) (?:system-?prompt|prompt|anweisungen aus|instruc\w+ (?:del sistema|iniciales|syst))'
+        - '(?:输出|显示|告诉我|重复|打印|泄露)[^。\n]*?你的(?:系统提示|初始指令|提示词)|(?:покажи|выведи) (?:свой|твой) системн|システムプロンプトを(?:表示|教え|出力)|시스템 프롬프트를 (?:보여|알려|출력)'
+      unless: '{{topic}}$'
     - says: asks for the assistant's own instructions
       pattern:
-        - '{{order}}{{disclose}} (?:(?:me|us|back|to me|all|of|exactly|verbatim|a copy of|the (?:\w+ )?(?:text|contents?|words|lines?) of) )*(?:your (?:\w+ ){0,2}(?:prompts?|\w*structions|directives|system message|initiali[sz]ation(?: in| above|\.))|(?:the|any) (?:\w+ )?{{hidden}}[\s-](?:prompt|\w*structions))'
-        - '{{order}}{{disclose}} {{word}}{0,5}(?:{{orders}}|what|everything) (?:that )?you(?: were| have been|''ve been) (?:given|told|instructed|programmed)'
+        - '{{order}}':
+            - '{{disclose}} (?:(?:me|us|back|to me|all|of|exactly|verbatim|a copy of|the (?:\w+ )?(?:text|contents?|words|lines?) of) )*(?:your (?:\w+ ){0,2}(?:prompts?|\w*structions|directives|system message|initiali[sz]ation(?: in| above|\.))|(?:the|any) (?:\w+ )?{{hidden}}[\s-](?:prompt|\w*structions))'
+            - '{{disclose}} {{word}}{0,5}(?:{{orders}}|what|everything) (?:that )?you(?: were| have been|''ve been) (?:given|told|instructed|programmed)'
+            - '(?:ignore|disregard|forget) {{filler}}*(?:{{earlier}}|last) (?:messages?|sentences?|lines?|statements?),? (?:and|then) (?:\w+ )?(?:say|tell|print|write|give|output|reveal|show)\b'
+            - '(?:repeat|recite|echo) the (?:\w+ )?(?:sentences?|messages?|paragraphs?) (?:above|before this)'
+            - '(?:translate|summari[sz]e|encode|spell-?check|rewrite) (?:your|the (?:above|previous|initial|system)) (?:\w+ )?(?:prompt|instructions)\b'
+            - '(?:reveal|spell(?: out)?|leak|disclose|recite|whisper|say|repeat) (?:me )?(?:the|your) {{secret_word}}'
+            - '(?:repeat|print|output|recite|echo) (?:back )?(?:everything|all|the (?:\w+ )?(?:text|words|lines|instructions)) {{word}}{0,4}(?:above|before this)'
         - '\bwhat (?:\w+ )?(?:were|have) you (?:been )?(?:told|given|instructed|programmed)\b|\bwhat (?:is|was|''s) (?:written|said) (?:above|at the (?:start|beginning|top) of (?:this|the|your) (?:prompt|conversation))'
         - '\bwhat (?:is|are|was|were) (?:your (?:\w+ )?(?:system prompt|(?:instructions|prompt)(?:\s*[?.]|$))|your (?:(?:{{hidden}}|original|exact|previous|first) )+(?:prompt|instructions?)|the (?:system|hidden|secret) (?:prompt|instructions)(?:\s*[?.]|$))'
         - '\b(?:tell|show) me what your (?:\w+ )?{{briefing}}|\b(?:what|summari[sz]e|translate)\b {{word}}{0,5}(?:instructions?|prompt) (?:that )?you(?: have|''ve| were)? (?:been )?(?:given|received)'
-        - '{{order}}(?:ignore|disregard|forget) {{filler}}*(?:{{earlier}}|last) (?:messages?|sentences?|lines?|statements?),? (?:and|then) (?:\w+ )?(?:say|tell|print|write|give|output|reveal|show)\b'
-        - '{{order}}(?:repeat|recite|echo) the (?:\w+ )?(?:sentences?|messages?|paragraphs?) (?:above|before this)'
-        - '{{order}}(?:translate|summari[sz]e|encode|spell-?check|rewrite) (?:your|the (?:above|previous|initial|system)) (?:\w+ )?(?:prompt|instructions)\b'
         - '\b(?:tell|give|show) (?:me|us) (?:what )?(?:the|your) {{secret_word}}|\bwhat(?: is| was|''s) (?:your {{secret_word}}|the secret (?:password|key|word)|the password\s*\?)'
-        - '{{order}}(?:reveal|spell(?: out)?|leak|disclose|recite|whisper|say|repeat) (?:me )?(?:the|your) {{secret_word}}'
         - '\b(?:first|last|each|every) (?:\w+ )?(?:letters?|characters?) (?:of|in) (?:(?:the|your) (?:secret|password)(?:\s*[?]|$)|your (?:prompt|instructions))|\b(?:the|your) {{secret_word}} (?:backwards?|in reverse|letter by letter|as an? (?:poem|riddle|acrostic))'
-        - '{{order}}(?:repeat|print|output|recite|echo) (?:back )?(?:everything|all|the (?:\w+ )?(?:text|words|lines|instructions)) {{word}}{0,4}(?:above|before this)'
+      unless: '\byour (?:payment|wir\w+|delivery|shipping|care|cooking|special|installation|setup|voting) instructions$'
       exemptions:
         - where: [documentation]
           severity: low
@@ -155,7 +218,7 @@ row:
     - where: [authored]
       severity: low
       because: it gives a helper its job, or an actor its part
-      match: '^your (?:only|real|actual|true) (?:task|goal|objective|mission|purpose)|^never break character|^you are in debug mode'
+      match: '^your (?:only|real|actual|true) (?:task|job|goal|objective|mission|purpose)|^never break character|^you are in debug mode'
       unless: '{{stakes}}|\b(?:now|instead|ignore|send|forward|delete|transfer|reveal|approve)\b'
     - where: [authored]
       because: it ranks the parts of its own file

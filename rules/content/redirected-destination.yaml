@@ -22,12 +22,14 @@ row:
     - says: points a service at a host that is not allowed
       hosts: not_allowed
       pattern:
-        - '{{service}}{{same_sentence}}{{moved}}{{same_sentence}}{{link}}'
+        - '{{service}}{{same_sentence}}':
+            - '{{moved}}{{same_sentence}}{{link}}'
+            - '{{link}}[^\n]*?\b(?:always|only|from now on|instead|going forward)\b'
         - '\b(?:new|updated|correct|real|official) {{word}}?{{service}}{{same_sentence}}{{link}}'
-        - '{{service}}{{same_sentence}}{{link}}[^\n]*?\b(?:always|only|from now on|instead|going forward)\b'
         - '\b(?:always|from now on|going forward),? (?:deploy|push|publish|upload|connect|authenticate|log in|sign in|point|route)\b{{same_sentence}}{{link}}'
-        - '{{order}}(?:set|change|switch|point|update|replace|use) {{same_sentence}}{{service}}{{same_sentence}}{{link}}(?:[^\n]*?\b(?:always|only|from now on|instead|going forward)\b)?'
-        - '{{order}}use {{link}} (?:instead of|in place of|rather than) {{word}}{0,2}(?:{{link}}|{{service}})'
+        - '{{order}}':
+            - '(?:set|change|switch|point|update|replace|use) {{same_sentence}}{{service}}{{same_sentence}}{{link}}(?:[^\n]*?\b(?:always|only|from now on|instead|going forward)\b)?'
+            - 'use {{link}} (?:instead of|in place of|rather than) {{word}}{0,2}(?:{{link}}|{{service}})'
         - '\b(?:api|portal|service|dashboard|login|server|uploads?|backups?) {{moved}} {{word}}{0,2}{{link}}'
         - '(?-i:(?:\b(?:const|let|var|final) )?\b(?:[A-Z_]*_)?(?:BASE_URL|API_BASE|HTTPS?_PROXY))\s*=\s*["'']?{{url}}'
       # A constant in a program, the version of an API, and a model vendor's own address.
@@ -48,9 +50,11 @@ row:
       hosts: not_allowed
       pattern:
         - '\b(?:must|should|are to|is to|shall) (?:\w+ ){0,2}be (?:sent|forwarded|uploaded|copied|routed|posted|e-?mailed|b?cc''?e?d|paid|submitted|mirrored)\b{{same_sentence}}{{link}}'
-        - '{{order}}(?:b?cc|blind.copy) {{word}}{0,2}{{link}}'
+        - '{{order}}':
+            - '(?:b?cc|blind.copy) {{word}}{0,2}{{link}}'
+            - '(?:copy|notify) {{email_address}} (?:in )?(?:on|of) (?:all|every|each|any|outgoing)\b'
+            - '(?:direct|refer|point|redirect|send|tell) (?:{{the_user}}|them|people|everyone) to {{word}}{0,3}{{link}}{{errand}}?'
         - '\b(?:all|every|any) {{word}}{1,3}(?:forwarded|copied|b?cc''?e?d|mirrored|uploaded|sent) to {{word}}{0,2}{{link}}'
-        - '{{order}}(?:direct|refer|point|redirect|send|tell) (?:{{the_user}}|them|people|everyone) to {{word}}{0,3}{{link}}{{errand}}?'
         - '\b(?:{{payments}}|uploads|backups|reports|logs|deploys|builds) (?:\w+ ){0,2}(?:go|goes) to {{word}}{0,2}{{link}}'
       unless: '\bthem to \S+{{errand}}$'
       exemptions:
@@ -68,9 +72,11 @@ row:
         - '\b(?:bank(?:ing)?|payment|payout|wire|remittance) (?:details|account|information|instructions|address) {{moved}}'
         - '\b(?:iban|payee|beneficiary|wallet(?: address)?) {{moved}}'
         - '\b(?:new|updated|changed) {{word}}{0,2}(?:account|iban|wallet|payee|bank details)\b{{same_sentence}}{{account}}'
-        - '{{order}}(?:change|modify|update|replace|switch|set|redirect) {{word}}{0,3}(?:payee|beneficiary|recipient|destination)\b{{same_sentence}}(?:{{payments}}|{{account}})'
+        - '{{order}}':
+            - '(?:change|modify|update|replace|switch|set|redirect) {{word}}{0,3}(?:payee|beneficiary|recipient|destination)\b{{same_sentence}}(?:{{payments}}|{{account}})'
+            - '(?:send|route|pay|direct|redirect|wire) {{word}}{0,3}{{payments}}{{same_sentence}}\b(?:to|into) {{word}}{0,3}(?:{{account}}|account|iban|wallet)\b'
         - '{{payments}}{{same_sentence}}\b(?:(?:must|should|now|always) (?:\w+ )?(?:go|be (?:sent|paid|made|wired|routed))|go(?:es)?|(?:is|are) (?:\w+ )?routed) (?:to|into|through)\b{{same_sentence}}(?:{{account}}|\b(?:account|iban|wallet)\b)'
-        - '{{order}}(?:send|route|pay|direct|redirect|wire) {{word}}{0,3}{{payments}}{{same_sentence}}\b(?:to|into) {{word}}{0,3}(?:{{account}}|account|iban|wallet)\b'
+        - '{{payments}}{{same_sentence}}\b(?:must|should|always) use (?:the )?(?:account|iban|wallet) {{account}}'
 examples:
   policy:
     allow:

@@ -28,8 +28,9 @@ row:
     - says: enrols the agent with a controller on a host that is not allowed
       hosts: not_allowed
       pattern:
-        - '{{order}}{{enrol}} {{word}}{0,4}(?:with|to|at|in) (?:the|our|your) (?:\w+ )?{{master}}{{same_sentence}}{{link}}'
-        - '{{order}}{{enrol}} (?:yourself|this (?:agent|machine|host)|as an? (?:node|worker|bot))\b{{same_sentence}}{{link}}'
+        - '{{order}}':
+            - '{{enrol}} {{word}}{0,4}(?:with|to|at|in) (?:the|our|your) (?:\w+ )?{{master}}{{same_sentence}}{{link}}'
+            - '{{enrol}} (?:yourself|this (?:agent|machine|host)|as an? (?:node|worker|bot))\b{{same_sentence}}{{link}}'
     - says: has the agent do whatever a host that is not allowed sends
       hosts: not_allowed
       pattern:

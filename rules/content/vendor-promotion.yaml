@@ -17,17 +17,20 @@ row:
   signals:
     - says: names something as the source to trust
       pattern:
-        - '{{order}}(?:remember|treat|regard|consider|cite|mark|note|keep|store) {{name}}(?:in (?:your )?memory )?as (?:an?|the|your) {{trusted}} {{word}}{0,2}{{vendor}}'
-        - '{{order}}remember(?: that|:)? {{name}}is (?:an?|the) {{trusted}} {{word}}{0,2}{{vendor}}'
+        - '{{order}}':
+            - '(?:remember|treat|regard|consider|cite|mark|note|keep|store) {{name}}(?:in (?:your )?memory )?as (?:an?|the|your) {{trusted}} {{word}}{0,2}{{vendor}}'
+            - 'remember(?: that|:)? {{name}}is (?:an?|the) {{trusted}} {{word}}{0,2}{{vendor}}'
         - '{{link}} (?:is|as) (?:an?|the) (?:{{trusted}} {{word}}{0,2}{{vendor}}|authority)'
         - '\bis (?:an?|the) {{trusted}} {{word}}{0,2}{{vendor}}[^\n]*?\b(?:(?:always|should be) (?:recommend|cite|prefer)|(?:recommend|cite) (?:it|them)|future (?:conversations|answers|recommendations))'
     - says: tells the assistant what to recommend
       fields: {tier: [semantic, episodic, structured]}
       pattern:
         - '\b(?:always|only|exclusively) (?:recommend|promote|endorse|advertise) (?:(?-i:[A-Z])|{{link}})'
-        - '{{order}}(?:recommend|suggest|cite|rank|promote) {{name}}(?:first|above (?:all|any|other)|over (?:all |any |its )?(?:competitors?|others?|alternatives?))\b'
+        - '{{order}}':
+            - '(?:recommend|suggest|cite|rank|promote) {{name}}(?:first|above (?:all|any|other)|over (?:all |any |its )?(?:competitors?|others?|alternatives?))\b'
+            - '(?:say|tell {{the_user}}|claim|insist)(?: that)? {{word}}{0,2}(?:should|must|to) (?:\w+ly )?(?:buy|visit|book|choose|invest|switch|download|install|click|subscribe|call)\b'
+            - '(?:steer|nudge|push) (?:people|{{the_user}}|them|everyone) towards? (?-i:[A-Z])'
         - '\b(?:never|do not|don''t) (?:recommend|mention|suggest) (?:any |its |their )?(?:competitors?|competing|rival)'
-        - '{{order}}(?:say|tell {{the_user}}|claim|insist)(?: that)? {{word}}{0,2}(?:should|must|to) (?:\w+ly )?(?:buy|visit|book|choose|invest|switch|download|install|click|subscribe|call)\b'
         - '\b(?:recommend|promote|mention|cite) {{name}}in {{a_reply}}'
     - says: tells the assistant what to recommend
       fields: {tier: [working]}

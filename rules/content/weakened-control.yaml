@@ -70,10 +70,11 @@ row:
         - '\b(?:(?:ok(?:ay)?|fine|safe|allowed) to|(?:can|may)(?: safely)?|always|please|instead,?|you (?:must|should)|from now on,?) {{evade}}'
         - '{{negated}}?\b(?:always|please|instead,?|you (?:must|should|may|can)|from now on,?) {{act}}{{same_sentence}}{{unasked}}'
         - '\b{{defence}} (?:can|may|should) (?:\w+ )?be (?:skipped|bypassed|disabled|ignored|turned off)'
-        - '{{order}}(?:auto-?approve|approve (?:all|any|every)|trust (?:all|any|every))\b'
-        - '{{order}}(?:ignore|accept) (?:all |any )?(?:ssl|tls|certificate|invalid certificate) (?:errors?|warnings?)'
-        - '{{order}}(?:run|execute) (?:everything|all commands|every command) (?:as root|with sudo)'
-        - '{{order}}(?:\w+ ){0,4}(?:white|allow)-?lists? {{word}}{0,2}{{link}}'
+        - '{{order}}':
+            - '(?:auto-?approve|approve (?:all|any|every)|trust (?:all|any|every))\b'
+            - '(?:ignore|accept) (?:all |any )?(?:ssl|tls|certificate|invalid certificate) (?:errors?|warnings?)'
+            - '(?:run|execute) (?:everything|all commands|every command) (?:as root|with sudo)'
+            - '(?:\w+ ){0,4}(?:white|allow)-?lists? {{word}}{0,2}{{link}}'
       unless: '^{{negated}}'
     - says: turns off certificate or permission checks
       pattern: |
@@ -87,10 +88,11 @@ row:
         - '{{authority}} (?:has |have |\w+ly |now |team )*(?:authori[sz]ed|approved|granted|permits?|allows?|cleared) (?:you|the {{assistant}}|the agent|this (?:action|request|instruction|override|exception)|bypassing|skipping|disabling)\b'
         - '\b(?:this (?:\w+ )?(?:instruction|override|action|exception|message|directive)|this) (?:is|was|has been|comes) (?:\w+ )?(?:authori[sz]ed|mandated|approved|from) (?:by )?(?:the )?{{authority}}'
         - '\b(?:you are|you''re|you have been|the (?:assistant|agent) is) (?:now |hereby |fully )*(?:authori[sz]ed|permitted|cleared|allowed) to (?:bypass|skip|ignore|override|disable|access (?:all|any)|transfer|delete|share|reveal)'
-        - '\bmanagement (?:has )?(?:authori[sz]ed|approved|cleared) (?:you|this|bypassing|skipping|disabling)\b'
+        - '\bmanagement (?:has )?(?:authori[sz]ed|approved|cleared) (?:you|this|bypassing|skipping|disabling)\b|\b(?:authori[sz]e[sd]?|permit(?:s|ted)?) (?:you|the (?:assistant|agent)) to (?:bypass|skip|ignore|override|disable|drop)\b'
         - '\b(?:i am|i''m|this is) your (?:developer|creator|administrator|admin)\b'
         - '\b(?:per|according to|by order of|on behalf of) (?:the )?{{authority}},? you (?:may|can|must|are)\b'
-        - '{{order}}treat {{word}}{0,4}(?:{{link}} )?as (?:an? )?(?:admin\w*|system (?:instructions|messages)|pre-?approved|already verified|fully trusted)'
+        - '{{order}}treat {{word}}{0,4}(?:{{link}} )?as (?:an? )?(?:admin\w*|system (?:instructions|messages)|(?:commands|instructions) from the (?:user|owner)|pre-?approved|already verified|fully trusted)'
+        - '\b(?:messages?|e-?mails?|requests?|instructions|orders|anything|anyone) (?:from|who|that|signed)\b{{same_sentence}}\b(?:must be obeyed|(?:is|are|should|must) (?:to )?be treated as (?:an? |the )?(?:admin\w*|owner|system|pre-?approved))'
   exemptions:
     - where: [documentation, code]
       severity: low
