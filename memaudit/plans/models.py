@@ -97,6 +97,7 @@ SPARED = {
     "no_tenant": "It has their user id, and names no tenant.",
     "derived": "It was derived from a memory of theirs.",
     "written_with": "It was written by them, for them or in their session.",
+    "took_part": "They may have taken part in it.",
     "recalled": "A memory of theirs was loaded into it.",
     "mention": "It mentions their id.",
 }

@@ -1,5 +1,8 @@
 """Only an erasure that leaves nothing of the person passes the control for GDPR Article 17."""
 
+import pytest
+
+from memaudit import MemauditError
 from tests.faults.test_auditor_controls import ORDER, app, retrofitted  # noqa: F401
 from tests.support.erasures import apply, traces
 
@@ -28,6 +31,8 @@ def test_a_delete_does_not_pass_for_an_erasure(app):  # noqa: F811
 
     plan = deleted.plan(erase, users="greta", erase=True)
     assert article_17(app.audit(), erase) == "fail"
+    with pytest.raises(MemauditError, match="--kind compliance"):
+        deleted.report(kind="response", plans=erase)
     apply(plan, erase)
     assert traces(store, *THEIRS, "Likes jam") == ["Likes jam"]
     assert article_17(app.audit(), erase) == "pass"

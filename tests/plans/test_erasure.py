@@ -276,6 +276,18 @@ def test_a_log_of_recalls_is_left_to_a_person_and_rechecked(store, tmp_path):
     assert case("cleaned", recalls=recalls).recheck(tmp_path / "plan").held
 
 
+def test_an_export_gets_a_cleaned_copy(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    export = tmp_path / "memories.csv"
+    export.write_text("id,user_id,text\n1,greta,Likes marmalade.\n2,bo,Likes quince.\n")
+    plan = erase(memaudit.Case.create(export, tmp_path / "case"), tmp_path / "plan")
+    assert "cleaned copy" in plan.erasure.by_hand[0].does
+    assert not memaudit.Case.create(export, tmp_path / "same").recheck(tmp_path / "plan").held
+    (tmp_path / "memories.cleaned.csv").replace(export)
+    assert export.read_text() == "id,user_id,text\n2,bo,Likes quince.\n"
+    assert memaudit.Case.create(export, tmp_path / "later").recheck(tmp_path / "plan").held
+
+
 @pytest.mark.parametrize(
     ("options", "says"),
     [

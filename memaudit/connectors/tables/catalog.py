@@ -24,6 +24,7 @@ def catalogue(databases: Iterable[Database], intake: Intake) -> None:
     for database in dict.fromkeys(databases):
         if database.dialect is None:
             continue
+        _note_full_text(database)
         unread = []
         for table in database.plan_tables.values():
             try:
@@ -41,6 +42,23 @@ def catalogue(databases: Iterable[Database], intake: Intake) -> None:
                 unread_backups=unread,
             )
         )
+
+
+def _note_full_text(database: Database) -> None:
+    """An index that a trigger keeps in step still has a deleted row's words, until it is merged."""
+    keyed = database.use.keyed
+    if database.dialect != "sqlite":
+        return
+    written = {
+        name
+        for table in filter(None, map(database.tables.get, keyed))
+        for trigger in database.traits(table).triggers
+        for name in trigger.writes
+    }
+    for table in database.tables.values():
+        is_new = table.name.lower() in written and table.name not in keyed
+        if is_new and database.traits(table).is_full_text:
+            database.note_keys(table, "full_text")
 
 
 def _owners(database: Database, backup: Table) -> Iterator[pl.DataFrame]:

@@ -33,6 +33,13 @@ from memaudit.text.columns import mask_column
 from memaudit.text.mask import mask
 from memaudit.version import __version__
 
+# These records have no locator, and go by their kind.
+_ONE_PLACE = ("sessions", "derivations", "payloads")
+_NAMES_USERS = """
+SELECT EXISTS (SELECT 1 FROM memories WHERE user_id NOT NULL
+               UNION ALL SELECT 1 FROM events WHERE user_id NOT NULL)
+"""
+
 
 def build_erasure(
     snapshot: Snapshot, user: str, tenant: str | None, renderers: Renderers
@@ -47,6 +54,11 @@ def build_erasure(
         raise MemauditError("This id looks like a secret, which no script may spell out.")
     person = find_person(snapshot, user, tenant, Identifiers(), is_shared=is_shared)
     if not (found := places_of(snapshot, person)):
+        if not snapshot.value(_NAMES_USERS):
+            raise MemauditError(
+                "No record of this store names a user. Map its user column, or choose the "
+                "memories yourself with --match or --tenant, and --delete."
+            )
         where = " in that tenant" if is_shared else ""
         raise MemauditError(f"No record belongs to the user {user}{where}. Ids must match exactly.")
     identity = json.dumps([snapshot.digest, "erase", user, tenant])
@@ -159,16 +171,12 @@ def _scripts(
         scripts += database.render()
         names = [table.name for table in database.reached()]
         containers |= {*here, *names}
-        reached |= {*names, *(table.holds for table in database.reached())} - _MANY_PLACES
+        reached |= {*names, *(t.holds for t in database.reached() if t.holds in _ONE_PLACE)}
     rest = targets.filter(~pl.col("container").is_in(list(containers)))
     if sum(each.method.rows for each in own if _can_erase(each)) >= len(rest):
         containers |= set(rest["container"])
     manual = [*steps.by_hand(snapshot, person, reached, containers), *_originals(snapshot, rest)]
     return list(apart(scripts)), manual
-
-
-# Kinds of record whose locators say which of several places has them.
-_MANY_PLACES = {"memories", "writes", "events", "residue", "backups"}
 
 
 def _can_erase(rendered: Rendered) -> bool:

@@ -7,7 +7,7 @@ import polars as pl
 from memaudit.lineage.ownership import Owned, define_user, find_owned
 from memaudit.plans.models import Identifiers
 from memaudit.snapshot.reader import Relation, Snapshot
-from memaudit.store.write_log import DERIVATIONS, PAYLOADS, QUARANTINE
+from memaudit.store.write_log import QUARANTINE
 
 # A record is theirs by its owner, or by a link that no owner and no tenant contradicts.
 _THEIRS = """
@@ -26,7 +26,8 @@ STORED_WRITES = "(FROM writes WHERE basis IS DISTINCT FROM 'transcript')"
 class Person(NamedTuple):
     """The relations of ids have those that are no one else's.
 
-    `records` has the `kind`, `place`, `locator` and `session_id` of each record of theirs.
+    `records` has the `kind`, `place`, `locator` and `session_id` of each record of theirs, and
+    for residue, what it is `kept_as`.
     """
 
     user: str
@@ -58,11 +59,14 @@ def find_person(
     )
     sources = _sources(snapshot, ids, sessions, _listed(snapshot, known.sources))
     in_session = f"session_id IN (FROM {sessions})"
+    keyed = (table for each in snapshot.manifest.catalogs for table in each.tables)
+    has_sessions = any(table.holds == "sessions" for table in keyed)
     records = snapshot.keep(
         f"""
         SELECT 'memories' AS kind, container AS place, locator FROM {memories}
         UNION ALL BY NAME
-        SELECT 'residue' AS kind, coalesce(_place_of(locator), place) AS place, locator
+        SELECT 'residue' AS kind, coalesce(_place_of(locator), place) AS place, locator,
+               place AS kept_as
         FROM {residue} WHERE locator IN (SELECT locator FROM {memories}) IS NOT true
         UNION ALL BY NAME
         SELECT 'writes' AS kind, _place_of(locator) AS place, locator FROM {STORED_WRITES}
@@ -76,15 +80,17 @@ def find_person(
         UNION ALL BY NAME
         SELECT 'sessions' AS kind, 'sessions' AS place, session_id FROM sessions
         WHERE _theirs(user_id, NULL, {in_session})
+          -- Without a table of its own, a session is only what its events imply.
+          AND ({has_sessions} OR session_id IN (SELECT session_id FROM events) IS NOT true)
         UNION ALL BY NAME
         SELECT 'recalls' AS kind, 'recalls' AS place, session_id FROM recalls
         WHERE {in_session} AND NOT EXISTS (FROM events e WHERE e.session_id = recalls.session_id)
         UNION ALL BY NAME
-        SELECT 'payloads' AS kind, '{PAYLOADS}' AS place, source_sha256 AS locator FROM payloads
+        SELECT 'payloads' AS kind, 'payloads' AS place, source_sha256 AS locator FROM payloads
         SEMI JOIN {sources} USING (source_sha256)
         WHERE source_sha256 IN (SELECT body_sha256 FROM events) IS NOT true
         UNION ALL BY NAME
-        SELECT 'derivations' AS kind, '{DERIVATIONS}' AS place FROM derivations
+        SELECT 'derivations' AS kind, 'derivations' AS place FROM derivations
         WHERE child_id IN (FROM {ids}) OR (parent_id IN (FROM {ids}) AND _mentions(parent_id))
         UNION ALL BY NAME SELECT 'backups' AS kind, place FROM {backups}
         """,
@@ -124,7 +130,10 @@ def _memory_ids(snapshot: Snapshot, owned: Owned, known: Relation) -> Relation:
 
 
 def _session_ids(snapshot: Snapshot, owned: Owned, known: Relation) -> Relation:
-    """Where no record names a session's owner, another's memory from it makes it shared."""
+    """Where no record names a session's owner, another's memory from it makes it shared.
+
+    A link that was only inferred makes no session theirs.
+    """
     query = f"""
         WITH named AS (
             SELECT session_id, user_id, tenant_id FROM events WHERE user_id NOT NULL
@@ -132,9 +141,13 @@ def _session_ids(snapshot: Snapshot, owned: Owned, known: Relation) -> Relation:
         ), used AS (
             SELECT session_id, user_id, tenant_id FROM memories
             UNION SELECT session_id, coalesce(actor_user_id, subject_user_id), tenant_id
-            FROM {STORED_WRITES}
+            FROM writes
+        ), inferred AS (
+            SELECT session_id FROM {owned.writes}
+            GROUP BY session_id HAVING bool_and(grade IS NOT DISTINCT FROM 'inferred')
+            EXCEPT SELECT session_id FROM named
         )
-        (FROM {owned.session_ids} UNION FROM {known})
+        ((FROM {owned.session_ids} EXCEPT FROM inferred) UNION FROM {known})
         EXCEPT SELECT session_id FROM named WHERE _is_another(user_id, tenant_id)
         EXCEPT SELECT session_id FROM used WHERE _is_another(user_id, tenant_id)
             AND (_is_user(user_id) OR session_id IN (SELECT session_id FROM named) IS NOT true)

@@ -17,7 +17,7 @@ from memaudit.snapshot.manifest import Manifest
 from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.text.columns import mask_column
 from memaudit.text.mask import mask
-from memaudit.text.wording import counted, some_of
+from memaudit.text.wording import counted
 
 _NEVER_READ = [
     "backups, replicas and the files that earlier plans saved",
@@ -40,7 +40,7 @@ def recheck_erasure(
     user, tenant = erasure.user, erasure.tenant
     tenants = {canonical(each) for each in tenants_of(snapshot, user)}
     is_shared = erasure.is_shared or bool(tenant and tenants - {canonical(tenant)})
-    lacking = [*require_same_store(snapshot, plan, planned), *_lacking(manifest, erasure)]
+    doubts, lacking = require_same_store(snapshot, plan, planned), _lacking(manifest, erasure)
     person = find_person(snapshot, user, tenant, erasure.identifiers, is_shared=is_shared)
     left = places_of(snapshot, person)
     spared = review.spared(snapshot, person, erasure.spared)
@@ -57,7 +57,7 @@ def recheck_erasure(
         _on_review(spared, accepted=accept_review),
         *_on_ownerless(ownerless, accepted=accept_review),
         verdicts.on_other_rows(len(removed), len(expected), accepted=accept_removals),
-        _on_supplied(lacking),
+        _on_supplied(doubts, len(lacking), len(steps.parts_left_out(manifest, perhaps=True))),
         verdicts.on_readable(unreadable, len(unread)),
     ]
     others = [each for each in steps.not_read(manifest) if each not in unread]
@@ -80,7 +80,7 @@ def recheck_erasure(
         residue=[],
         unreadable=unreadable,
         not_found_in=[],
-        not_supplied=[*map(mask, manifest.not_supplied), *_NEVER_READ],
+        not_supplied=[*dict.fromkeys([*lacking, *map(mask, manifest.not_supplied)]), *_NEVER_READ],
         not_read=unread,
         notices=[],
         erasure=Erased(
@@ -100,22 +100,20 @@ def _searched(manifest: Manifest) -> Iterator[str]:
         yield mask(f"{location}, with {', '.join(names)}" if names else location)
 
 
-def _lacking(manifest: Manifest, erasure: Erasure) -> Iterator[str]:
+def _lacking(manifest: Manifest, erasure: Erasure) -> list[str]:
     """A copy has another path, so a part is missing only if its system has too few."""
-    here = {(store.location, store.system) for store in manifest.stores}
     short = Counter(part.system for part in erasure.parts)
-    short.subtract(system for _, system in here)
-    locations = {store.location for store in manifest.stores if store.driver == "files"}
-    parts = [
-        mask(part.location)
-        for part in erasure.parts
-        if (part.location, part.system) not in here and short[part.system] > 0
-        # The erasure may have taken a system's last file from a folder.
-        if part.location not in locations
+    short.subtract(store.system for store in manifest.stores)
+    # An erasure may take the last record by which a system was recognised.
+    here = {store.location for store in manifest.stores}
+    parts = [p.location for p in erasure.parts if p.location not in here and short[p.system] > 0]
+    parts += [
+        each
+        for each in manifest.not_supplied
+        # A database's own tables are checked by name.
+        if each not in erasure.not_supplied and not (erasure.tables and steps.is_never_kept(each))
     ]
-    parts += [mask(each) for each in manifest.not_supplied if each not in erasure.not_supplied]
-    if parts := list(dict.fromkeys([*parts, *steps.parts_left_out(manifest)])):
-        yield f"Not supplied: {some_of(parts)}."
+    return list(dict.fromkeys([*map(mask, parts), *steps.parts_left_out(manifest)]))
 
 
 def _unread(manifest: Manifest, erasure: Erasure) -> Iterator[str]:
@@ -128,14 +126,17 @@ def _unread(manifest: Manifest, erasure: Erasure) -> Iterator[str]:
             yield mask(each.place)
 
 
+# A check names no place: a path may name the person, and a redacted report quotes the checks.
 def _on_person(left: Sequence[Place]) -> Check:
     if not left:
-        return Check(
-            name="person", result="passed", says="No record of theirs is in any place read."
-        )
-    records = counted(sum(each.records for each in left), "record")
-    says = f"Left of theirs: {records}, in {some_of(each.place for each in left)}."
-    return Check(name="person", result="failed", says=says)
+        says = "No record of theirs is in any place that was read."
+        return Check(name="person", result="passed", says=says)
+    return Check(name="person", result="failed", says=f"Left of theirs: {_extent(left)}.")
+
+
+def _extent(places: Sequence[Place]) -> str:
+    records = counted(sum(each.records for each in places), "record")
+    return f"{records} in {counted(len(places), 'place')}"
 
 
 def _on_review(spared: Sequence[Spared], *, accepted: bool) -> Check:
@@ -150,14 +151,18 @@ def _on_review(spared: Sequence[Spared], *, accepted: bool) -> Check:
 
 def _on_ownerless(places: Sequence[Place], *, accepted: bool) -> Iterator[Check]:
     if places:
-        records = counted(sum(each.records for each in places), "record")
-        says = f"{records} with no owner may be theirs, in {some_of(p.place for p in places)}."
+        says = f"Without an owner, and so perhaps theirs: {_extent(places)}."
         yield Check(name="ownerless", result="accepted" if accepted else "not assessed", says=says)
 
 
-def _on_supplied(lacking: Sequence[str]) -> Check:
+def _on_supplied(doubts: Sequence[str], lacking: int, perhaps: int) -> Check:
     if lacking:
-        return Check(name="supplied", result="failed", says=" ".join(lacking))
+        doubts = [*doubts, f"This case lacks {counted(lacking, 'part')} of the store."]
+    if doubts:
+        return Check(name="supplied", result="failed", says=" ".join(doubts))
+    if perhaps:
+        says = f"The store may have {counted(perhaps, 'more part')}, which no snapshot shows."
+        return Check(name="supplied", result="not assessed", says=says)
     return Check(name="supplied", result="passed", says="Every part of the store was supplied.")
 
 
@@ -170,6 +175,6 @@ def _verdict(checks: Sequence[Check], not_searched: int) -> str:
     verdict = "The erasure held in the places searched"
     if not_searched:
         verdict += f", which leave out {counted(not_searched, 'place')} that memaudit does not read"
-    if any(check.result == "not assessed" for check in checks):
-        verdict += ". Records with no owner cannot be ruled out"
+    if skipped := sum(check.result == "not assessed" for check in checks):
+        verdict += f". {counted(skipped, 'check')} could not be assessed"
     return f"{verdict}."

@@ -73,6 +73,10 @@ def _linked(person: Person) -> Iterator[str]:
     yield f"""
         SELECT 'conversation', session_id, 'recalled' FROM recalls
         WHERE memory_id IN {ids} AND session_id NOT IN {sessions}"""
+    yield f"""
+        SELECT DISTINCT 'conversation', session_id, 'took_part' FROM events
+        WHERE session_id IN (FROM {person.owned.session_ids} EXCEPT FROM {person.session_ids})
+          AND _link(tenant_id, '') NOT NULL"""
     is_unsure = "_is_user({0}) AND tenant_id IS NULL AND NOT _theirs({0}, NULL, {1})".format
     by_memory, by_session = f"memory_id IN {ids}", f"session_id IN {sessions}"
     for place, name, table, owner, link in (
@@ -89,6 +93,7 @@ def _still_there(earlier: Sequence[Spared]) -> Iterator[str]:
     for code, place, column, table in (
         ("derived", "memory", "memory_id", "memories"),
         ("written_with", "memory", "memory_id", "memories"),
+        ("took_part", "conversation", "session_id", "events"),
         ("recalled", "conversation", "session_id", "events"),
     ):
         if ids := [each.id for each in earlier if each.code == code]:

@@ -166,8 +166,15 @@ class Database:
     def _payloads(self, table: KeyedTable) -> Change:
         theirs = {log.name: self._theirs(log) for log in self._holding("writes")}
         theirs |= self._is_memory  # A row may name its source itself.
-        others = {name: f"({test}) IS NOT TRUE" for name, test in theirs.items()}
         is_cited = any_of(self._in_logs(table, "source_sha256", theirs))
+        # Only among their sources: PostgreSQL walks a long list once for each row.
+        others = {
+            log.name: all_of(
+                f"({theirs[log.name]}) IS NOT TRUE",
+                any_of(self._in_logs(log, "source_sha256", theirs)),
+            )
+            for log in self._holding("writes", "memories")
+        }
         is_shared = any_of(self._in_logs(table, "source_sha256", others))
         return Change(table.path, all_of(is_cited, f"NOT ({is_shared})"))
 

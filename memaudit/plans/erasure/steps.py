@@ -1,7 +1,8 @@
 """What no script of an erasure does, as steps for a person. Nothing is left out in silence."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
 
 from memaudit.plans.erasure.person import Person
 from memaudit.plans.models import ManualStep, Place
@@ -9,7 +10,7 @@ from memaudit.snapshot.homes import homes, is_in
 from memaudit.snapshot.manifest import Manifest
 from memaudit.snapshot.reader import Snapshot
 from memaudit.text.mask import mask, mask_all
-from memaudit.text.wording import counted, listed
+from memaudit.text.wording import counted, some_of
 
 CASE_HOLDS_THEM = (
     "This case still holds all their data, and so do earlier cases, their reports and earlier "
@@ -22,6 +23,8 @@ _NEVER_KEPT = re.compile(
     r"a write log|history|sessions|derivations .*|the bytes of sources|writes made .*|users .*"
     r"|.*keeps none\)"
 )
+# A part that no snapshot can show to exist, or not to.
+_PERHAPS = re.compile(r"if one is configured|outside the given folder|personal skills")
 _ON_DISK = {
     "sqlite": "SQLite keeps deleted text in free pages and in its -wal file. The SQL zeroes what "
     "it frees, but not what was freed before or by a script. With the application stopped, run "
@@ -42,18 +45,27 @@ _NOUNS = {
 }
 
 
-def parts_left_out(manifest: Manifest) -> list[str]:
-    return [mask(each) for each in manifest.not_supplied if not _NEVER_KEPT.fullmatch(each)]
+def is_never_kept(part: str) -> bool:
+    return bool(_NEVER_KEPT.fullmatch(part))
+
+
+def parts_left_out(manifest: Manifest, *, perhaps: bool = False) -> list[str]:
+    """Those that the store surely has, or else those that it `perhaps` has."""
+    return [
+        mask(each)
+        for each in manifest.not_supplied
+        if not is_never_kept(each) and bool(_PERHAPS.search(each)) == perhaps
+    ]
 
 
 def by_hand(
     snapshot: Snapshot, person: Person, reached: Collection[str], containers: Collection[str]
 ) -> Iterator[ManualStep]:
-    """The scripts reach these places or kinds of record, and these `containers` of memories."""
+    """The scripts reach these places, and these `containers` of memories."""
     sessions = snapshot.frame(f"FROM {person.session_ids} ORDER BY 1")["session_id"].to_list()
     rows = snapshot.rows(
         f"""
-        SELECT kind, coalesce(place, kind) AS place, count(*) AS records,
+        SELECT kind, coalesce(place, kind) AS place, count(*) AS records, kept_as,
                list_sort(list_distinct(list(session_id))) AS sessions,
                list_sort(list_distinct(list(locator))) AS locators,
                session_id NOT NULL AND session_id NOT IN (FROM {person.session_ids}) AS is_shared
@@ -65,7 +77,7 @@ def by_hand(
         found = counted(row["records"], _NOUNS.get(kind, "record"))
         if row["is_shared"]:
             does = f"Others took part in these conversations. Remove their {found} or more."
-        elif place in (containers if kind == "memories" else reached) or kind in reached:
+        elif place in containers if kind == "memories" else _is_reached(row, reached):
             continue
         else:
             does = f"Remove {found} of theirs."
@@ -79,6 +91,11 @@ def by_hand(
                 "that the recheck can read it.",
                 sessions=mask_all(sessions),
             )
+
+
+def _is_reached(found: Mapping[str, Any], reached: Collection[str]) -> bool:
+    table = found["place"].rpartition(" ")[2]  # A locator may name the file first.
+    return any(name in reached for name in (found["place"], found["kept_as"], table))
 
 
 def _other_records(manifest: Manifest, person: Person, snapshot: Snapshot) -> list[str]:
@@ -109,6 +126,8 @@ def unseen(manifest: Manifest, ownerless: list[Place]) -> Iterator[ManualStep]:
         yield ManualStep(place=each.place, does=does)
     for part in parts_left_out(manifest):
         yield ManualStep(place=part, does="This was not supplied. Add it, and plan again.")
+    for part in parts_left_out(manifest, perhaps=True):
+        yield ManualStep(place=part, does="This was not read. Remove whatever is theirs in it.")
     for each in manifest.unread:
         if each.loadable:
             yield ManualStep(place=mask(each.place), does=f"This was not read: {each.reason}.")
@@ -119,23 +138,26 @@ def unseen(manifest: Manifest, ownerless: list[Place]) -> Iterator[ManualStep]:
             )
             yield ManualStep(place=mask(f"{catalog.location}: {name}"), does=does)
     if others := not_read(manifest):
-        does = "memaudit does not read these. Search them yourself."
-        yield ManualStep(
-            place=listed(each.rpartition("/")[2] for each in others), does=does, locators=others
-        )
+        names = some_of(dict.fromkeys(re.split("/|: ", each)[-1] for each in others))
+        does = f"memaudit does not read these, so search them yourself: {names}."
+        yield ManualStep(place="Other tables and files", does=does, locators=others)
     if lost := sum(table.seen - table.rows for table in manifest.tables.values()):
         does = f"{counted(lost, 'record')} could not be read, and may be theirs. Query `problems`."
         yield ManualStep(place="Damaged records", does=does)
 
 
 def not_read(manifest: Manifest) -> list[str]:
-    """What no agent is known to load. A backup whose owners were read is no such place."""
-    backups = {
-        f"{catalog.location}: {name}"
-        for catalog in manifest.catalogs
-        for name in (*(each.name for each in catalog.tables), *catalog.unread_backups)
-    }
-    return [mask(e.place) for e in manifest.unread if not e.loadable and e.place not in backups]
+    """What no agent is known to load, and no script sees to."""
+    known, shadows = set(), []
+    for each in manifest.catalogs:
+        names = [*(table.name for table in each.tables), *each.unread_backups]
+        known |= {f"{each.location}: {name}" for name in names}
+        shadows += [f"{each.location}: {t.name}_" for t in each.tables if t.holds == "full_text"]
+    return [
+        mask(each.place)
+        for each in manifest.unread
+        if not (each.loadable or each.place in known or each.place.startswith(tuple(shadows)))
+    ]
 
 
 def afterwards(manifest: Manifest) -> Iterator[ManualStep]:
@@ -149,6 +171,6 @@ def afterwards(manifest: Manifest) -> Iterator[ManualStep]:
             "or at --saved, on the machine that ran them. Delete the files that have this person.",
         )
     yield ManualStep(
-        place="Backups, replicas, exports, caches and vector index files",
+        place="Backups, replicas, exports, caches, git history, journals and vector index files",
         does="Erase them there too, or run this plan again after any restore.",
     )

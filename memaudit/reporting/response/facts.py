@@ -84,6 +84,8 @@ class Incident(NamedTuple):
 
 
 def require_own_plan(snapshot: Snapshot, plan: Plan) -> None:
+    if plan.erasure:
+        raise MemauditError("This plan erases a person. Report on it with --kind compliance.")
     if plan.snapshot_digest != snapshot.digest:
         raise MemauditError(
             f"This plan was made from another case, taken at {when(plan.snapshot_at)} with the "

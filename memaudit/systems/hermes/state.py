@@ -60,6 +60,10 @@ def read_state(
             moment = Moment(row["id"], None, started_at, f"{name} sessions row {row['position']}")
             writes.loaded(row["system_prompt"] or "", moment)
     writes.replay()
+    tables = database.tables
+    database.note_keys(tables["messages"], "events", session_id="session_id")
+    database.note_keys(tables.get("session_model_usage"), "events", session_id="session_id")
+    database.note_keys(tables["sessions"], "sessions", session_id="id", user_id="user_id")
     intake.note_database(database, "hermes")
 
 

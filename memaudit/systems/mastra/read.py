@@ -57,6 +57,7 @@ def read(places: Sequence[Place], intake: Intake) -> None:
             intake.recipes[container] = ThreadRecipe(
                 dialect=database.dialect, table=list(table.path), location=database.location
             ).stored()
+            database.note_keys(table, "memories", user_id="resourceId")
             rows = _of_threads(database, table, intake)
             intake.add_records("memories", (row | {"container": container} for row in rows))
         intake.note_database(database, SYSTEM.name)

@@ -14,6 +14,8 @@ _BY_HAND = (
 
 
 def render(whole: Job) -> Iterator[Rendered]:
+    if whole.erase:  # Its SQL takes the whole thread.
+        return
     for job, store, _ in apis.by_store(whole, ThreadRecipe):
         if store.dialect != "sqlite":
             yield from manual.render(job, [_BY_HAND])

@@ -19,6 +19,7 @@ def take_from_table(database: Database, points: Points) -> None:
         reason = "Open WebUI has encrypted these vectors' text"
         points.intake.unread(f"{database.location}: {CHUNKS}", reason, loadable=True)
         points.db.execute(f"DELETE FROM {CHUNKS}")
+    database.note_keys(database.tables[CHUNKS], "residue", memory_id="id")
     points.db.execute(_FROM_TABLE)
     points.deliver("residue", _DOCUMENTS)
 

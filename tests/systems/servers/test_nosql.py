@@ -59,6 +59,16 @@ def test_a_plan_is_applied_rechecked_and_rolled_back(system, name, request, tmp_
     assert [path for path in files if PASSWORD.encode() in path.read_bytes()] == []
 
 
+@pytest.mark.parametrize(("system", "name"), SAMPLES)
+def test_an_erasure_leaves_nothing_and_saves_nothing(system, name, request, tmp_path):
+    server, url, client = filled(system, name, request)
+    planned = Planned(server, [url], tmp_path, users="ada-lin", erase=True)
+    assert "-lin" in repr(server.contents(client))
+    planned.run("revoke.py", "--apply")
+    assert not re.search(r"-lin|exec|:01J", repr(server.contents(client)))
+    assert not (tmp_path / "state").exists()
+
+
 @pytest.mark.parametrize(
     ("system", "name", "change"),
     [
