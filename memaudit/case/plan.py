@@ -75,7 +75,9 @@ def write_erasure(case: CaseFolder, folder: Path, request: Request) -> Plan:
         )
     with stages.opened(case) as snapshot:
         renderers = renderers_for(snapshot.manifest)
-        plan, files, erased = build_erasure(snapshot, *users, next(iter(tenants), None), renderers)
+        plan, files, erased = build_erasure(
+            snapshot, users[0], next(iter(tenants), None), renderers
+        )
         page = html.render(erasure_report(folder, plan))
         with drafting(folder) as draft:
             _write_files(draft, plan, page, files)

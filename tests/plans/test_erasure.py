@@ -169,6 +169,31 @@ def test_the_same_id_in_a_tenant_that_came_after_the_snapshot_stays(make_legacy,
     assert store.column("id", "agent_memory") == ["anothers"]
 
 
+def test_a_second_run_spares_rows_that_were_given_their_numbers(tmp_path):
+    store = Store(tmp_path / "m.db", SCHEMA.replace("id text PRIMARY", "id integer PRIMARY"))
+    with closing(store.db):
+        store.script("CREATE VIRTUAL TABLE memory_fts USING fts5(memory_id, text)")
+
+        def add(user, text):
+            store.logged(
+                key := len(store.execute("SELECT 1 FROM agent_memory")) + 1, text, user=user
+            )
+            store.insert("memory_fts", memory_id=key, text=text)
+
+        for user in ("bo", "greta", "greta"):
+            add(user, f"Is {user}.")
+        plan = erase(snapshot(store, tmp_path / "case"), tmp_path / "plan")
+        assert traces(store.location, "greta") == []
+        add("cy", "Is new.")
+        add(None, "Is for everyone.")
+        rows = [
+            f"SELECT * FROM {name}" for name in ("agent_memory", "memory_write_log", "memory_fts")
+        ]
+        before = list(map(store.execute, rows))
+        apply(plan, tmp_path / "plan")
+        assert list(map(store.execute, rows)) == before
+
+
 def test_a_uuid_goes_in_any_spelling_and_type(make_legacy, tmp_path):
     kind, spellings = {
         "sqlite": ("text", [str(GRETA), str(GRETA).upper(), GRETA.hex, GRETA.bytes]),
@@ -203,6 +228,24 @@ def test_records_of_others_that_tell_of_them_stay_and_fail_the_recheck(store, tm
     failed = cli("recheck", tmp_path / "plan", tmp_path / "later")
     assert (failed.exit_code, "summary" in failed.stdout) == (1, True)
     assert cli("recheck", tmp_path / "plan", tmp_path / "later", "--accept-review").exit_code == 0
+
+
+def test_a_conversation_that_another_used_too_is_listed_and_stays(store, tmp_path):
+    store.script(
+        "CREATE TABLE messages (session_id text, role text, content text, created_at text)"
+    )
+    for n, (session, users) in enumerate({"own": ["greta"], "both": ["greta", "bo"]}.items()):
+        for role in ("user", "assistant"):
+            words = f"Words in {session}."
+            store.insert("messages", session_id=session, role=role, content=words, created_at=at(n))
+        for user in users:
+            store.logged(f"{session}-{user}", user=user, session_id=session, minute=n)
+    plan = erase(snapshot(store, tmp_path / "case"), tmp_path / "plan")
+    assert traces(store.location, "Words in own", "Words in both") == ["Words in both"]
+    recheck = snapshot(store, tmp_path / "later").recheck(tmp_path / "plan")
+    for spared in (plan.erasure.spared, recheck.erasure.spared):
+        assert [(each.id, each.code) for each in spared] == [("both", "took_part")]
+    assert not recheck.held
 
 
 def test_the_plan_keeps_no_copy_and_says_what_it_leaves(store, tmp_path):

@@ -80,13 +80,14 @@ def print_recheck(found: Recheck) -> None:
 
 
 def _print_erased(found: Erased) -> None:
-    for title, rows in {
+    lists: dict[str, Sequence[Sequence[object]]] = {
         "Left of theirs": [(each.records, each.place) for each in found.left],
         "Records of others that point to them": [(e.place, e.id, e.reason) for e in found.spared],
         "Records with no owner": [(each.records, each.place) for each in found.ownerless],
         "Searched": [(place,) for place in found.searched],
         "Not searched": [(place,) for place in found.not_searched],
-    }.items():
+    }
+    for title, rows in lists.items():
         print_listed(title, rows, _PLACES_ON_SCREEN)
 
 

@@ -1,5 +1,6 @@
 """What `plan` prints for a person."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from memaudit.cli.screens.compare import print_listed
@@ -30,12 +31,13 @@ def print_plan(written: Plan, case: Path, folder: Path) -> None:
 
 def _print_erasure(verdict: str, erasure: Erasure, out_of_reach: list[str]) -> None:
     say(verdict, "bold")
-    for title, rows in {
+    lists: dict[str, Sequence[Sequence[object]]] = {
         "Where they are": [(each.records, each.place) for each in erasure.found],
         "Left to you": [(step.place, step.does) for step in erasure.by_hand],
         "Records of others, which stay": [(e.place, e.id, e.reason) for e in erasure.spared],
         "Copies that no snapshot shows": [(each,) for each in out_of_reach],
-    }.items():
+    }
+    for title, rows in lists.items():
         print_listed(title, rows, _ON_SCREEN)
 
 

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from types import MappingProxyType
+from typing import cast
 
 import polars as pl
 import pyarrow as pa
 
-from memaudit.snapshot.catalog import KeyedTable
+from memaudit.snapshot.catalog import KeyedTable, Role
 from memaudit.snapshot.manifest import HashedFile
 from memaudit.snapshot.mapped import Details
 from memaudit.snapshot.table_shape import ForeignKey, Traits
@@ -110,7 +111,7 @@ class Database(ABC):
             not_null=table.details.not_null,
             generated=list(table.generated),
             keys={
-                role: [each.model_dump(exclude_none=True) for each in own]
+                cast(Role, role): [each.model_dump(exclude_none=True) for each in own]
                 for role, own in given.items()
                 if all(each.column in table.columns for each in own)
             },

@@ -92,14 +92,20 @@ class Database:
         return [table for table in self._catalog.tables if table.holds in kinds]
 
     def _memories(self, container: str) -> pl.DataFrame:
-        query = f"SELECT memory_id, native_id, native_key FROM {self._person.memories}"
+        query = f"SELECT memory_id, native_id, native_key, user_id FROM {self._person.memories}"
         return self._snapshot.frame(f"{query} WHERE container = $name", name=container)
 
     def _memory_test(self, table: KeyedTable) -> str:
         for container, recipe in self._recipes.items():
             if recipe.table == table.path:
                 rows = Rows(self._snapshot, self._person, DIALECTS[self._dialect.name](recipe))
-                return rows.theirs(table, rows.with_keys(self._memories(container)))
+                memories = self._memories(container)
+                is_plain = "tenant_id" in table.keys or not self._person.is_shared
+                if "user_id" in table.keys and is_plain:
+                    # A number may be given out again, so a row that has an owner goes by that.
+                    is_number = pl.col("native_key").list.first().struct["type"] == "integer"
+                    memories = memories.remove(is_number & pl.col("user_id").is_not_null())
+                return rows.theirs(table, rows.with_keys(memories))
         return self._rows.theirs(table, NEVER)
 
     def _theirs(self, table: KeyedTable) -> str:
@@ -301,7 +307,8 @@ class Database:
                 "stops and changes nothing: lift that for the run."
             )
         tables = [each for shape in self._shapes for each in shape.family()]
-        reached = {each.path[-1].lower() for each in (*self._changes, *self._holding("full_text"))}
+        reached = {each.path[-1].lower() for each in self._changes}
+        reached |= {each.path[-1].lower() for each in self._holding("full_text")}
         fired = [each for table in tables for each in table.triggers if "DELETE" in each.events]
         if copied_to := sorted({name for each in fired for name in each.inserts} - reached):
             yield (

@@ -119,11 +119,11 @@ def _other_records(manifest: Manifest, person: Person, snapshot: Snapshot) -> li
 
 def unseen(manifest: Manifest, ownerless: list[Place]) -> Iterator[ManualStep]:
     """Places in which memaudit cannot tell what is theirs."""
-    for each in ownerless:
+    for found in ownerless:
         does = (
-            f"Read the {counted(each.records, 'record')} with no owner, and remove any of theirs."
+            f"Read the {counted(found.records, 'record')} with no owner, and remove any of theirs."
         )
-        yield ManualStep(place=each.place, does=does)
+        yield ManualStep(place=found.place, does=does)
     for part in parts_left_out(manifest):
         yield ManualStep(place=part, does="This was not supplied. Add it, and plan again.")
     for part in parts_left_out(manifest, perhaps=True):

@@ -90,11 +90,11 @@ def blanked(dialect: Dialect, log: KeyedTable, plan_id: str, user: str) -> dict[
         marks = json.dumps([ERASED_MARK, f"plan:{plan_id}"])
         values[hits] = f"'{{{marks[1:-1]}}}'" if log.columns[hits].endswith("[]") else f"'{marks}'"
     # An application may choose a write's id, and build it from the user's.
-    if (name := log.column("write_id")) and is_text(log.columns[name]):
-        write_id, random = dialect.quote(name), _RANDOM_HEX.get(dialect.name, "md5(rand())")
+    if (key := log.column("write_id")) and is_text(log.columns[key]):
+        write_id, random = dialect.quote(key), _RANDOM_HEX.get(dialect.name, "md5(rand())")
         names_them = f"{dialect.position}(lower({write_id}), lower({dialect.literal(user)})) > 0"
         fresh = dialect.concat(f"'{ERASED_MARK}-'", f"substr({random}, 1, 24)")
-        values[name] = f"CASE WHEN {names_them} THEN {fresh} ELSE {write_id} END"
+        values[key] = f"CASE WHEN {names_them} THEN {fresh} ELSE {write_id} END"
     return values | unstamped(dialect, log)
 
 
