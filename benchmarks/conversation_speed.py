@@ -1,11 +1,15 @@
 """Times reading and linking conversations, against merely fetching and decoding them.
 
-python benchmarks/conversation_speed.py --megabytes 1000
+python benchmarks/conversation_speed.py --megabytes 1000 [--recorded TRACES.jsonl [STORE...]]
+
+The conversations are made up, unless an application's own OTLP traces are given with --recorded.
+Those are repeated to the size wanted, and compared with `json.loads` of each line.
 """
 
 import argparse
 import json
 import random
+import re
 import shutil
 import sqlite3
 import sys
@@ -19,7 +23,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgpack
-from measure import MEMAUDIT, Usage, run, typical, use_two_cores
+from measure import MEMAUDIT, Usage, parse_lines, run, typical, use_two_cores
 
 from memaudit import Case
 
@@ -200,13 +204,34 @@ def generate(folder: Path, kind: str, megabytes: float) -> list[Path]:
     return stores
 
 
-def measure(folder: Path, kind: str, megabytes: float, repeats: int) -> Usage:
-    stores, case = generate(folder, kind, megabytes), folder / "case"
-    decode = DECODE_CHECKPOINTS if kind == "checkpoints" else DECODE_TRACES
-    floors, runs = [], []
-    for _ in range(repeats):
+def repeat(folder: Path, traces: Path, megabytes: float) -> Path:
+    """Under new trace, session and message ids, so that no copy repeats another."""
+    before_an_id = rb'(?:(?<="traceId": ")|(?<=call_)|(?=[0-9a-f]{8}-[0-9a-f]{4}-))'
+    pieces, copies = re.split(before_an_id, traces.read_bytes()), folder / "traces.jsonl"
+    folder.mkdir(parents=True)
+    with copies.open("wb") as file:
+        for copy in range(max(1, round(megabytes * 1e6 / traces.stat().st_size))):
+            file.write((b"%x" % copy if copy else b"").join(pieces))
+    return copies
+
+
+def decode(kind: str, record: Path) -> Usage:
+    if kind == "recorded":
+        return parse_lines(record)
+    program = DECODE_CHECKPOINTS if kind == "checkpoints" else DECODE_TRACES
+    return run(sys.executable, "-c", program, record)
+
+
+def measure(folder: Path, kind: str, megabytes: float, arguments: argparse.Namespace) -> Usage:
+    if kind == "recorded":
+        traces, *others = arguments.recorded
+        stores = [*others, repeat(folder, traces, megabytes)]
+    else:
+        stores = generate(folder, kind, megabytes)
+    case, floors, runs = folder / "case", [], []
+    for _ in range(arguments.repeats):
         shutil.rmtree(case, ignore_errors=True)
-        floors.append(run(sys.executable, "-c", decode, stores[-1]))
+        floors.append(decode(kind, stores[-1]))
         runs.append(run(*MEMAUDIT, "snapshot", *stores, "-o", case))
     floor, ours = typical(floors), typical(runs)
     counts = (
@@ -227,6 +252,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=float, default=1000, help="a tenth is measured too")
     parser.add_argument("--only", choices=["checkpoints", "traces"])
+    parser.add_argument("--recorded", type=Path, nargs="+", help="traces, then any stores")
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--keep", type=Path, help="a new folder in which to leave the stores")
     arguments = parser.parse_args()
@@ -236,14 +262,15 @@ def main() -> None:
     growth = []
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.keep or Path(scratch)
-        for kind in [arguments.only] if arguments.only else ["checkpoints", "traces"]:
+        only = "recorded" if arguments.recorded else arguments.only
+        for kind in [only] if only else ["checkpoints", "traces"]:
             small, large = (
-                measure(folder / f"{kind}-{size:g}", kind, size, arguments.repeats)
+                measure(folder / f"{kind}-{size:g}", kind, size, arguments)
                 for size in (arguments.megabytes / 10, arguments.megabytes)
             )
             growth.append(
-                f"Ten times the {kind} take {large.seconds / small.seconds:.1f} times as long "
-                f"({large.cpu_seconds / small.cpu_seconds:.1f} in CPU time)."
+                f"{kind.title()}: ten times as much takes {large.seconds / small.seconds:.1f} "
+                f"times as long ({large.cpu_seconds / small.cpu_seconds:.1f} in CPU time)."
             )
     print("", *growth, sep="\n")
 
