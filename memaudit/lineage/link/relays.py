@@ -34,6 +34,8 @@ FROM ranked WHERE uri NOT NULL AND is_settled IS NOT true
 
 def with_relayed(snapshot: Snapshot, found: Overlap, judged: Relation) -> Relation:
     """`judged`, with the pages and files behind each report that accounts for a memory."""
+    if not snapshot.manifest.tables["events"].filled.get("parent_call_id"):
+        return judged
     behind = snapshot.keep(_BEHIND.format(judged=judged, steps=found.steps), "behind")
     query = f"""
     FROM {judged} ANTI JOIN {behind} USING (anchor_id, step_id) UNION ALL BY NAME FROM {behind}

@@ -89,7 +89,7 @@ def _as_json(values: pa.Array) -> pl.Series:
         spelled = pl.select("{" + pl.concat_str(members, separator=",") + "}").to_series()
     elif _is_vector(values):
         spelled = pl.Series("v", values).to_frame().to_struct().struct.json_encode()
-        spelled = spelled.str.strip_prefix('{"v":').str.strip_suffix("}")
+        spelled = spelled.str.slice(len('{"v":')).str.head(-1)
         for pattern, replacement in _RESPELLED.items():
             spelled = spelled.str.replace_all(pattern, replacement)
     else:

@@ -37,7 +37,7 @@ def read(data: mmap, start: int, table: str, records: Records) -> None:
             records.lose(table, data, start, end, line, TOO_LARGE)
             line += 1
         else:
-            raws = data[start:end].removesuffix(newline).split(newline)
+            raws = data[start : end - (data[end - 1 : end] == newline)].split(newline)
             offsets = list(accumulate((len(raw) + 1 for raw in raws), initial=start))
             records.add(table, raws, range(line, line + len(raws)), offsets)
             line += len(raws)

@@ -88,7 +88,7 @@ def json_records(path: Path, wrappers: Collection[str], export: Export) -> Itera
 
 
 def loads(raw: bytes | str) -> Any:
-    """As `parse_json`, which is left the JSON that a stricter and faster parser refuses."""
+    """As `parse_json`, but sound JSON may be of any size: one line can hold many records."""
     try:
         return from_json(raw, cache_strings="keys")
     except (ValueError, TypeError):
