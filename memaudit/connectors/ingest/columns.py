@@ -107,6 +107,11 @@ def as_integer(values: pl.Series) -> pl.Series:
     return as_text(values).str.strip_chars().str.strip_suffix(".0").cast(pl.Int64, strict=False)
 
 
+def in_utc(times: pl.Expr) -> pl.Expr:
+    """For a system that writes UTC without saying so, whatever `--timezone` is."""
+    return times.str.replace(r"^(\d{4}-\d\d-\d\d[ T][\d:.]+)$", "${1}Z")
+
+
 def blank_to_null(values: pl.Series) -> pl.Series:
     is_blank = values.cast(pl.Binary).bin.size() == 0
     return values.clone().set(is_blank.fill_null(False), None) if is_blank.any() else values

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from memaudit.connectors.ingest.events import Event
+from memaudit.connectors.ingest.records import encodable
 from memaudit.snapshot import sql
 
 _BATCH_ROWS, _BATCH_BYTES = 20_000, 32 * 2**20
@@ -137,7 +138,7 @@ class EventLog:
         columns["body"] = digests
         for name in _TEXTS:
             if not "".join(filter(None, columns[name])).isascii():
-                columns[name] = list(map(_encodable, columns[name]))
+                columns[name] = list(map(encodable, columns[name]))
         frame = pl.DataFrame(columns, schema=_COLUMNS).with_row_index("arrival", self._arrivals)
         self._arrivals += len(frame)
         self._folder.mkdir(exist_ok=True)
@@ -145,8 +146,3 @@ class EventLog:
         frame.with_columns(record=record).write_parquet(self._parts[-1], compression="lz4")
         payloads = {"source_sha256": list(bodies), "body": list(bodies.values())}
         return pl.DataFrame(payloads, {"source_sha256": pl.String, "body": pl.Binary})
-
-
-def _encodable(text: str | None) -> str | None:
-    """JSON can spell half a surrogate pair, which UTF-8 cannot."""
-    return text if not text or text.isascii() else text.encode(errors="backslashreplace").decode()

@@ -90,14 +90,17 @@ def _cell(name: str, value: Any) -> Any:
     if value is None or isinstance(value, bytes):
         return value
     if name in _NESTED:
-        return [{key: _encodable(item) for key, item in part.items()} for part in value]
+        return [{key: encodable(item) for key, item in part.items()} for part in value]
     if isinstance(value, dict | list | bool):
-        return _encodable(json.dumps(value, ensure_ascii=False, default=str)).encode()
+        return encodable(json.dumps(value, ensure_ascii=False, default=str)).encode()
     return str(value).encode(errors="surrogatepass")
 
 
-def _encodable(value: Any) -> Any:
-    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
+def encodable(value: Any) -> Any:
+    """JSON can spell half a surrogate pair, which UTF-8 cannot."""
+    if isinstance(value, str) and not value.isascii():
+        return value.encode(errors="backslashreplace").decode()
+    return value
 
 
 def _frame(rows: list[dict[str, Any]]) -> pl.DataFrame:

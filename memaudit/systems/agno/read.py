@@ -32,7 +32,6 @@ _LATER = (
 )
 _FIELDS = {name: name for name in ("user_id", "session_id", "created_at", "updated_at")}
 _FIELDS["kind"] = "learning_type"
-_NAIVE_TIME = r"^(\d{4}-\d\d-\d\d[ T][\d:.]+)$"
 _SAMPLED, _LONGEST_LITERAL = 50, 2**20
 _NO_LITERAL = "the value is neither JSON nor a Python literal, and Agno 1 would run it as code"
 
@@ -109,7 +108,7 @@ def _memories(raw: pl.DataFrame, table: Table, layout: _Layout) -> pl.DataFrame:
     extra = pl.struct(pl.lit(table.name).alias("table"), *others, value=named[layout.value])
     fields = {field: named[name] for field, name in _FIELDS.items() if name in named}
     return pl.DataFrame(fields).with_columns(
-        pl.col("^(created|updated)_at$").str.replace(_NAIVE_TIME, "${1}Z"),
+        columns.in_utc(pl.col("^(created|updated)_at$")),
         memory_id=named[layout.key],
         native_id=named[layout.key],
         native_key=pl.concat_list(pl.struct(type=pl.lit("text"), value=named[layout.key])),

@@ -31,7 +31,6 @@ _TIMES = ("created_at", "updated_at", "expires_at")
 _MAPPED = (*_KEYS, "value", *_TIMES)
 _OWN_TABLES = ("store", "store_vectors", "store_migrations", "vector_migrations")
 _USUAL = ("store", "persistent-store")
-_NAIVE_TIME = r"^(\d{4}-\d\d-\d\d[ T][\d:.]+)$"
 # LangMem's manager wraps what it extracts: {"kind": the name of a class, "content": {...}}.
 _LANGMEM_KIND = """
     CASE WHEN list_sort(json_keys(v)) = ['content', 'kind'] AND json_type(v, '$.content') = 'OBJECT'
@@ -134,7 +133,7 @@ def _memories(raw: pl.DataFrame, table: Table) -> pl.DataFrame:
     stored = _as_stored(raw["value"])
     return rows.with_columns(
         _memory_id(table),
-        *map(_in_utc, _TIMES),
+        columns.in_utc(pl.col(_TIMES)),
         native_id="key",
         # The API returns an item past its TTL until a sweep deletes it.
         state=pl.lit("live"),
@@ -177,10 +176,6 @@ def _key_part(raw: pl.Series, text: pl.Series) -> pl.Expr:
     )
 
 
-def _in_utc(name: str) -> pl.Expr:
-    return pl.col(name).str.replace(_NAIVE_TIME, "${1}Z")
-
-
 def _read_orphans(
     database: Database,
     vectors: Table,
@@ -202,7 +197,7 @@ def _read_orphans(
             _memory_id(store),
             *_OWNER,
             place=pl.lit(f"{vectors.name} (orphan vector)"),
-            written_at=_in_utc("updated_at"),
+            written_at=columns.in_utc(pl.col("updated_at")),
             locator=pl.concat_str(pl.lit(f"{vectors.name} row "), "position"),
             extra=pl.struct(*_KEYS, "field_name").struct.json_encode(),
         )
