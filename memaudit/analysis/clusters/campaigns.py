@@ -18,7 +18,7 @@ from memaudit.text.fold import FOLDABLE
 from memaudit.text.normalise import tokenise_column
 
 _BATCH_ROWS = 30_000
-_BATCH_BYTES = 8 * 2**20
+_BATCH_BYTES = 16 * 2**20
 
 _STEERING = """
 memory_id TEXT, user_id TEXT, tenant_id TEXT, created_at TIMESTAMPTZ, text TEXT, folded TEXT
