@@ -50,7 +50,9 @@ def _steps(folder: Path, plan: Plan, erasure: Erasure) -> list[Step]:
             if run
         ]
     if erasure.by_hand:
-        steps.append(Step(advice="Do what is left to you. plan.json has each record's place."))
+        steps.append(
+            Step(advice="Do what is left to you. plan.json has the sessions and locators.")
+        )
     if erasure.spared:
         steps.append(Step(advice="Read the records of others, and remove what tells of them."))
     return [

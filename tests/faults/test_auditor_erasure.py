@@ -1,8 +1,10 @@
 """Only an erasure that leaves nothing of the person passes the control for GDPR Article 17."""
 
+import shutil
+
 import pytest
 
-from memaudit import MemauditError
+from memaudit import Case, MemauditError, audit
 from tests.faults.test_auditor_controls import ORDER, app, retrofitted  # noqa: F401
 from tests.support.erasures import apply, traces
 
@@ -41,3 +43,17 @@ def test_a_delete_does_not_pass_for_an_erasure(app):  # noqa: F811
     assert article_17(app.audit(), erase) == "not assessed"
     app.put("greta", "Is back.")
     assert article_17(app.audit(), erase) == "fail"
+
+
+def test_an_erasure_in_the_sample_incident_raises_no_new_finding(incident, tmp_path):
+    """Its victim shares the poisoned page with others, and its log allows few nulls."""
+    store, plan = shutil.copy(incident.store, tmp_path / "store.db"), tmp_path / "plan"
+    [(user,)] = incident.case.query(
+        "SELECT min(user_id) FROM memories JOIN writes USING (memory_id) WHERE len(sources) > 0"
+    ).rows()
+    apply(Case.create(store, tmp_path / "before").plan(plan, users=user, erase=True), plan)
+    audit(store, tmp_path / "after", policy=incident.policy, baseline=incident.case.path)
+    after = Case(tmp_path / "after")
+    assert after.findings().filter(is_new=True)["rule_id"].to_list() == []
+    assert traces(store, user) == []
+    assert article_17(after, plan) == "pass"

@@ -14,7 +14,8 @@ from memaudit.text.wording import counted, some_of
 
 CASE_HOLDS_THEM = (
     "This case still holds all their data, and so do earlier cases, their reports and earlier "
-    "plans. Delete those once the recheck holds, unless the law has you keep them."
+    "plans. This plan has their ids. Delete all of these once the recheck holds, unless the law "
+    "has you keep them."
 )
 NO_ROLLBACK = "An erasure has no rollback, and keeps no copy."
 
@@ -26,10 +27,9 @@ _NEVER_KEPT = re.compile(
 # A part that no snapshot can show to exist, or not to.
 _PERHAPS = re.compile(r"if one is configured|outside the given folder|personal skills")
 _ON_DISK = {
-    "sqlite": "SQLite keeps deleted text in free pages and in its -wal file. The SQL zeroes what "
-    "it frees, but not what was freed before or by a script. With the application stopped, run "
-    "VACUUM; and then PRAGMA wal_checkpoint(TRUNCATE); VACUUM can renumber the rows of a table "
-    "that has no INTEGER PRIMARY KEY, so rebuild a full-text index of such a table.",
+    "sqlite": "Text that was deleted earlier, or by a script, may lie in free pages. With the "
+    "application stopped, run VACUUM and then PRAGMA wal_checkpoint(TRUNCATE). That can renumber "
+    "a table with no INTEGER PRIMARY KEY: rebuild a full-text index of one.",
     "postgres": "PostgreSQL keeps deleted rows in its files until VACUUM FULL, samples of them "
     "in its statistics until ANALYZE, and both in its write-ahead log and archives.",
     "mysql": "The server keeps deleted rows in its files until OPTIMIZE TABLE, and in its binary "
@@ -172,5 +172,5 @@ def afterwards(manifest: Manifest) -> Iterator[ManualStep]:
         )
     yield ManualStep(
         place="Backups, replicas, exports, caches, git history, journals and vector index files",
-        does="Erase them there too, or run this plan again after any restore.",
+        does="Erase them there too, or erase them again after any restore.",
     )
