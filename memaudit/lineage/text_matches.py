@@ -48,7 +48,7 @@ def _candidates(snapshot: Snapshot, wanted: pl.DataFrame) -> pl.DataFrame:
 
 def _starts_like(forms: pl.Series) -> str:
     """A pattern that turns most other texts away at their first letters, before they are copied."""
-    for length in (12, 4, 1):
+    for length in (32, 16, 4, 1):
         starts = forms.str.extract(rf"^[ -~]{{0,{length}}}", 0).drop_nulls().unique()
         if len(starts) <= _MOST_STARTS:
             break

@@ -56,12 +56,12 @@ def mask_column(texts: pl.Series) -> pl.Series:
     return overwrite(texts, rows, _map_distinct(texts.gather(rows), mask))
 
 
-def needs_no_mask(texts: pa.Array) -> bool:
-    """True only if `mask_column` would change nothing. It takes half as long."""
-    if pc.any(pc.match_substring_regex(texts, MAY_HOLD_SECRET)).as_py():
-        return False
-    values = [value for secrets in known.in_force() for value in secrets.kinds]
-    return not (values and pl.Series(texts).str.contains_any(values).any())
+def may_need_mask(texts: pa.Array) -> pa.Array:
+    """True of every value that `mask_column` would change. Finding those takes half as long."""
+    hits = pc.match_substring_regex(texts, MAY_HOLD_SECRET)
+    if values := [value for secrets in known.in_force() for value in secrets.kinds]:
+        hits = pc.or_(hits, pl.Series(texts).str.contains_any(values).to_arrow())
+    return hits.fill_null(False)
 
 
 def _may_hold_secret(texts: pl.Series) -> pl.Series:

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from memaudit.documents import Document, FormatOne, validate
@@ -22,7 +23,7 @@ from memaudit.plans.select.selection import Selection
 from memaudit.plans.select.sources import SOURCES
 from memaudit.snapshot.reader import Relation, Snapshot
 from memaudit.snapshot.schema import INSTANT, INTEGER, TEXT
-from memaudit.text.columns import mask_column, needs_no_mask
+from memaudit.text.columns import mask_column, may_need_mask
 
 FILE_NAME = "baseline.parquet"
 
@@ -211,9 +212,12 @@ def _memory_batches(snapshot: Snapshot, selection: Selection) -> Iterator[_Batch
 
 
 def _other_batches(snapshot: Snapshot, query: str) -> Iterator[_Batch]:
-    """These are nearly all of the store, so they stay in Arrow unless an id is to be masked."""
+    """These are nearly all of the store, so they stay in Arrow unless their id may need a mask."""
     for rows in snapshot.arrow_batches(query, _BATCH_ROWS):
-        yield rows if needs_no_mask(rows["memory_id"]) else _masked(pl.DataFrame(rows))
+        is_suspect = may_need_mask(rows["memory_id"])
+        yield rows.filter(pc.invert(is_suspect))
+        if is_suspect.true_count:
+            yield _masked(pl.DataFrame(rows.filter(is_suspect)))
 
 
 def _source_batches(
