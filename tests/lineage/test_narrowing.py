@@ -57,6 +57,15 @@ def test_possible_matches_include_every_equal_text(snapshot):
         assert ids(snapshot, equal) <= ids(snapshot, possible) < ids(snapshot, "memories"), text
 
 
+@pytest.mark.parametrize("most_starts", [1, 300])
+def test_how_texts_start_rules_out_no_match(most_starts, monkeypatch):
+    monkeypatch.setattr(text_matches, "_MOST_STARTS", most_starts)
+    forms = pl.Series(["pay (a|b) via x.example " * 3, "send caf\u00e9 bills", "ok"])
+    pattern = text_matches._starts_like(forms)
+    assert (". " + forms.str.to_uppercase()).str.contains(pattern).all()
+    assert not pl.Series(["Likes tea."]).str.contains(pattern).any()
+
+
 def test_search_ignores_case_as_sql_does(snapshot):
     for text in WANTED:
         containing = f"memories WHERE contains(lower(text), lower({literal(text[:3])}))"
