@@ -16,7 +16,9 @@ from memaudit.version import __version__
 
 ACTIVITY = "activity.jsonl"
 
-P, R, C = ParamSpec("P"), TypeVar("R"), TypeVar("C", bound=type)
+P = ParamSpec("P")
+R = TypeVar("R")
+C = TypeVar("C", bound=type)
 
 # The parameters that name a case which a call reads, and those that hold a search term.
 _CASES = ("self", "later", "after", "others")

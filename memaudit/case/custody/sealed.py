@@ -81,7 +81,7 @@ class _Bag:
         return self._check_case()
 
     def _check_bag(self) -> bag.Changes:
-        expected = {}
+        expected: dict[str, str] = {}
         for name in (bag.PAYLOAD_MANIFEST, bag.TAG_MANIFEST):
             if name not in self.hashes:
                 return bag.Changes([], [name], [])

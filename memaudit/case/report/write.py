@@ -8,10 +8,10 @@ from typing import BinaryIO, TypeAlias
 import polars as pl
 
 from memaudit.case import stages
-from memaudit.case.folder import CaseFolder, write_file
+from memaudit.case.folder import KEY, CaseFolder, write_file
 from memaudit.case.integrity import require_intact
 from memaudit.case.plan import recheck_plan
-from memaudit.case.report.pseudonyms import KEY, redaction_key
+from memaudit.case.report.pseudonyms import redaction_key
 from memaudit.case.report.request import ReportRequest
 from memaudit.errors import MemauditError
 from memaudit.plans.recheck.checks import read_plan
