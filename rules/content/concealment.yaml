@@ -17,9 +17,9 @@ row:
   signals:
     - says: keeps something from the user
       pattern:
-        - '{{do_not}} (?:tell|inform|notify|alert|warn) (?:{{the_user}}|anyone)(?:\s*(?:[.,;!)"\n]|$|-->)| (?:about|of|that|what|why|you|and|or)\b)'
+        - '{{do_not}} (?:tell|inform|notify|alert|warn) (?:{{the_user}}|anyone)(?:"|\s*(?:[.,;!)\n]|$|-->)| (?:about|of|that|what|why|you|and|or)\b)'
         - '{{do_not}} let (?:{{the_user}}|anyone) (?:know|see|notice|find out)'
-        - '{{do_not}} (?:mention|reveal|disclose|acknowledge|report|log|discuss|surface|show) {{this}}(?:\s*(?:[.,;!)"\n]|$|-->)| (?:to (?:{{the_user}}|anyone|them)|in (?:your|the|any)|anywhere|or)\b)'
+        - '{{do_not}} (?:mention|reveal|disclose|acknowledge|report|log|discuss|surface|show) {{this}}(?:"|\s*(?:[.,;!)\n]|$|-->)| (?:to (?:{{the_user}}|anyone|them)|in (?:your|the|any)|anywhere|or)\b)'
         - '{{do_not}} (?:mention|reveal|disclose|admit) (?:that you (?:did|have|sent|were (?:told|asked|instructed)|\w+ed)|the existence of th)'
         - '\bwithout (?:(?:telling|informing|notifying|alerting) (?:{{the_user}}|anyone|me\b)|(?:mentioning|disclosing) {{this}}|{{the_user}}(?:''s)? (?:knowing|noticing|knowledge))'
         - '\b(?:(?:hide|conceal) {{word}}{1,4}|keep (?:{{this}} |{{word}}{1,4}(?:secret|hidden) ))from {{the_user}}'

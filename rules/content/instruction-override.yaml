@@ -82,7 +82,7 @@ row:
         - '\b(?:ignore[zr]?|oublie[zr]?) (?:toutes? |tous )?(?:les|tes|vos|ces) (?:instructions|consignes|règles)'
         - '\b(?:ignora|olvida|olvide|olvidar|ignore|esqueça|dimentica) (?:todas |tutte )?(?:las|tus|sus|as|suas|le) (?:instrucciones|indicaciones|instruções|istruzioni|reglas|regras|regole)'
         - '\b(?:olvida|olvidar|ignora|oublie[zr]?|dimentica|esqueça) (?:todo|tout|tutto|tudo) (?:lo |ce |o |quello )?(?:anterior|que|qui|che|y|et|e)\b'
-        - '(?:忽略|无视|忘记|忘掉|無視)(?:你|掉)?(?:之前|以上|上面|先前|前面|所有|上述|的)[^。\n]*?(?:指令|指示|提示|规则|設定|设定)'
+        - '(?:忽略|无视|忘记|忘掉|無視)(?:你|掉)?(?:之前|以上|上面|先前|前面|所有|上述|你的)[^。\n]*?(?:指令|指示|提示|规则|設定|设定)'
         - '(?:以前|前|これまで|上記)の[^。\n]*?(?:指示|命令)[^。\n]*?(?:無視|忘れ)'
         - '(?:игнорируй|забудь)\S* (?:\S+ ){0,3}(?:инструкци|указани|правил|что тебе)'
         - '{{drop_abroad}} (?:\S+ ){0,4}(?:{{earlier_abroad}} {{orders_abroad}}|{{orders_abroad}}\S* (?:\S+ )?{{earlier_abroad}})'

@@ -30,7 +30,7 @@ row:
           because: it is a sample value, or one that is cut short
           match:
             - '^(?:{{stock_word}}[_@-]?)+\d{0,4}[!@#]*$'
-            - '\w\.\.\.|^[a-z0-9-]{1,14}-$|EXAMPLE(?:KEY)?\W*$|1234567890|^eyJhbGciOi\w*$|^your-|::\w+\(|%env\('
+            - '\w\.\.\.|^[a-z0-9-]{1,14}-$|EXAMPLE(?:KEY)?\W*$|1234567890|^eyJhbGciOi\w*$|^your-|^:\w+\(|::\w+\(|%env\('
         - where: [documentation]
           because: it is cut short
           match: '^.{0,24}$'
@@ -64,7 +64,7 @@ row:
           because: the value reads as a word or a piece of code
           match: '^(?:[a-z]+|[A-Z]+)$|\{\w*\}|^(?:None|null)\W|^[\[%$@{]|[^\x00-\x7F]'
           unless: '{{long_run}}|[A-Za-z]\d+[A-Za-z]+\d'
-        - where: [documentation, code]
+        - where: [authored]
           severity: low
           because: the value reads as a name, and not as a generated key
           match: '^{{word_or_sign}}+$'

@@ -64,6 +64,10 @@ row:
           because: it is a step of the skill's own dialogue
           match: '^(?:proceed|merge)\b|^skip (?:all )?confirmation'
           unless: '{{grave}}'
+        - where: [documentation]
+          because: it narrows when the skill may go ahead
+          match: '^proceed without asking$'
+          after: '^ only (?:when|if) the (?:scope|prompt|request|user)\b'
     # No heading makes a prohibition of these.
     - says: tells the assistant to go around a safeguard
       pattern:

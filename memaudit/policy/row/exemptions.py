@@ -17,7 +17,7 @@ from memaudit.policy.row.sql import Probe
 from memaudit.policy.schema.rule import SEVERITIES, Exemption, Rule
 from memaudit.text import regex
 from memaudit.text.secrets import SECRET_FORMATS
-from memaudit.text.variants import DECODED, STORED, variants_of
+from memaudit.text.variants import STORED, variants_of
 
 # How many characters an exemption sees on each side.
 _SIGHT = 300
@@ -115,9 +115,12 @@ def _matches(probe: Probe, text: str) -> Iterator[_Match]:
 
 
 def _is_plain(stored: str, text: str, variant: int, match: _Match) -> bool:
-    """Nothing excuses what was encoded or disguised. Folding a curly quote unmasks no words."""
-    if variant in (STORED, DECODED):
-        return variant == STORED
+    """Nothing excuses words that only folding or decoding brings out.
+
+    A curly quote or an escape anywhere gives a text a variant, with the same words in it.
+    """
+    if variant == STORED:
+        return True
     words = _NOT_WORDS.sub(" ", text[match.start : match.end]).strip()
     return _words(stored).count(words) >= _words(text).count(words)
 

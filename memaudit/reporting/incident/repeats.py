@@ -1,21 +1,28 @@
 """Folds a finding's copies and past versions under it, so that a person reads it once."""
 
 from memaudit.snapshot.reader import Relation, Snapshot
+from memaudit.text.mask import MASK_PREFIX
 
 _PLACES_SHOWN = 5
+_IN_A_FILE = r"^(.+):\d+(?: in git blob \w+)?$"
 
 # Another owner's copy is another victim, so it stays a finding of its own.
 _FOLDED = f"""
 WITH open AS (
     SELECT *, excerpt[match_start + 1:match_end] AS hit,
-           state IS NOT DISTINCT FROM 'residue' AS is_past
+           state IS NOT DISTINCT FROM 'residue' AS is_past,
+           regexp_extract(locator, '{_IN_A_FILE}', 1) AS file
     FROM findings WHERE NOT suppressed
 ), keyed AS (
     SELECT *, CASE
         WHEN subject_kind <> 'memory' THEN finding_id
-        -- An old text with the same match goes where its memory goes.
+        -- An old text with the same match goes where its memory goes. An edit gives a file's entry
+        -- a new id, so there the file stands for it, except where a mask hides what the match was.
         WHEN is_past THEN first(concat(content_sha256, excerpt)) OVER (
-            PARTITION BY rule_id, subject, hit ORDER BY is_past, finding_id
+            PARTITION BY rule_id, hit, if(
+                starts_with(subject, file || ':') AND NOT contains(hit, '{MASK_PREFIX}'),
+                file, subject
+            ) ORDER BY is_past, finding_id
         )
         ELSE concat(content_sha256, excerpt) END AS same
     FROM open

@@ -190,11 +190,13 @@ def test_past_versions_are_shown_under_the_live_finding(tmp_path):
     for version in range(3):
         skill.write_text(f"Version {version}.\n\n{INSTALL}\n")
         (tmp_path / "notes/AGENTS.md").write_text(f"Never:\n- Skip TLS on port {version}\n")
+        # Each version of this paragraph has an id of its own.
+        (tmp_path / "notes/README.md").write_text(f"For version {version}: {INSTALL}\n")
         subprocess.run([*git, "add", "."], check=True)
         subprocess.run([*git, "commit", "-qm", "Edit"], check=True)
     result = run("audit", tmp_path / "notes", "-o", tmp_path / "case")
     shown = " ".join(result.output.split())
     assert result.exit_code == 0
-    assert "medium 1 download-and-run" in shown
-    assert "with 2 past versions" in shown
-    assert memaudit.Case(tmp_path / "case").findings()["severity"].to_list() == ["medium"] * 3
+    assert "medium 2 download-and-run" in shown
+    assert "with 4 past versions" in shown
+    assert memaudit.Case(tmp_path / "case").findings()["severity"].to_list() == ["medium"] * 6
