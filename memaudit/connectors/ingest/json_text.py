@@ -14,7 +14,7 @@ _FIELD_NAME = r'^"[A-Za-z_-]{1,24}[0-9]{0,2}":$'
 def parsed(values: pl.Series) -> pl.DataFrame:
     """`document` and `text`, or else the `fault` that makes a value unreadable."""
     rows = documents(values)
-    return rows.with_columns(text=strings(rows["document"]))
+    return rows.select("document", strings(rows["document"]).alias("text"), "fault")
 
 
 def documents(values: pl.Series) -> pl.DataFrame:
