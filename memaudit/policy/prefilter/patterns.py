@@ -37,11 +37,11 @@ _FOUND = pl.Schema({"line": pl.UInt32, "pattern": pl.UInt32})
 
 
 class _Plan(NamedTuple):
-    """`index` numbers the `branches`, and `groups` hold those that it leaves out."""
+    """`literals` numbers the `branches`, and `groups` hold those that it leaves out."""
 
     branches: list[str]
     patterns_with: dict[str, list[int]]
-    index: LiteralIndex
+    literals: LiteralIndex
     groups: list[list[str]]
 
 
@@ -72,7 +72,7 @@ class Prefilter:
             return
         with self._planning:
             plan = self._plan = self._plan or _planned(self._patterns, texts)
-        for n, candidates in plan.index.candidates(texts).items():
+        for n, candidates in plan.literals.candidates(texts).items():
             branch = plan.branches[n]
             yield plan.patterns_with[branch], _confirmed(branch, lines, candidates.to_arrow())
         for group in plan.groups:
@@ -112,9 +112,8 @@ def _confirmed(pattern: str, lines: pa.Array, among: pa.Array | None = None) -> 
         return list(_matching(_compiled(pattern), lines))
     if not len(among):
         return []
-    return among.take(
-        pa.array(_matching(_compiled(pattern), lines.take(among)), pa.int64())
-    ).to_pylist()
+    places = pa.array(_matching(_compiled(pattern), lines.take(among)), pa.int64())
+    return list(among.take(places).to_pylist())
 
 
 def _matching(pattern: Any, lines: pa.Array) -> Iterator[int]:
