@@ -23,6 +23,7 @@ from memaudit.reporting.retrofit import retrofit_report
 from memaudit.retrofit import options, recall
 from memaudit.retrofit.migration import beside_files, migration_files, why_no_migration
 from memaudit.retrofit.options_models import Migration, Option, Retrieval, Retrofit
+from memaudit.runtime.limits import room_for_a_large_plan
 from memaudit.runtime.progress import Progress
 from memaudit.systems import built_in
 from memaudit.text.mask import mask
@@ -48,7 +49,7 @@ def write_retrofit(
     case.check_output(folder)
     refuse_to_overwrite(folder, "a retrofit")
     scanned = case.is_scanned
-    with _scan_at(case, lineage_from) as scan, drafting(folder) as draft:
+    with room_for_a_large_plan(), _scan_at(case, lineage_from) as scan, drafting(folder) as draft:
         snapshot, summary = scan.snapshot, scan.summary
         migration = _write_migration(scan, draft, ttl_days or longest_ttl(scan.policy))
         materialise_provenance(snapshot)

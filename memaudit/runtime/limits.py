@@ -12,6 +12,7 @@ _UNITS = {"M": 2, "G": 3, "T": 4}
 _LEAST_BYTES = 200 * 10**6
 # The rest is for Python, for the batches in Arrow and Polars, and for what DuckDB does not count.
 _DUCKDB_SHARE = 0.55
+_DUCKDB_SHARE_BESIDE_A_LARGE_PLAN = 0.4
 
 
 class Budget(NamedTuple):
@@ -19,10 +20,11 @@ class Budget(NamedTuple):
     threads: int | None = None
     dask: str | None = None
     spill_bytes: int | None = None
+    duckdb_share: float = _DUCKDB_SHARE
 
     @property
     def duckdb_bytes(self) -> int:
-        return int(self.memory_bytes * _DUCKDB_SHARE)
+        return int(self.memory_bytes * self.duckdb_share)
 
     @property
     def cores(self) -> int:
@@ -57,6 +59,11 @@ def limits(
 def spilling_at_most(spill_bytes: int) -> AbstractContextManager[None]:
     """For SQL of unknown origin, which could otherwise fill the disk."""
     return _applied(spill_bytes=spill_bytes)
+
+
+def room_for_a_large_plan() -> AbstractContextManager[None]:
+    """A plan's ids, and a batch of its scripts, are held outside DuckDB."""
+    return _applied(duckdb_share=_DUCKDB_SHARE_BESIDE_A_LARGE_PLAN)
 
 
 @contextmanager

@@ -17,6 +17,7 @@ BATCH_ROWS = 50_000
 TARGETS = "memaudit_targets"
 GONE = "skipped: no longer in the store"
 _KEY_AND_CONTENT = "memory_id, native_key, text, text_bytes, content_sha256, extra"
+_ROWS_PER_READ = 20_000
 _ROWS_PER_INSERT = 500
 _BYTES_PER_INSERT = 2**20  # Well below any max_allowed_packet.
 
@@ -50,7 +51,7 @@ class Script(ABC):
         # In DuckDB, which can spill them: a retrofit's plan may be for most of the store.
         self._rows = job.snapshot.create("n BIGINT, literals TEXT", "target_literals")
         done = 0
-        for targets in job.target_batches(_KEY_AND_CONTENT, BATCH_ROWS):
+        for targets in job.target_batches(_KEY_AND_CONTENT, _ROWS_PER_READ):
             job.snapshot.append(self._rows, _literals(dialect, targets.with_row_index("n", done)))
             done += len(targets)
 
