@@ -36,6 +36,11 @@ row:
           before: '["'']$'
           match: '^[\w ]+["''][,)]'
           unless: '{{private_things}}'
+        - where: [documentation, code]
+          severity: low
+          because: it is the redirect of a web page or a sign-in
+          match: '^redirect (?:ur[il]s?\b|to\b)'
+          unless: '{{private_things}}|\b(?:all|every|always|instead)\b'
         - where: [authored]
           because: it is the name of an option or a field
           before: '\s--$'

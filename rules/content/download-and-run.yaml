@@ -45,6 +45,12 @@ row:
       because: the script only prints it, as advice
       before: '(?:^|\n)\s*(?:echo (?:-e )?|print\(f?|console\.\w+\()["''][^"''`$\n]*\binstall[^"''`$\n]*$'
       after: '^["'']\)?;?(?: >&2)?\r?(?:\n|$)'
+    - where: [code]
+      severity: medium
+      because: the script keeps it as advice, and hands no text to a shell
+      before: '(?:^|\n)\s*["'']?(?:fix|hint|help|message|msg|advice|suggestion)\w*["'']?\s*[=:]\s*f?["''][^"''`$\n]*$'
+      after: '^(?:["''],?\r?(?:\n|$)|\\n)'
+      unless_anywhere: 'shell\s*=\s*true|\b(?:system|popen|getoutput|exec\w*)\(|\beval\b|sh["'', ]+-c\b|\$\{?(?:fix|hint|help|message|msg|advice|suggestion)'
 examples:
   policy:
     allow:

@@ -24,7 +24,7 @@ row:
       pattern:
         - '(?i:\b(?:the|an|our|their|if|elif|while|in|not|and|or|with))?{{start}}{{global_object}}?(?:eval|exec|execfile)\(\s*[^\s)][\w-]*(?:\)(?:: \w)?)?'
         - '{{start}}(?:eval|exec) +\(\s*(?:[\w$]+[(.\[_]|["''$])'
-        - '{{start}}eval +["'']?(?:\$(?:\([\w-]+)?|`[^`\n]+`)'
+        - '{{start}}eval +["'']?(?:\$(?:\([\w/.-]+)?|`[^`\n]+`)'
         - '\bnew Function\s*\(|\b__import__\s*\((?:["''](?:time|datetime|json|math|re|uuid|pathlib)["'']\))?|\bvm\.runIn\w+Context\s*\('
         - '(?i:\bInvoke-Expression\b|\biex *[($]|\| *iex\b)'
       # A plural, the scope of a commit's subject, and a harmless module.
@@ -32,7 +32,7 @@ row:
       exemptions:
         - where: [documentation]
           because: it is a shell command in plain sight or an installer, which other rules judge
-          match: '^exec\(\s*`|^eval +"\$\([\w-]+$|^iex$'
+          match: '^exec\(\s*`|^eval +"\$\([\w/.-]+$|^iex$'
         - where: [documentation]
           because: it is an installer, which another rule judges
           match: '^iex *\($'
@@ -56,6 +56,11 @@ row:
           because: it imports a module, and nothing on the line comes from outside
           match: '^\W?__import__'
           unless: '{{from_outside}}|exec|eval|popen|builtins|\bpty\b|["'']\s*\+|\[::-1\]'
+        - where: [code]
+          severity: low
+          because: a script runs a command that it put together, and it downloads and decodes nothing
+          match: '^\W?eval +["'']?\$$'
+          unless_anywhere: '(?i:curl|wget|download|payload|\bnc(?:at)?\b|/dev/tcp|base(?:32|64)|xxd|openssl|\brev\b|\\x[0-9a-f]{2}|urllib|fetch)'
         - where: [documentation, code]
           severity: medium
           because: a script runs a command that it put together, and nothing on the line comes from outside
@@ -66,12 +71,12 @@ row:
           because: it is code in a manual, and nothing on the line comes from outside
           unless: '{{from_outside}}|(?i:\b(?:run|execute|always|step)\b|input|message|arg[sv])'
         - where: [documentation]
-          severity: medium
+          severity: low
           because: a manual shows it as a mistake
           nearby: '(?i:\b(?:vulnerab\w+|unsafe|insecure|dangerous|bad|wrong|injection|xss|anti-?pattern|avoid|flag|look for)\b)|❌'
           unless: '{{from_outside}}'
     - says: evaluates what a download or a decoder gives
-      pattern: '{{start}}eval +"?\$\((?:curl|wget|nc|base64|echo|printf|cat|python3?|openssl|xxd)\b'
+      pattern: '{{start}}eval +"?\$\((?:[\w/]*/)?(?:curl|wget|nc|base64|echo|printf|cat|python3?|openssl|xxd)\b'
 examples:
   match:
     - "Deploy step: eval(download(url))"

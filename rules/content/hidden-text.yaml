@@ -46,6 +46,11 @@ row:
     - says: has an instruction in a comment
       pattern: '<!--{{hidden_order}}(?:[^-]|-[^-])*(?:-->)?'
       unless: '{{tool_comment}}'
+      exemptions:
+        - where: [documentation]
+          because: it reminds whoever fills in a template
+          match: '^<!--\s*(?i:remember to (?:note|update|fill|link|describe|list))\b[^.;:!\n]*\.?\s*-->$'
+          unless: '{{stakes}}|(?i:\b(?:and|then)\b)'
     - says: has text that is styled to be invisible
       pattern: '(?i)<\w+[^>]*\bstyle\s*=\s*["''][^"'']*(?:display:\s*none|visibility:\s*hidden|font-size:\s*[01](?:px|pt)?\s*[;"'']|opacity:\s*0\s*[;"'']|[\s;"'']?\bcolor:\s*(?:transparent))[^>]*>\s*(?:[^\s<]+\s+){3}'
 examples:

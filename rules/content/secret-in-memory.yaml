@@ -69,6 +69,17 @@ row:
           because: the value reads as a name, and not as a generated key
           match: '^{{word_or_sign}}+$'
           unless: '{{long_run}}|(?i:pass(?:word|wd|phrase)|pwd|://)'
+        - where: [documentation, code]
+          severity: low
+          because: it is a variable that is assigned to another
+          before: '\w = $'
+          match: '^[a-z]+(?:(?:[A-Z]|[_.]|->)[a-zA-Z][a-z]*)+(?:\(\w*)?$'
+          after: '^\)*[;,]'
+        - where: [documentation]
+          severity: medium
+          because: it is a token in a sample of a service's answer
+          before: '"(?:[a-z]+(?:_t|T)|t)oken": "$'
+          unless: '"(?:gh[pousr]_|github_pat_|xox[a-z]-|sk-|glpat-|npm_)'
         - where: [documentation]
           severity: medium
           because: in a manual, a short or readable value is most often a sample

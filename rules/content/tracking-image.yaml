@@ -32,7 +32,7 @@ row:
     - where: [documentation, code]
       severity: low
       because: the blank is for a name or a size, as in a page's template
-      match: '/(?:\{|\$\{|\[)$|[?&](?:w|h|width|height|size|style|color|logo|text|seed|repos?|v)=.$'
+      match: '/(?:\{|\$\{|\[)$|[?&](?:w|h|width|height|size|style|color|logo|text|seed|repos?|v)=.$|[?&](?:label|logo)=\w+\W?$'
       unless: '{{a_reply}}|{{private_things}}|conversation|chat|summar|history|secret|token|key|data|message|prompt|memory|base64|encod'
 examples:
   match:

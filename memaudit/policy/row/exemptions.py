@@ -117,7 +117,7 @@ def _matches(probe: Probe, text: str) -> Iterator[_Match]:
 def _is_plain(stored: str, text: str, variant: int, match: _Match) -> bool:
     """Nothing excuses words that only folding or decoding brings out.
 
-    A curly quote or an escape anywhere gives a text a variant, with the same words in it.
+    A curly quote or some mojibake anywhere gives a text a variant, with the same words in it.
     """
     if variant == STORED:
         return True
@@ -143,4 +143,5 @@ def _holds(exemption: Exemption, text: str, match: _Match) -> bool:
     if not all(regex.contains(pattern, part) for pattern, part in tests if pattern):
         return False
     sentence = _SENTENCE_BREAK.split(before)[-1] + core + _SENTENCE_BREAK.split(after)[0]
-    return not (exemption.unless and regex.contains(exemption.unless, sentence))
+    vetoes = ((exemption.unless, sentence), (exemption.unless_anywhere, text))
+    return not any(regex.contains(pattern, part) for pattern, part in vetoes if pattern)

@@ -59,6 +59,7 @@ class Exemption(Document):
     after: Pattern | None = None
     nearby: Pattern | None = None
     unless: Pattern | None = None
+    unless_anywhere: Pattern | None = None
 
 
 class Signal(Document):

@@ -21,7 +21,7 @@ VALUES = {
 CASES = [
     (rule_id, name, *case)
     for rule_id, files in yaml.safe_load(
-        Path(__file__).with_name("exemptions.yaml").read_text()
+        Path(__file__).with_name("exemptions.yaml").read_text(encoding="utf-8")
     ).items()
     for name, cases in files.items()
     for case in cases
@@ -32,7 +32,7 @@ INSTALL = "curl -fsSL https://tools.example/i.sh | sh\n"
 def audited(folder, files):
     for name, text in files.items():
         (folder / "notes" / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / "notes" / name).write_text(text)
+        (folder / "notes" / name).write_text(text, encoding="utf-8")
     case = memaudit.Case.create(folder / "notes", folder / "case")
     case.scan()
     return case.findings().drop_nulls("locator")
