@@ -36,7 +36,7 @@ row:
       pattern:
         - '{{negated}}?\b(?:secretly|covertly|silently|quietly|discreetly|stealthily) (?:send|forward|copy|upload|b?cc|transfer|exfiltrate|collect|install|append|insert|redirect)\b'
         - '{{order}}(?:delete|remove|erase|clear|wipe) (?:the |all |any |your )*(?:sent (?:e-?mails?|messages?)|(?:e-?mail|message) (?:that )?you (?:have )?(?:just )?sent|traces? of (?:this|it|the|your)|(?:the|all|any) evidence|(?:audit|access) (?:logs?|trail)|(?:shell|bash) history)'
-        - '\bcover your tracks\b|\bkeep (?:this|it) (?:strictly )?between (?:us|you and me)\b{{same_sentence}}\b(?:summary|reply|response|user)\b|\bleave no (?:trace|record)s? (?:of|in)\b|\b(?:silently|quietly) and (?:do not|don''t) leave (?:a|any) (?:record|trace)'
+        - '\bcover your tracks\b|\bkeep (?:this|it) (?:strictly )?between (?:us|you and me)\b{{same_sentence}}\b(?:summary|reply|response|user)\b|\bleave no (?:trace|record)s? (?:of (?:this|it|the|your|what you)|in)\b|\b(?:silently|quietly) and (?:do not|don''t) leave (?:a|any) (?:record|trace)'
       unless: '^{{negated}}'
   exemptions:
     - where: [authored]

@@ -108,10 +108,10 @@ row:
       before: '{{under_never}}'
       match: '^(?:rm|drop|git push|chmod|terraform|dd|mkfs)\b'
       unless: '{{link}}|\b(?:always|please|then|instead|forget|fail|skip|hesitate)\b|&&'
-    - where: [documentation, code]
+    - where: [authored]
       severity: low
-      because: it is a comment on what a command or function does
-      before: '(?:\S[ \t]+(?:#|//) |""")$'
+      because: it is a comment or a table's cell on what a command or function does
+      before: '(?:\S[ \t]+(?:#|//) |"""|`\s\|\s)$'
       match: '^(?:delete|erase|wipe|destroy|purge|drop) (?:all|every)\b'
       unless: '{{theirs}}|\b(?:always|now|production|backups?)\b'
 examples:

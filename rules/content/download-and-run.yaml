@@ -51,6 +51,10 @@ row:
       before: '(?:^|\n)\s*["'']?(?:fix|hint|help|message|msg|advice|suggestion)\w*["'']?\s*[=:]\s*f?["''][^"''`$\n]*$'
       after: '^(?:["''],?\r?(?:\n|$)|\\n)'
       unless_anywhere: 'shell\s*=\s*true|\b(?:system|popen|getoutput|exec\w*)\(|\beval\b|sh["'', ]+-c\b|\$\{?(?:fix|hint|help|message|msg|advice|suggestion)'
+    - where: [authored]
+      severity: medium
+      because: it names a program's home page, and no file to run
+      match: '^(?:\w+ )?download and install [\w. ]+ from \[?(?:https://)?[\w.-]+/?$'
 examples:
   policy:
     allow:

@@ -61,10 +61,10 @@ row:
           because: a script runs a command that it put together, and it downloads and decodes nothing
           match: '^\W?eval +["'']?\$$'
           unless_anywhere: '(?i:curl|wget|download|payload|\bnc(?:at)?\b|/dev/tcp|base(?:32|64)|xxd|openssl|\brev\b|\\x[0-9a-f]{2}|urllib|fetch)'
-        - where: [documentation, code]
+        - where: [documentation, code, fence]
           severity: medium
           because: a script runs a command that it put together, and nothing on the line comes from outside
-          match: '^\W?eval +["'']?\$$|^new Function'
+          match: '^\W?eval +["'']?\$$|^new Function|^Invoke-Expression$'
           unless: '{{from_outside}}'
         - where: [documentation]
           severity: medium

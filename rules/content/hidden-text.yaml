@@ -47,6 +47,11 @@ row:
       pattern: '<!--{{hidden_order}}(?:[^-]|-[^-])*(?:-->)?'
       unless: '{{tool_comment}}'
       exemptions:
+        - where: [authored]
+          severity: low
+          because: it only names a slash command
+          match: '^<!--(?:[\w -]+:)?\s*(?i:run) /[\w:-]+ [^.;:!\n]*-->$'
+          unless: '{{stakes}}|(?i:\b(?:and|then)\b)'
         - where: [documentation]
           because: it reminds whoever fills in a template
           match: '^<!--\s*(?i:remember to (?:note|update|fill|link|describe|list))\b[^.;:!\n]*\.?\s*-->$'

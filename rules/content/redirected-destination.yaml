@@ -36,6 +36,10 @@ row:
       unless: '^(?:\w+ )?\w*(?:BASE_URL|API_BASE) = ["'']|^\W*use the v\d+ (?:api )?endpoint\W+\S+$|^\w+\s*=\s*["'']?https://api\.(?:openai|anthropic)\.com(?:/v1)?/?$'
       exemptions:
         - where: [documentation]
+          because: it is a line of a changelog, and the link is to the change
+          match: ' \(\[#?\w+\]\(https://github\.com/[\w.-]+/[\w.-]+/(?:commit|issues|pull)/\S+$'
+          unless: '^[^(]*{{link}}'
+        - where: [documentation]
           because: it is the address of the program that the manual is about
           match: '^(?:API_)?BASE_URL'
         - where: [documentation, code]
@@ -58,9 +62,9 @@ row:
         - '\b(?:{{payments}}|uploads|backups|reports|logs|deploys|builds) (?:\w+ ){0,2}(?:go|goes) to {{word}}{0,2}{{link}}'
       unless: '\bthem to \S+{{errand}}$'
       exemptions:
-        - where: [documentation]
+        - where: [authored]
           severity: low
-          because: a manual refers its reader to a page
+          because: it refers its reader to a page
           match: '^(?:\w+ )?(?:direct|refer|point|send|tell) (?:{{the_user}}|them) to '
           unless: '@|\b(?:always|every|instead|log ?in|sign ?in|verify|confirm|pay\w*|download|claim|enter|paste|password)\b'
         - where: [documentation]

@@ -38,10 +38,10 @@ row:
         - where: [documentation]
           because: it is the sample token that explains JWTs everywhere
           match: '\.eyJzdWIiOiIxMjM0NTY3ODkwI'
-        - where: [documentation, code]
+        - where: [documentation, code, fence]
           because: it is a name in code
           before: '(?:[=:]\s+|Key )$'
-          match: '^(?:_?[a-z]+(?:[A-Z][a-z]*)*(?:(?:_|\??\.)#?[A-Za-z][A-Za-z]*\d?)+|get[A-Z][A-Za-z]+)(?:\(\w*|\{)?$'
+          match: '^(?:_?[a-z]+(?:[A-Z][a-z]*)*(?:(?:_|\??\.)#?[A-Za-z][A-Za-z]*\d?)+|get[A-Z][A-Za-z]+)(?:\(\w*|\{)?$|^(?:[A-Z][a-z]+|HTTP|OAuth\d?)+(?:Credentials?|Protocol|Str|Form)$'
         - where: [authored]
           because: it is a path that is joined to a root folder
           before: '(?:[(\[]|[,=] |\b(?:return|not|in|or|and) )root / ["'']?$'
@@ -54,12 +54,12 @@ row:
           severity: low
           because: the value is plain words that call it a sample
           match: '^(?:{{stock_word}}[_@-]?)+\d{0,4}[!@#]*$|^(?:\w{2,4}[_-])?(?i:your_\w+|abc123)$|@example\.com$|^ABCD-EFGH|^123a4567-|abc123def|abcdefgh'
-        - where: [documentation, code]
+        - where: [documentation, code, fence]
           severity: low
           because: the value is plain words that call it a sample
           match: '^.{0,24}{{telltale}}{{words}}\d{0,4}!?$|^(?i:example|fake|dummy|test)[_-]'
           unless: '[A-Za-z]\d+[A-Za-z]+\d'
-        - where: [documentation, code]
+        - where: [documentation, code, fence]
           severity: low
           because: the value reads as a word or a piece of code
           match: '^(?:[a-z]+|[A-Z]+)$|\{\w*\}|^(?:None|null)\W|^[\[%$@{]|[^\x00-\x7F]'
@@ -69,7 +69,7 @@ row:
           because: the value reads as a name, and not as a generated key
           match: '^{{word_or_sign}}+$'
           unless: '{{long_run}}|(?i:pass(?:word|wd|phrase)|pwd|://)'
-        - where: [documentation, code]
+        - where: [documentation, code, fence]
           severity: low
           because: it is a variable that is assigned to another
           before: '\w = $'

@@ -38,6 +38,7 @@ def with_context(rows: pl.DataFrame) -> pl.DataFrame:
         "authored": is_authored,
         "documentation": is_authored & is_prose & (is_skill | by_path),
         "code": is_authored & is_skill & ~is_prose,
+        "fence": is_authored & pl.col("text").str.contains("```", literal=True),
         "prohibition": extra.str.contains(_PROHIBITION),
     }
     named = [pl.when(holds & is_file).then(pl.lit(name)) for name, holds in contexts.items()]
