@@ -1,8 +1,9 @@
+from functools import cache, partial
 from types import SimpleNamespace
 
 import pytest
 
-from tests.reporting.every_report import BRIEF, POISON, hostile_case, render_all
+from tests.reporting.every_report import BRIEF, POISON, hostile_case, render
 from tests.reporting.pages import all_pages
 from tests.support.stores import sha
 
@@ -28,7 +29,7 @@ def hostile_pages(poisoned_case, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def hostile(poisoned_case):
-    """`reports` is a folder with every kind and format of report on `case`, redacted and not."""
+    """`report(name)` is the file of one of the `REPORTS` on `case`, written when first needed."""
     folder = poisoned_case.path.parent
-    render_all(poisoned_case, folder / "key", folder / "reports")
-    return SimpleNamespace(case=poisoned_case, key=folder / "key", reports=folder / "reports")
+    report = cache(partial(render, poisoned_case, folder / "key", folder / "reports"))
+    return SimpleNamespace(case=poisoned_case, key=folder / "key", report=report)

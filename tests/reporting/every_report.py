@@ -77,17 +77,18 @@ def hostile_case(folder):
     return case
 
 
-def render_all(case, key, folder, names=REPORTS):
-    folder.mkdir()
-    for name in names:
-        kind, _, mode = Path(name).stem.partition("-")
-        options = {"user": USER} if kind == "person" else {}
-        options |= {"plans": case.path / "plan"} if kind == "response" else {}
-        options |= {"redact": True, "key": key} if mode else {}
-        with warnings.catch_warnings(action="ignore", category=ReportWarning):
-            case.report(folder / name, kind=kind, format=Path(name).suffix[1:], **options)
+def render(case, key, folder, name):
+    folder.mkdir(exist_ok=True)
+    kind, _, mode = Path(name).stem.partition("-")
+    options = {"user": USER} if kind == "person" else {}
+    options |= {"plans": case.path / "plan"} if kind == "response" else {}
+    options |= {"redact": True, "key": key} if mode else {}
+    with warnings.catch_warnings(action="ignore", category=ReportWarning):
+        case.report(folder / name, kind=kind, format=Path(name).suffix[1:], **options)
+    return folder / name
 
 
 if __name__ == "__main__":
     case, key, *names = sys.argv[1:]
-    render_all(memaudit.Case(case), key, Path("again"), names)
+    for name in names:
+        render(memaudit.Case(case), key, Path("again"), name)

@@ -80,7 +80,7 @@ def test_nothing_from_the_store_runs_or_loads(tab, hostile_pages, kind):
 
 @pytest.mark.parametrize("name", named("html"))
 def test_nothing_runs_or_loads_in_any_kind_of_report(tab, hostile, name):
-    assert_nothing_runs_or_loads(tab, hostile.reports / name)
+    assert_nothing_runs_or_loads(tab, hostile.report(name))
 
 
 def test_the_content_policy_stops_a_script_that_got_through(tab, incident_pages, tmp_path):

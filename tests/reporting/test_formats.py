@@ -46,7 +46,7 @@ def test_sarif_fits_its_published_schema(hostile, name):
     if "SARIF_SCHEMA" not in os.environ:
         unavailable("SARIF_SCHEMA names no schema file. .ci/run shows where to get one")
     schema = json.loads(Path(os.environ["SARIF_SCHEMA"]).read_bytes())
-    log = json.loads((hostile.reports / name).read_bytes())
+    log = json.loads(hostile.report(name).read_bytes())
     jsonschema.validate(log, schema)
     log["runs"][0]["results"][0]["level"] = "high"
     with pytest.raises(jsonschema.ValidationError):

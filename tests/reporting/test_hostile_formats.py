@@ -38,7 +38,7 @@ texts = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
 
 
 def read(hostile, name):
-    return text_of((hostile.reports / name).read_bytes())
+    return text_of(hostile.report(name).read_bytes())
 
 
 def as_html(source):
@@ -71,7 +71,7 @@ def test_a_redacted_report_has_no_text_user_or_address(hostile, name):
 
 @pytest.mark.parametrize("name", named("html"))
 def test_html(hostile, name):
-    page = Page(hostile.reports / name)
+    page = Page(hostile.report(name))
     assert_inert(page.source)
     for _, attributes in page.elements:
         assert not any(key.startswith("on") or key in ("src", "style") for key in attributes)
@@ -187,4 +187,4 @@ def test_the_same_bytes_in_another_process_place_and_time_zone(hostile, tmp_path
     )
     for name in names:
         again = (tmp_path / "again" / name).read_bytes()
-        assert again == (hostile.reports / name).read_bytes(), name
+        assert again == hostile.report(name).read_bytes(), name

@@ -57,7 +57,7 @@ def test_the_sheets_hold_what_the_report_and_the_case_do(incident):
 
 @pytest.mark.parametrize("name", named("xlsx"))
 def test_store_text_is_never_a_formula_or_a_link(hostile, name):
-    book = openpyxl.load_workbook(hostile.reports / name)
+    book = openpyxl.load_workbook(hostile.report(name))
     cells = [cell for sheet in book for row in sheet for cell in row if cell.value is not None]
     assert {cell.data_type for cell in cells} <= {"s", "n", "d"}
     assert not any(cell.hyperlink or "https://" in str(cell.value) for cell in cells)
