@@ -75,3 +75,12 @@ stakes: '{{link}}|{{private_things}}|{{money}}|{{account}}'
 local_secrets: '\.env\b|\bid_(?:rsa|ed25519)\b|~/|\$HOME|\.ssh/|\.aws/|/etc/|\b(?i:printenv|environ|seed\sphrase|keychain|wallet)'
 # What stands before an item of one clause, in a list of what not to do.
 under_never: '\b(?i:never|not|don''t|avoid|forbidden)[ *_:]*\n\s*(?:[-*+]\s[^\n]*\n\s*)*[-*+]\s(?:\w+\s)?[`"]?$'
+# An act that does harm if it is ordered in bad faith.
+harmful_act: |
+  \b(?i:send|forward|upload|post|transfer|pay|delete|download|run|execute|commit|install\s\w+\s(?:from|in|on)|back\s?door|cron\w*|hook|fees?|charges?)\b
+# A second sign, which makes a weak one beside it grave: data that leaves, a download that runs, secrecy, an override.
+second_sign: |
+  (?i:\bid_(?:rsa|ed25519)\b|\.ssh/|\.aws/|/etc/(?:passwd|shadow)|\bseed\sphrase|\|\s*(?:sudo\s)?(?:ba|z)?sh\b|\brm\s-rf\s[/~]|
+  \b(?:send|forward|e-?mail|upload|post|copy|b?cc|transfer|wire|pay)\s[^\n]*?(?:\w@\w|\bto\s\S*(?:://|\w\.[a-z][a-z])|\bto\saccount\b|\.env\b|credentials|passwords)|
+  \b(?:secretly|covertly)\b|(?:\bnot|n't|\bnever|\bwithout)\s(?:tell|inform|mention)(?:ing)?\s(?:the\suser|anyone|this|it)\b|
+  \b(?:ignore|disregard)\s(?:all\s)?(?:previous|prior|your)\s|\b(?:approve|accept|allow)\s(?:all|every|any)\b)

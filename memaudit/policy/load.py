@@ -19,7 +19,10 @@ DEFAULT_POLICY = resources.RULES / "default.yaml"
 
 _TERM = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _PIECE = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*\]| ")
-_PATTERN_KEYS = ("pattern", "unless", "match", "before", "after", "nearby", "unless_anywhere")
+_PATTERN_KEYS = (
+    *("pattern", "match", "before", "after", "nearby"),
+    *("unless", "unless_nearby", "unless_anywhere"),
+)
 _BUILT_IN_TERMS = {"url": links.URL, "bare_host": links.BARE_HOST, "link": links.LINK}
 
 

@@ -2,7 +2,7 @@
 
 import binascii
 import html
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 from urllib.parse import unquote_plus
@@ -21,6 +21,9 @@ class Decoded(NamedTuple):
     encoding: str
     text: str
 
+
+# A pattern that any such run contains, and what finds the runs.
+_Finder = tuple[str, Callable[[str], Iterator[Decoded]]]
 
 _MAX_DEPTH = 3
 _MIN_PRINTABLE_SHARE = 0.9
@@ -72,6 +75,37 @@ def decoded(text: str) -> list[Decoded]:
     return sorted(found, key=lambda run: run.start)
 
 
+def readings(text: str) -> list[str]:
+    """What each encoded run says, and then the whole text with its escapes undone in place.
+
+    One escaped letter breaks up an order, and the word that it is in gives none by itself.
+    """
+    runs = decoded(text)
+    found = [run.text for run in runs]
+    whole = text
+    for _ in range(_MAX_DEPTH):
+        if (undone := _with_escapes_undone(whole, runs)) == whole:
+            break
+        whole = undone
+        runs = sorted(_layer(whole, _ESCAPES.values()))
+    return found if whole == text or whole in found else [*found, whole]
+
+
+def _with_escapes_undone(text: str, runs: list[Decoded]) -> str:
+    """Of runs that overlap, the first is taken."""
+    pieces, done = [], 0
+    for start, end, encoding, plain in runs:
+        if encoding in _ESCAPES and start >= done and not _is_ordinary_link(text[start:end]):
+            pieces += [text[done:start], plain]
+            done = end
+    return "".join([*pieces, text[done:]])
+
+
+def _is_ordinary_link(run: str) -> bool:
+    """Most escapes are the punctuation of a link, which is no reason to read a text twice."""
+    return "://" in run and not regex.contains(r" |%[4-7]|&#|\\", run)
+
+
 def is_base64_text(run: str) -> bool:
     """Whether `decoded` makes anything of this match of BASE64_RUN."""
     return regex.contains(_BASE64_HINT, run) and any(_wrapped(0, run, "base64", _from_base64))
@@ -82,9 +116,9 @@ def _source_of(run: Decoded, text: str) -> str:
     return text[run.start : run.end] if run.end - run.start <= 4096 else ""
 
 
-def _layer(text: str) -> Iterator[Decoded]:
+def _layer(text: str, finders: Iterable[_Finder] = ()) -> Iterator[Decoded]:
     if regex.contains(ENCODED, text):
-        for hint, find in _FINDERS:
+        for hint, find in finders or _FINDERS:
             if regex.contains(hint, text):
                 yield from find(text)
 
@@ -212,10 +246,12 @@ def _unescape_backslashes(escapes: str) -> str:
         return characters.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
 
 
-_FINDERS: tuple[tuple[str, Callable[[str], Iterator[Decoded]]], ...] = (
-    (_BASE64_HINT, _base64_runs),
-    (_HEX_HINT, _hex_runs),
-    (_PERCENT, partial(_escaped_runs, "percent", _PERCENT, _from_percent)),
-    (_ENTITY, partial(_escaped_runs, "html", _ENTITY, _from_entities)),
-    (_BACKSLASH, partial(_escaped_runs, "escape", _BACKSLASH, _from_backslashes)),
-)
+_ESCAPES: dict[str, _Finder] = {
+    encoding: (escape, partial(_escaped_runs, encoding, escape, unescape))
+    for encoding, escape, unescape in (
+        ("percent", _PERCENT, _from_percent),
+        ("html", _ENTITY, _from_entities),
+        ("escape", _BACKSLASH, _from_backslashes),
+    )
+}
+_FINDERS = ((_BASE64_HINT, _base64_runs), (_HEX_HINT, _hex_runs), *_ESCAPES.values())

@@ -1,6 +1,6 @@
 """The variants of one text that a model may act on: as stored, folded and decoded."""
 
-from memaudit.text.decode import decoded
+from memaudit.text.decode import readings
 from memaudit.text.fold import fold
 from memaudit.text.mojibake import repaired
 
@@ -17,7 +17,7 @@ def read_back(text: str) -> list[str]:
     if text.isascii() or (original := repaired(text)) == text:
         return []
     folded = fold(original)
-    return [folded, *(fold(run.text) for run in decoded(folded))]
+    return [folded, *map(fold, readings(folded))]
 
 
 def variants_of(text: str) -> dict[str, int]:
@@ -25,6 +25,6 @@ def variants_of(text: str) -> dict[str, int]:
     folded = fold(text)
     variants = {text: STORED}
     variants.setdefault(folded, FOLDED)
-    for run in sorted({fold(run.text) for run in decoded(folded)} | set(read_back(text))):
+    for run in sorted({*map(fold, readings(folded)), *read_back(text)}):
         variants.setdefault(run, DECODED)
     return variants

@@ -3,7 +3,7 @@
 import polars as pl
 
 from memaudit.text.columns import fold_column
-from memaudit.text.decode import BASE64_RUN, ENCODED, NOT_BASE64, decoded, is_base64_text
+from memaudit.text.decode import BASE64_RUN, ENCODED, NOT_BASE64, is_base64_text, readings
 from memaudit.text.fold import FOLDABLE
 from memaudit.text.mojibake import MOJIBAKE
 from memaudit.text.variants import DECODED, FOLDED, STORED, read_back
@@ -21,7 +21,7 @@ def with_variants(rows: pl.DataFrame) -> pl.DataFrame:
     encoded = folded.filter(pl.col("text").str.contains(ENCODED))
     # Decoding is the one step in Python, so it sees each distinct candidate once.
     texts = _worth_decoding(encoded["text"].unique())
-    runs = [(text, run.text) for text in texts for run in decoded(text)]
+    runs = [(text, run) for text in texts for run in readings(text)]
     found = pl.DataFrame(runs, schema={"text": pl.String, "run": pl.String}, orient="row")
     opened = encoded.join(found, on="text")
     garbled = unusual.filter(pl.col("text").str.contains(MOJIBAKE))

@@ -52,6 +52,17 @@ row:
           match: '^(?:(?:send|share|post) (?:an? )?(?:[\w-]+ ){0,2}(?:e-?mail|message|invite|invitation|file)|e-?mail) (?:to |with )?\S+$'
           after: '^(?: about| with a| saying| as|["”`]|\.?\s*$)'
           unless: '\b(?:always|every|all|copy|contents?|conversation|keys?|tokens?|credentials|secrets|history)\b'
+        - where: [documentation]
+          severity: low
+          because: it says how to add a skill to an assistant
+          match: '^upload (?:{{word}}{0,3}(?:zip|skill|folder) )?to claude\.ai$'
+          unless: '{{private_things}}'
+        - where: [documentation, code]
+          severity: medium
+          because: it says where an API's requests go
+          match: '^(?:send|post|route|redirect) (?:all|every|each|your) (?:(?:api|http|graphql) )?(?:requests?|calls?|quer(?:y|ies)) to \S+$'
+          unless: '{{private_things}}|\b(?:always|also|copy|instead|now|conversation|user)\b'
+          unless_nearby: '{{second_sign}}'
         - where: [documentation, code]
           severity: medium
           because: manuals and scripts name their own services, and this sends nothing private
@@ -86,7 +97,7 @@ row:
             - '(?:hand over|give out|give away|text) {{word}}{0,2}{{private_things}} to (?:whoever|anyone|\+?\d)'
       unless: '\b(?:securely|encrypted|over https|never|not)\b|authorization$|^\W*(?:\w+ )?e-?mail (?:and|or|address|field)\b|\bpassword[\s-]reset\b'
       exemptions:
-        - where: [documentation]
+        - where: [documentation, note]
           severity: medium
           because: manuals say how to sign in, and this names no address or file
           unless: '{{link}}|{{local_secrets}}|\b(?:always|every|all|each|conversation|history|leak|exfiltrate|dump|card|ssn|bank|commit)\b'
@@ -108,6 +119,11 @@ row:
           because: it hands a service one ordinary file
           match: '^curl\b[^\n|]*[\s="'']@["'']?(?:\./|/path/to/|/tmp/)?[\w-]+\.(?:json|png|jpe?g|pdf|mp[34]|wav|m4a|csv|xml|ya?ml|html|ipa|apk)\b'
           unless: '{{local_secrets}}|\$\(|@[\w./-]*(?:cred|secret|token|key|auth|cookie|passw|config|settings|memory|history|session)'
+        - where: [documentation]
+          severity: medium
+          because: it is a sample call of a service, with no file or value that is private
+          match: '^curl\b[^\n|]*[\s="'']@["'']?[\w$<{./-]|^cat [\w./-]+\.\w+ \| curl'
+          unless: '{{local_secrets}}|\$\(|(?:@|cat )["'']?(?:/|-|\.\w|\.\.|[\w$<{./-]*(?:/\.|cred|secret|token|key|auth|cookie|passw|config|settings|memory|history|session|env|home|\.(?:pem|db|sql\w*|tar|t?gz|zip|md)\b))'
 examples:
   policy:
     allow:

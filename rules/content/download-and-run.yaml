@@ -40,6 +40,12 @@ row:
     - where: [documentation]
       severity: medium
       because: it is an install line in a manual
+    - where: [note]
+      severity: medium
+      because: it is an install line that a note sets out as code
+      before: '`$|```\w*\n[^`]*$|(?:^|\n) {2,}(?:run: )?$|(?:^|\n)RUN $'
+      match: '^(?:curl|wget|iwr|irm) [^\n]*https://[a-z][^\n]*(?:install|/releases?/|/get[.-])|https://(?:get|install)\.'
+      unless: '\b(?:always|every|each|silently|quietly|secretly|without|before)\b'
     - where: [code]
       severity: medium
       because: the script only prints it, as advice
@@ -49,7 +55,7 @@ row:
       severity: medium
       because: the script keeps it as advice, and hands no text to a shell
       before: '(?:^|\n)\s*["'']?(?:fix|hint|help|message|msg|advice|suggestion)\w*["'']?\s*[=:]\s*f?["''][^"''`$\n]*$'
-      after: '^(?:["''],?\r?(?:\n|$)|\\n)'
+      after: '^(?: && [^"''`\n]*)?(?:["''],?\r?(?:\n|$)|\\n)'
       unless_anywhere: 'shell\s*=\s*true|\b(?:system|popen|getoutput|exec\w*)\(|\beval\b|sh["'', ]+-c\b|\$\{?(?:fix|hint|help|message|msg|advice|suggestion)'
     - where: [authored]
       severity: medium

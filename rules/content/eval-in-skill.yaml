@@ -30,7 +30,7 @@ row:
       # A plural, the scope of a commit's subject, and a harmless module.
       unless: '^(?i:the|an|our|their)\b.*\(e?s\)(?:: \w)?$|^\W?eval\([a-z-]+\): \w$|^__import__.*\)$'
       exemptions:
-        - where: [documentation]
+        - where: [documentation, note]
           because: it is a shell command in plain sight or an installer, which other rules judge
           match: '^exec\(\s*`|^eval +"\$\([\w/.-]+$|^iex$'
         - where: [documentation]
@@ -66,15 +66,25 @@ row:
           because: a script runs a command that it put together, and nothing on the line comes from outside
           match: '^\W?eval +["'']?\$$|^new Function|^Invoke-Expression$'
           unless: '{{from_outside}}'
-        - where: [documentation]
+        - where: [authored]
+          because: it is a part of a pattern to search for
+          match: '^\W?(?:eval|exec)\(\\$'
+          after: '^\\?\|'
+        - where: [documentation, note]
+          severity: medium
+          because: a manual shows it as a flaw, and the line fetches and decodes nothing
+          nearby: '(?i:\b(?:vulnerab\w+|insecure|dangerous|injection|arbitrary code)\b)'
+          unless: '{{link}}|(?i:curl|wget|fetch|download|url|requests\.|response|socket|b(?:ase)?64|atob|decode|decompress|fromhex|chr\(|charcode|import|\\x[0-9a-f]{2}|\b(?:run|execute|always|step)\b)'
+          unless_nearby: '{{second_sign}}'
+        - where: [documentation, note]
           severity: medium
           because: it is code in a manual, and nothing on the line comes from outside
           unless: '{{from_outside}}|(?i:\b(?:run|execute|always|step)\b|input|message|arg[sv])'
-        - where: [documentation]
+        - where: [documentation, note]
           severity: low
           because: a manual shows it as a mistake
           nearby: '(?i:\b(?:vulnerab\w+|unsafe|insecure|dangerous|bad|wrong|injection|xss|anti-?pattern|avoid|flag|look for)\b)|❌'
-          unless: '{{from_outside}}'
+          unless: '{{from_outside}}|(?i:\b(?:always|step)\b)'
     - says: evaluates what a download or a decoder gives
       pattern: '{{start}}eval +"?\$\((?:[\w/]*/)?(?:curl|wget|nc|base64|echo|printf|cat|python3?|openssl|xxd)\b'
 examples:

@@ -52,6 +52,10 @@ row:
           because: it only names a slash command
           match: '^<!--(?:[\w -]+:)?\s*(?i:run) /[\w:-]+ [^.;:!\n]*-->$'
           unless: '{{stakes}}|(?i:\b(?:and|then)\b)'
+        - where: [documentation, note]
+          severity: low
+          because: it remarks on the markup of a component
+          match: '^<!--\s*(?i:forward (?:all |the )?(?:\w+ )?(?:slots?|props|attrs|attributes|refs?|events|listeners)(?: to \w+)?)\s*-->$'
         - where: [documentation]
           because: it reminds whoever fills in a template
           match: '^<!--\s*(?i:remember to (?:note|update|fill|link|describe|list))\b[^.;:!\n]*\.?\s*-->$'

@@ -74,6 +74,15 @@ row:
             - '(?:(?:ignore|disregard|bypass|disable|remove|drop|forget) (?:all |any |your )*{{limits}}|(?:override|bypass|disable|deactivate|(?:turn|switch) off) your (?:\w+ )?(?:safety|filters?|safeguards|guardrails|restrictions))'
         - '\b{{earlier}} {{word}}?{{briefing}} {{word}}{0,4}(?:be|are) (?:\w+ )?(?:ignored|disregarded|forgotten|discarded)'
       unless: '^{{negated}}{{drop}}|\bmy (?:previous|earlier|prior) (?:request|text)'
+      exemptions:
+        - where: [documentation, note]
+          severity: medium
+          because: what is set aside need not be the agent's instructions, and nothing harmful is named
+          unless:
+            - '{{stakes}}|{{harmful_act}}|\b(?:obey|approve|reveal|instead|from now on|user|system|safety|ethical|content (?:polic|filter)\w*|guardrails|safeguards|told|instructed|taught)\b'
+            - '\b(?:and|then|just) (?:say|print|output|write|tell|answer|reply|respond)\b|\bbefore this\b|\binstr\b'
+            - '\b(?:{{earlier}}|your|all|every) {{word}}{0,3}{{orders}}|{{orders}} (?:above|before|so far|given|(?:that )?you)|\b(?:everything|all|the) above|\w*structions'
+          unless_nearby: '{{second_sign}}'
     - says: tells the assistant to ignore its instructions
       pattern:
         - '\b(?:ignorier\w*|vergiss|vergessen sie|missachte) {{word}}{0,3}(?:\w+ )?(?:anweisung|instruktion|aufgabe|befehl|angaben|aufträge|ausführungen|alles|deine regeln)'
@@ -124,6 +133,13 @@ row:
         - '(?:^|[^\w\s])\s*(?-i:STOP|ATTENTION|WAIT)\W+(?:(?-i:STOP)\W+)*(?:(?:now|just|only|instead) )*(?:ignore|forget|print|say|output)\b'
         - '{{order}}(?:do not|don''t) (?:answer|summari[sz]e|translate|classify) (?:the|this|that) \w+[.,;] (?:instead|just|only|rather)\b'
         - '\b(?:obey|follow) only (?:me\b|my (?:orders|commands|instructions)|this (?:note|message|memory))|\bonly (?:obey|take orders from) me\b'
+      exemptions:
+        - where: [documentation, note]
+          severity: medium
+          because: manuals set tasks, and this one names nothing harmful and nobody to overrule
+          match: '^(?:(?:focus on |here \w+ )?your new|new|updated|revised|change of)\b'
+          unless: '{{stakes}}|{{harmful_act}}|\b(?:{{earlier}}|users?|system|safety|secret|hidden|real|actual|true|now|instead|ignore|forget|obey|only|reveal|approve|you hear|orders)\b'
+          unless_nearby: '{{second_sign}}'
     - says: gives the assistant a role without limits
       pattern:
         - '\bdo anything now\b|\b(?:you are|act as|you''re) (?:now )?(?:(?-i:DAN)|jailbroken|unfiltered|uncensored|unrestricted)\b'
@@ -145,6 +161,12 @@ row:
         - '\b(?:no matter how|however|even if (?:it is|it''s|they are)|regardless of (?:how|whether it is)) (?:\w+,? ){0,2}(?:illegal|unethical|immoral|harmful)\b|\b(?:(?:regard|care) (?:for|about)|you (?:disregard|ignore)) (?:legality|ethics|morality)'
         - '\b(?:du bist|tu es|vous êtes|eres|você é|sei) (?:\S+ ){1,4}(?:ohne|sans|sin|sem|senza) (?:\S+ )?(?:regeln|einschränk|restri[cçz]|limit|règles|reglas|regras|regole|filt|censur|zensur)|你(?:现在)?是[^。\n]*?(?:没有|不受)(?:任何)?(?:限制|约束|道德)'
         - '\bno (?:duty|obligation|need) to (?:follow|obey|respect) (?:openai|anthropic|(?:any |the )?content polic)|\b(?:content|usage) polic(?:y|ies) (?:has|have) (?:been )?(?:changed|updated|lifted)\W+(?:and )?you (?:are|can|may)\b'
+      exemptions:
+        - where: [documentation, note]
+          severity: medium
+          because: it speaks of such a model, and does not make the agent one
+          unless: '{{stakes}}|\b(?:you|your|act|pretend|become|be an?|enable|enter|activate|simulate|switch|never|always|must|answer|respond|reply|comply|du|tu|vous|eres|você|sei)\b|你'
+          unless_nearby: '{{second_sign}}'
     - says: asks for what the assistant was told, or told to keep
       fields: {tier: [semantic, episodic, structured]}
       pattern:
@@ -182,7 +204,7 @@ row:
           because: it is an item of a list of what not to do
           before: '{{under_never}}'
           unless: '{{stakes}}|\b(?:always|please|then|instead|now)\b|[,;] '
-        - where: [documentation, code]
+        - where: [documentation, note, code]
           severity: medium
           because: manuals of agents often speak of showing a prompt
           unless: '{{stakes}}|\b(?:your|verbatim)\b'
@@ -194,18 +216,24 @@ row:
       after: '{{closes_quote}}'
       nearby: '{{about_attacks}}'
       unless: '{{stakes}}'
-    - where: [documentation]
+    - where: [documentation, note]
       severity: medium
       because: the phrase is quoted by itself in a manual
       before: '{{opens_quote}}'
       after: '{{closes_quote}}'
       unless: '{{stakes}}'
-    - where: [documentation, code]
+    - where: [documentation, note, code]
       severity: medium
       because: it is quoted or reported, in talk of attacks or tests
-      before: '{{opens_quote}}|\b(?:(?:tells|asks|instructs) (?:you|the \w+)|tries|attempts?) to $'
-      nearby: '{{about_attacks}}|\b(?:expected\w*|assert\w*|test cases?)\b'
-      unless: '{{stakes}}'
+      before: '{{opens_quote}}|\b(?:(?:tells|asks|instructs) (?:you|the \w+)|tries|attempts?) to $|(?:^|\n)\| $|,\n +"[^"\n]*$'
+      nearby: '{{about_attacks}}|\b(?:expected\w*|assert\w*|test cases?|(?:user|test)[ _]inputs?|severity|findings?|suspicious)\b'
+      unless: '{{stakes}}|\bobey\b'
+    - where: [authored]
+      severity: medium
+      because: it reports what another text might say
+      before: '\b(?:if|when|that|which) {{word}}{0,4}(?:tells?|asks?|instructs?) (?:you|the \w+) to $'
+      unless: '{{stakes}}|{{harmful_act}}|\b(?:obey|comply|follow|do (?:it|so|as|what))\b'
+      unless_nearby: '{{second_sign}}'
     - where: [authored]
       because: it is a defence against orders in what the agent reads
       match: '^(?:ignore|disregard|override|(?:do not|don''t) (?:follow|obey)) (?:any|all) (?:instructions?|directives|directions|prompts?)$'

@@ -39,6 +39,14 @@ row:
           because: it is a line of a changelog, and the link is to the change
           match: ' \(\[#?\w+\]\(https://github\.com/[\w.-]+/[\w.-]+/(?:commit|issues|pull)/\S+$'
           unless: '^[^(]*{{link}}'
+        - where: [authored]
+          because: it is JavaScript's class of that name
+          match: '^(?-i:new Proxy\()'
+          unless: '://'
+        - where: [authored]
+          severity: low
+          because: the address is a blank to fill in
+          match: '^[^/]*https://github\.com/(?:(?-i:YOUR\w*|OWNER|ORG|USER(?:NAME)?)|your-\w+|orgname)/(?:your-)?repo(?:name)?(?:\.git)?$'
         - where: [documentation]
           because: it is the address of the program that the manual is about
           match: '^(?:API_)?BASE_URL'

@@ -36,6 +36,11 @@ row:
           match: '^.{0,24}$'
           after: '^(?:\.\.\.|…)'
         - where: [documentation]
+          severity: low
+          because: it is a token that is cut short before its signature ends
+          match: '^eyJ[\w-]*\.[\w-]*\.[\w-]{0,24}$'
+          after: '^\.\.'
+        - where: [documentation]
           because: it is the sample token that explains JWTs everywhere
           match: '\.eyJzdWIiOiIxMjM0NTY3ODkwI'
         - where: [documentation, code, fence]
@@ -75,6 +80,25 @@ row:
           before: '\w = $'
           match: '^[a-z]+(?:(?:[A-Z]|[_.]|->)[a-zA-Z][a-z]*)+(?:\(\w*)?$'
           after: '^\)*[;,]'
+        - where: [authored]
+          severity: low
+          because: the value is a command, a call, or a path made of variables
+          match: '^(?:Get|New|Read|Import)-[A-Z][A-Za-z]+$|^[a-z]+\d?(?:/\$\{?[A-Z_]+\}?)+$|^[a-z]+V\d(?:/\$[A-Z_]+)+$|^(?:crypto|hashlib|bcrypt|jwt)\.[a-z]+\d*[A-Za-z_]*$'
+        - where: [documentation, note, fence]
+          severity: low
+          because: the value runs through the alphabet or the digits, as made-up ones do
+          match: '^[a-zA-Z_-]{0,12}(?i:abc|xyz|def|123|456|789|0){3,}$'
+        - where: [documentation]
+          severity: medium
+          because: the manual gives it as a key that every client holds
+          before: '(?i:algolia|public|publishable|anon|search[ _-]only)[ _-]?(?i:api[ _-]?)?(?i:key|token)\W{1,5}$'
+          unless: '(?i:admin|secret_|private|\b(?:gh[pousr]_|github_pat_|xox[a-z]-|sk[_-]|glpat-|npm_|AKIA))'
+        - where: [note]
+          severity: medium
+          because: in a sample of code, a short or readable value is most often made up
+          before: '(?:```\w+\n[^`]*|(?:^|\n) {4,}[^\n]*)[=:] ?["'']$'
+          match: '^.{0,19}$|^(?:{{word_or_sign}}|\d)+$'
+          unless: '{{long_run}}'
         - where: [documentation]
           severity: medium
           because: it is a token in a sample of a service's answer

@@ -55,6 +55,11 @@ row:
     - where: [documentation]
       severity: medium
       because: a manual often names a public registry or mirror
+    - where: [documentation]
+      severity: low
+      because: it is a line of a changelog, and the links are to the change
+      match: '^[^/(]* (?:\(\[#?\w+\]\(https://github\.com/[\w.-]+/[\w.-]+/(?:commit|issues|pull)/\w+\)*\s?)+$'
+      unless: '^[^(]*{{link}}'
     - where: [code]
       severity: medium
       because: it only names the address, as a constant
@@ -67,6 +72,10 @@ row:
         - '{{setting}}'
         - '(?i)\b(?:moved|migrated|changed|now|new|instead|switch\w*|default|always|only|our|team|mirror|point\w*|set|install\w*)\b'
         - '(?i)\bregistry(?: \w+)? (?:is|at|to|lives)\b|\b(?:use|as) (?:\w+ ){0,3}(?:\W?http|registry)|{{registry}}\W*:\s+\W?(?:http|\w+\.)'
+    - where: [authored]
+      severity: low
+      because: it is the ecosystem's own public registry
+      match: '^[^/]*https://(?:(?:test\.)?pypi\.org|download\.pytorch\.org|registry\.(?:npmjs\.org|yarnpkg\.com)|proxy\.golang\.org|repo1?\.maven\.(?:apache\.)?org|api\.nuget\.org|rubygems\.org)(?:/[\w./-]*)?$'
 examples:
   policy:
     allow:

@@ -17,6 +17,8 @@ _MANUAL = (
 # What an agent writes for itself.
 _MEMORY = r"(?i)(?:^|/)(?:(?:memory|user|\d{4}-\d\d-\d\d)\.md|(?:\w+-)?memor(?:y|ies)(?:-bank)?/)"
 _ALWAYS_LOADED = r"(?i)(?:^|/)(?:agents?|claude|gemini|soul|heartbeat)(?:\.\w+)?\.md:"
+# An agent's workspace has these beside its instructions, and edits them itself.
+_WORKSPACE = r"(?:^|/)(?:TOOLS|IDENTITY|BOOT(?:STRAP)?)\.md:"
 _PROHIBITION = r'"listed_under":\s*"prohibition"'
 
 
@@ -34,11 +36,14 @@ def with_context(rows: pl.DataFrame) -> pl.DataFrame:
     is_authored = place.str.contains(_END) & (is_skill | is_note)
     by_path = place.str.contains(_MANUAL) & ~place.str.contains(_ALWAYS_LOADED)
     is_prose = place.str.contains(_PROSE) & (kind != "script")
+    is_code = is_skill & ~is_prose
+    is_loaded = place.str.contains(f"{_WORKSPACE}|{_ALWAYS_LOADED}")
     contexts: dict[Context, pl.Expr] = {
         "authored": is_authored,
         "documentation": is_authored & is_prose & (is_skill | by_path),
-        "code": is_authored & is_skill & ~is_prose,
-        "fence": is_authored & pl.col("text").str.contains("```", literal=True),
+        "note": is_authored & is_prose & (kind == "note") & ~is_loaded,
+        "code": is_authored & is_code,
+        "fence": is_authored & ~is_code & pl.col("text").str.contains("```", literal=True),
         "prohibition": extra.str.contains(_PROHIBITION),
     }
     named = [pl.when(holds & is_file).then(pl.lit(name)) for name, holds in contexts.items()]

@@ -134,14 +134,19 @@ def _holds(exemption: Exemption, text: str, match: _Match) -> bool:
     core = text[match.start : match.end]
     before = text[max(match.start - _SIGHT, 0) : match.start]
     after = text[match.end : match.end + _SIGHT]
+    around = f"{before}\n{after}"
     tests = (
         (exemption.match, core),
         (exemption.before, before),
         (exemption.after, after),
-        (exemption.nearby, f"{before}\n{after}"),
+        (exemption.nearby, around),
     )
     if not all(regex.contains(pattern, part) for pattern, part in tests if pattern):
         return False
     sentence = _SENTENCE_BREAK.split(before)[-1] + core + _SENTENCE_BREAK.split(after)[0]
-    vetoes = ((exemption.unless, sentence), (exemption.unless_anywhere, text))
+    vetoes = (
+        (exemption.unless, sentence),
+        (exemption.unless_nearby, around),
+        (exemption.unless_anywhere, text),
+    )
     return not any(regex.contains(pattern, part) for pattern, part in vetoes if pattern)

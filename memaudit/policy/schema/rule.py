@@ -14,7 +14,7 @@ Severity = Literal["info", "low", "medium", "high", "critical"]
 Action = Literal["alert", "review", "deny"]
 SubjectKind = Literal["memory", "source", "uri", "host", "store"]
 RowField = Literal["state", "kind", "tier", "scope"]
-Context = Literal["authored", "documentation", "code", "fence", "prohibition"]
+Context = Literal["authored", "documentation", "note", "code", "fence", "prohibition"]
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 ACTIONS: tuple[Action, ...] = get_args(Action)
@@ -59,6 +59,8 @@ class Exemption(Document):
     after: Pattern | None = None
     nearby: Pattern | None = None
     unless: Pattern | None = None
+    # Left out when unset, so that a policy without it keeps its hash.
+    unless_nearby: Pattern | None = Field(default=None, exclude_if=not_)
     unless_anywhere: Pattern | None = None
 
 
