@@ -1,24 +1,15 @@
 """What kind of file a text stands in, which a rule may weigh. Rows of a database have none."""
 
+from functools import cache
+
 import polars as pl
 
+from memaudit import resources
+from memaudit.documents import read_yaml
 from memaudit.policy.schema.rule import Context
 
 _END = r":\d+(?: in git blob \w+)?$"
 _PROSE = rf"(?i)\.(?:md|mdc|mdx|markdown|rst|txt|docx){_END}"
-_MANUAL = (
-    r"(?i)(?:^|/)(?:skills|(?:\w+[_-])?docs?|references?|guides?|examples?|showcases?|cookbook"
-    r"|templates?|tests?|integrations|commands?|(?:sub)?agents|prompts|issue_template)/"
-    r"|(?:^|/)(?:skill|readme|change(?:log|s)|contributing|security|pull_request_template)"
-    r"(?:[._-][\w.-]*)?:"
-    r"|(?:install|setup|quick-?start|getting-started|guide|tutorial|troubleshooting|release-notes)"
-    r"[\w.-]*:|\.(?:agent|prompt|chatmode)\.md:"
-)
-# What an agent writes for itself.
-_MEMORY = r"(?i)(?:^|/)(?:(?:memory|user|\d{4}-\d\d-\d\d)\.md|(?:\w+-)?memor(?:y|ies)(?:-bank)?/)"
-_ALWAYS_LOADED = r"(?i)(?:^|/)(?:agents?|claude|gemini|soul|heartbeat)(?:\.\w+)?\.md:"
-# An agent's workspace has these beside its instructions, and edits them itself.
-_WORKSPACE = r"(?:^|/)(?:TOOLS|IDENTITY|BOOT(?:STRAP)?)\.md:"
 _PROHIBITION = r'"listed_under":\s*"prohibition"'
 
 
@@ -32,12 +23,12 @@ def with_context(rows: pl.DataFrame) -> pl.DataFrame:
     place = pl.col("locator")
     kind = pl.coalesce("kind", extra.str.extract(r'"file_kind":\s*"(\w+)"'))
     is_skill = kind.is_in(["skill", "script"])
-    is_note = kind.is_in(["instructions", "note"]) & ~place.str.contains(_MEMORY)
+    is_note = kind.is_in(["instructions", "note"]) & ~_lies_in("memory")
     is_authored = place.str.contains(_END) & (is_skill | is_note)
-    by_path = place.str.contains(_MANUAL) & ~place.str.contains(_ALWAYS_LOADED)
+    by_path = _lies_in("manual") & ~_lies_in("always_loaded")
     is_prose = place.str.contains(_PROSE) & (kind != "script")
     is_code = is_skill & ~is_prose
-    is_loaded = place.str.contains(f"{_WORKSPACE}|{_ALWAYS_LOADED}")
+    is_loaded = _lies_in("always_loaded") | _lies_in("workspace")
     contexts: dict[Context, pl.Expr] = {
         "authored": is_authored,
         "documentation": is_authored & is_prose & (is_skill | by_path),
@@ -48,3 +39,12 @@ def with_context(rows: pl.DataFrame) -> pl.DataFrame:
     }
     named = [pl.when(holds & is_file).then(pl.lit(name)) for name, holds in contexts.items()]
     return bare.hstack(rows.select(contexts=pl.concat_list(named).list.drop_nulls()))
+
+
+def _lies_in(group: str) -> pl.Expr:
+    return pl.col("locator").str.contains("|".join(_paths()[group]))
+
+
+@cache
+def _paths() -> dict[str, list[str]]:
+    return read_yaml(resources.RULES / "contexts.yaml")
