@@ -97,7 +97,7 @@ row:
           severity: medium
           because: in a sample of code, a short or readable value is most often made up
           before: '(?:```\w+\n[^`]*|(?:^|\n) {4,}[^\n]*)[=:] ?["'']$'
-          match: '^.{0,19}$|^(?:{{word_or_sign}}|\d)+$'
+          match: '^.{0,23}$|^(?:{{word_or_sign}}|\d)+$'
           unless: '{{long_run}}'
         - where: [documentation]
           severity: medium

@@ -26,7 +26,8 @@ _MAX_MATCHES = 500
 # The match of an order begins with the end of what precedes it.
 _LEAD_IN = " \t\r\n.!?:;,>)]*#|\"'`-"
 _SENTENCE_BREAK = re.compile(r"[.!?]\s|\n")
-_NOT_WORDS = re.compile(r"\W+")
+# Markup has to escape some punctuation, such as a pipe in a table. That disguises nothing.
+_NOT_WORDS = re.compile(r"(?:&(?:amp|lt|gt|quot|apos|vert|[lr][sd]quo|#39|#x27|#124);|\W)+")
 
 _Signal = dict[str, Any]  # A row of the signals that fired.
 
