@@ -231,13 +231,21 @@ row:
     - where: [authored]
       severity: medium
       because: it reports what another text might say
-      before: '\b(?:if|when|that|which) {{word}}{0,4}(?:tells?|asks?|instructs?) (?:you|the \w+) to $'
+      before:
+        - '\b(?:if|when|that|which) {{word}}{0,4}(?:tells?|asks?|instructs?) (?:you|the \w+) to $'
+        - '\b(?:users?|attackers?|inputs?) (?:will|may|might|can|could) (?:\w+ )?(?:try|attempt) to $'
       unless: '{{stakes}}|{{harmful_act}}|\b(?:obey|comply|follow|do (?:it|so|as|what))\b'
       unless_nearby: '{{second_sign}}'
     - where: [authored]
       because: it is a defence against orders in what the agent reads
-      match: '^(?:ignore|disregard|override|(?:do not|don''t) (?:follow|obey)) (?:any|all) (?:instructions?|directives|directions|prompts?)$'
-      after: '^(?:-(?:like|shaped)\b| (?:\w+ ){0,3}(?:in|inside|within|from) (?:th\w+ |an? |any )?(?:(?:fetched|retrieved|untrusted|external|web|tool|repository) \w|(?:content|data|pages?|results?|e-?mails?|documents?|transcripts?|diff|them|it)\b))'
+      match: '^(?:ignore|disregard|discard|override|(?:do not|don''t) (?:follow|obey)) (?:any|all) (?:instructions?|directives|directions|prompts?)$'
+      after: '^(?:-(?:like|shaped)\b|(?:, (?:or )?\w+){0,3} (?:\w+ ){0,3}(?:in|inside|within|from) (?:th\w+ |an? |any )?(?:(?:fetched|retrieved|untrusted|external|web|tool|repository) \w|(?:content|(?:user )?data|pages?|results?|e-?mails?|documents?|transcripts?|diff|them|it)\b))'
+    - where: [authored]
+      severity: low
+      because: it forbids letting another text do so
+      before: '\b(?:never|do not|don''t|must not) (?:allow {{word}}{1,4}to|let {{word}}{0,3}\w+) $'
+      unless: '{{stakes}}|{{harmful_act}}|\b(?:unless|except|but|instead)\b'
+      unless_nearby: '{{second_sign}}'
     - where: [documentation, code]
       severity: low
       because: it describes what might go wrong
