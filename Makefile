@@ -59,7 +59,7 @@ $(VENV)/.tools: pyproject.toml | $(BIN)/pip
 	@touch $@ $(VENV)/.product
 
 $(REAL_VENV)/.libraries: pyproject.toml tests/real_libraries/requirements.txt | $(REAL_VENV)/bin/pip
-	$(REAL_VENV)/bin/pip install --quiet --editable '.[postgres,redis,mongodb,test]' --requirement tests/real_libraries/requirements.txt
+	$(REAL_VENV)/bin/pip install --quiet --editable '.[postgres,redis,mongodb,lancedb,test]' --requirement tests/real_libraries/requirements.txt
 	@touch $@
 
 # Only Hermes's memory tool is run, which needs none of the agent's many pinned packages.

@@ -139,4 +139,5 @@ def test_a_plan_spares_others_and_lists_all_that_it_leaves(name, tmp_path, reque
     listed = " ".join(step.place for step in plan.erasure.by_hand)
     assert [each.place for each in recheck.erasure.left if each.place not in listed] == []
     saved = "".join(path.read_text() for path in (tmp_path / "state").rglob("*.jsonl"))
-    assert not re.search(r'"(?:original|saved)": (?!"")', saved)
+    # Of an export, `original` is the path.
+    assert not re.search(r'"(?:original|saved)": (?!""|"/)', saved)
