@@ -10,7 +10,7 @@ import click
 
 from memaudit.cli import process
 from memaudit.cli.outcome import note_case
-from memaudit.runtime.limits import limits
+from memaudit.runtime.limits import Budget, budget, limits
 
 if TYPE_CHECKING:
     from memaudit.case.api import Case
@@ -53,6 +53,8 @@ def uses_arrow(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(command)
     def loading(**given: Any) -> Any:
+        if budget().memory_bytes >= Budget().memory_bytes:
+            process.keep_freed_memory()
         process.load_arrow()
         return command(**given)
 

@@ -25,6 +25,17 @@ def take_over() -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
 
 
+def keep_freed_memory() -> None:
+    """Polars and Arrow give pages back within a second, and then pay to get them again.
+
+    Holding them longer saves up to a fifth of an audit's time, and adds up to a fifth to its peak.
+    Both read these settings as they are imported.
+    """
+    if _is_ours:
+        os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:3000")
+        os.environ.setdefault("MIMALLOC_PURGE_DELAY", "3000")
+
+
 def load_arrow() -> None:
     """With its first array Arrow imports pandas, if installed, which takes longer than DuckDB.
 

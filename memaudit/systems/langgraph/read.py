@@ -25,6 +25,8 @@ from memaudit.systems.langgraph import nosql
 from memaudit.systems.langgraph.owners import OWNERS
 from memaudit.systems.langgraph.recipe import LangGraphNoSqlRecipe, LangGraphRecipe
 
+# Each item is held in several forms while it is read.
+_ROWS_AT_ONCE = 25_000
 _KEYS = ("prefix", "key")
 _OWNER = ("user_id", "tenant_id")
 _TIMES = ("created_at", "updated_at", "expires_at")
@@ -98,7 +100,8 @@ def _read_store(database: Database, table: Table, staging: Staging, intake: Inta
     _note_owners(owners, intake)
     database.note_keys(table, "memories", memory_id=[Origin(column=name) for name in _KEYS])
     database.use.owner_guesses[table.name] = partial(_owners_of, owners["prefix"])
-    for raw in read_rows(database, table.name, list(table.columns), intake):
+    batches = read_rows(database, table.name, list(table.columns), intake)
+    for raw in (part for batch in batches for part in batch.iter_slices(_ROWS_AT_ONCE)):
         rows = _memories(raw, table).join(owners, on="prefix", how="left", maintain_order="left")
         rows = rows.with_columns(container=pl.lit(container))
         torn = rows.filter(pl.col("fault").is_not_null())
