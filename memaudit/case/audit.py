@@ -12,8 +12,6 @@ from memaudit.case.arguments import StrPath
 from memaudit.case.custody.activity import logged
 from memaudit.case.folder import CaseFolder
 from memaudit.case.scan import scan_and_report, scan_request
-from memaudit.case.stages import patterns_to_scan
-from memaudit.policy.prefilter.patterns import preparations
 from memaudit.runtime.parallel import meanwhile
 from memaudit.snapshot import sql
 
@@ -60,19 +58,18 @@ def audit(
             harmful_labels,
             classifier_threshold,
         )
-    with meanwhile(*preparations(patterns_to_scan(request.policy))):
-        Case.create(
-            stores,
-            path,
-            mapping=mapping,
-            timezone=timezone,
-            date_order=date_order,
-            encoding=encoding,
-            recalls=recalls,
-            registry=registry,
-            ticket=ticket,
-            progress=progress,
-        )
+    Case.create(
+        stores,
+        path,
+        mapping=mapping,
+        timezone=timezone,
+        date_order=date_order,
+        encoding=encoding,
+        recalls=recalls,
+        registry=registry,
+        ticket=ticket,
+        progress=progress,
+    )
     return scan_and_report(CaseFolder(Path(path)), request, progress, show_secrets=show_secrets)
 
 

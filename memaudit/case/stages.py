@@ -46,15 +46,11 @@ def opened(folder: CaseFolder, also: dict[str, Path] | None = None) -> Iterator[
         yield snapshot
 
 
-def patterns_to_scan(policy: Policy) -> list[str]:
-    return [*patterns_to_find(policy), *SECRET_PATTERNS]
-
-
 @contextmanager
 def opened_to_scan(folder: CaseFolder, policy: Policy) -> Iterator[tuple[Snapshot, Leads]]:
     """As `opened`, with one pass over the texts for both the secrets and the policy's rules."""
     with Snapshot(folder.snapshot) as snapshot:
-        leads = find_leads(snapshot, patterns_to_scan(policy))
+        leads = find_leads(snapshot, [*patterns_to_find(policy), *SECRET_PATTERNS])
         with known.masking(known_secrets(snapshot, leads)):
             create_views(snapshot)
             yield snapshot, leads

@@ -52,18 +52,15 @@ def on_threads(
 
 
 @contextmanager
-def meanwhile(*steps: Callable[[], object]) -> Iterator[None]:
-    """Fill caches on a spare core, if there is one, for as long as the block runs.
+def meanwhile(prepare: Callable[[], object]) -> Iterator[None]:
+    """Fill a cache on a spare core, if there is one, while the block runs.
 
     A failure is dropped: whoever needs the result does the work again, and meets it then.
     """
-    pool = ThreadPoolExecutor(1)
-    try:
-        for step in steps if budget().cores > 1 else ():
-            pool.submit(step)
+    with ThreadPoolExecutor(1) as pool:
+        if budget().cores > 1:
+            pool.submit(prepare)
         yield
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _ahead(started: Iterator[Pending], count: int) -> Iterator[Pending]:

@@ -8,8 +8,8 @@ There may be false positives, never false negatives.
 import re
 import threading
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, partial
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -18,7 +18,6 @@ import re2
 
 from memaudit.policy.prefilter.branches import branches_of
 from memaudit.policy.prefilter.index import LiteralIndex, size_of
-from memaudit.policy.prefilter.literals import requirement_of
 from memaudit.text import regex
 
 # Fewer bytes than this are searched sooner than the literals are extracted.
@@ -82,17 +81,6 @@ class Prefilter:
                 suspects = pa.array(_confirmed(_union(group), lines), pa.uint32())
             for branch in group:
                 yield plan.patterns_with[branch], _confirmed(branch, lines, suspects)
-
-
-def preparations(patterns: Sequence[str]) -> list[Callable[[], object]]:
-    """The work that needs no text. What even the smallest store needs comes first."""
-    return [partial(step, each) for step in (_compiled, _study) for each in patterns]
-
-
-def _study(pattern: str) -> None:
-    for branch in branches_of(pattern):
-        requirement_of(branch)
-        _compiled(branch)
 
 
 def _planned(patterns: tuple[str, ...], typical: pl.Series) -> _Plan:
