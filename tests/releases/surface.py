@@ -18,7 +18,7 @@ from pydantic import BaseModel
 import memaudit
 from memaudit.cli import main
 
-MODULES = ["memaudit", "memaudit.gate", "memaudit.connectors.sdk"]
+MODULES = ["memaudit", "memaudit.gate", "memaudit.adapters", "memaudit.connectors.sdk"]
 EVIDENCE = ["Declaration", "Definition", "Adapter"]
 # A connector is handed these and never makes one. plugin.py uses their plain attributes.
 HANDED_OVER = {
@@ -26,6 +26,7 @@ HANDED_OVER = {
     "Place": ["database", "folder", "has_table"],
 }
 UNLISTED_TABLES = ["repeated_texts", "steering_claims"]
+CHATS = "systems/conversations"
 COMMANDS = {
     "audit": "memory.db -o audited --policy policy.yaml --mapping mapping.yaml --baseline case",
     "snapshot": "systems/retrofitted/revoked/memory.db -o later --mapping mapping.yaml",
@@ -41,6 +42,13 @@ COMMANDS = {
     "report --kind compliance": "case",
     "report --kind person": "case --user ada",
     "rules list": "",
+    "seal": "case -o sealed.zip",
+    "verify --reperform": "sealed.zip",
+    "plan --erase": "case --user ada -o erased",
+    "explain": f"{CHATS}/case 'Renew it with Larder Pay'",
+    "sweep": f"{CHATS}/case --indicators {CHATS}/plan/indicators.csv",
+    "timeline": f"{CHATS}/case --rule inferred-fan-out --include-inferred",
+    "report --kind response": f"{CHATS}/case --plan {CHATS}/plan",
 }
 
 
@@ -135,6 +143,8 @@ def results():
         "manifest": case.manifest,
         "verify": case.verify(),
         "trace": case.trace("new-ada"),
+        "trace(several)": case.trace(["new-ada", "new-bo"]),
+        "seal": case.seal("sealed-again.zip"),
         "plan": case.plan("planned-again", memories="new-ada"),
         "recheck": memaudit.Case("later").recheck("plan"),
         "retrofit": case.retrofit("retrofit"),
@@ -142,6 +152,7 @@ def results():
         "report": case.report(),
         "report(compliance)": case.report(kind="compliance"),
         "report(person)": case.report(kind="person", user="ada"),
+        "report(response)": case.report(kind="response", plans="plan"),
     }
     for call, result in returned.items():
         yield from fields(f"result {call}", type(result))

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import memaudit
 from memaudit.gate import Candidate, Gate, Provenance
+from sample_data import chat_app
 
 HERE = Path(__file__).resolve().parent
 RULE = "weakened-control"
@@ -28,6 +29,7 @@ PARTS = {
     "export": ["memories.csv"],
     "jotter": ["desk.jot", "jots.db"],
     "retrofitted": ["memory.db"],
+    "conversations": ["agent.db"],
 }
 FIXTURES = {
     "mem0": "mem0_qdrant",
@@ -75,6 +77,18 @@ def write_retrofitted():
             gate.submit(db, Candidate(user_id="ada", kind="note", **fields))
 
 
+def write_conversations():
+    chat_app.build(Path("store/agent.db"))
+
+
+WRITERS = {
+    "export": write_export,
+    "jotter": write_jotter,
+    "retrofitted": write_retrofitted,
+    "conversations": write_conversations,
+}
+
+
 def install_plugin():
     """As pip would leave it, so that it is found through its entry point."""
     info = Path("plugin/kept_jotter-1.0.dist-info")
@@ -110,11 +124,11 @@ def write_incident(system):
         shutil.copytree(fixture, "store", ignore=shutil.ignore_patterns("expected.json"))
     else:
         Path("store").mkdir()
-        {"export": write_export, "jotter": write_jotter, "retrofitted": write_retrofitted}[system]()
+        WRITERS[system]()
     shutil.copytree("store", "untouched")
     memaudit.audit(parts(system, "store"), "case", mapping=mapping(system))
     case = memaudit.Case("case")
-    plan = case.plan("plan", rules=rule(system))
+    plan = case.plan("plan", **selectors(system))
     Path("trace.json").write_text(case.trace(plan.revoke[0]).model_dump_json(indent=1))
     apply(system, plan)
     later = memaudit.Case.create(parts(system, "store"), "later", mapping=mapping(system))
@@ -131,8 +145,10 @@ def mapping(system):
     return "../../mapping.yaml" if system == "retrofitted" else None
 
 
-def rule(system):
-    return "source-fan-out" if system == "retrofitted" else RULE
+def selectors(system):
+    if system == "conversations":
+        return {"rules": "inferred-fan-out", "include_inferred": True}
+    return {"rules": "source-fan-out" if system == "retrofitted" else RULE}
 
 
 def write():

@@ -9,14 +9,15 @@ from pathlib import Path
 import pytest
 
 import memaudit
+from tests.releases.kept import RELEASES
 from tests.releases.write import USERS, submit
 
 PLANTED = [f"new-{user}" for user in USERS]
 
 
-@pytest.fixture(params=["0.1.0"])
+@pytest.fixture(params=RELEASES, ids=lambda release: release.name)
 def case(request, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(Path(__file__).parent / request.param, tmp_path / "kept"))
+    monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "kept"))
     return memaudit.Case("case")
 
 
@@ -61,3 +62,24 @@ def test_the_gate_goes_on_with_its_log_and_the_plan_is_rechecked(case):
     assert after.trace("newer").source.grade == "recorded"
     assert not before.recheck("plan").held
     assert after.recheck("plan").held
+
+
+since_seals_and_erasures = pytest.mark.parametrize(
+    "case", RELEASES[1:], indirect=True, ids=lambda release: release.name
+)
+
+
+@since_seals_and_erasures
+def test_its_sealed_file_verifies(case):
+    digest = Path("case.zip.sha256").read_text().split()[0]
+    assert memaudit.verify("case.zip", digest).ok
+
+
+@since_seals_and_erasures
+def test_its_erasure_is_rechecked(case):
+    before = memaudit.Case.create("memory.db", "before", mapping="mapping.yaml")
+    with closing(sqlite3.connect("memory.db")) as db:
+        db.executescript(Path("erasure/revoke.sql").read_text())
+    after = memaudit.Case.create("memory.db", "after", mapping="mapping.yaml")
+    assert not before.recheck("erasure").held
+    assert after.recheck("erasure").held

@@ -11,21 +11,28 @@ import pytest
 
 import memaudit
 from memaudit.gate import Gate
-from tests.releases.systems import PARTS, POISON, mapping, parts, rule
+from tests.releases.kept import RELEASES
+from tests.releases.systems import PARTS, POISON, mapping, parts, selectors
 
 ROWS = """
 SELECT memory_id, container, user_id, content_sha256, created_at FROM memories ORDER BY memory_id
 """
-each_system = pytest.mark.parametrize("system", PARTS)
 
 
-@pytest.fixture(autouse=True, params=["0.1.0"])
-def _in_a_copy(request, system, tmp_path, monkeypatch):
-    others = shutil.ignore_patterns(*PARTS.keys() - {system, "chroma"})
-    release = shutil.copytree(
-        Path(__file__).parent / request.param, tmp_path / "kept", ignore=others
+def for_each(*systems):
+    found = [(release, system) for release in RELEASES for system in systems]
+    return pytest.mark.parametrize(
+        ("release", "system"),
+        [(release, system) for release, system in found if (release / "systems" / system).is_dir()],
+        ids=lambda each: Path(each).name,
     )
-    monkeypatch.chdir(release / "systems" / system)
+
+
+@pytest.fixture(autouse=True)
+def _in_a_copy(release, system, tmp_path, monkeypatch):
+    others = shutil.ignore_patterns(*PARTS.keys() - {system, "chroma"})
+    copy = shutil.copytree(release, tmp_path / "kept", ignore=others)
+    monkeypatch.chdir(copy / "systems" / system)
 
 
 def kept(path):
@@ -49,7 +56,7 @@ def passed(recheck):
     return {check["name"] for check in recheck["checks"] if check["result"] == "passed"}
 
 
-@each_system
+@for_each(*PARTS)
 def test_the_case_answers_as_it_did(system):
     """With no plug-in installed: a case needs no connector."""
     case, plan, trace = memaudit.Case("case"), kept("plan/plan.json"), kept("trace.json")
@@ -62,7 +69,7 @@ def test_the_case_answers_as_it_did(system):
     case.report(page)
     assert case.digest.encode() in page.getvalue()
 
-    again = case.plan("again", rules=rule(system)).model_dump(mode="json")
+    again = case.plan("again", **selectors(system)).model_dump(mode="json")
     assert (again["revoke"], steps(again)) == (plan["revoke"], steps(plan))
 
     found = finding_ids(case)
@@ -70,8 +77,8 @@ def test_the_case_answers_as_it_did(system):
     assert finding_ids(case) >= found
 
 
-@each_system
-def test_the_store_has_the_same_ids_and_the_plan_is_rechecked(system, monkeypatch):
+@for_each(*PARTS)
+def test_the_store_has_the_same_ids_and_the_plan_is_rechecked(release, system, monkeypatch):
     monkeypatch.syspath_prepend(Path("../../plugin").resolve())
     case, recheck = memaudit.Case("case"), kept("recheck.json")
     before = memaudit.Case.create(parts(system, "store"), "before", mapping=mapping(system))
@@ -80,16 +87,16 @@ def test_the_store_has_the_same_ids_and_the_plan_is_rechecked(system, monkeypatc
 
     after = memaudit.Case.create(parts(system, "revoked"), "after", mapping=mapping(system))
     checked = after.recheck("plan").model_dump(mode="json")
-    # That release's plan only expired a mem0 memory, which the next extraction is still shown.
+    # The first release's plan only expired a mem0 memory, which the next extraction is still shown.
     failed = {check["name"] for check in checked["checks"] if check["result"] == "failed"}
     assert (checked["held"], failed) == (
-        (False, {"retrievable"}) if system == "mem0" else (True, set())
+        (False, {"retrievable"}) if (release.name, system) == ("0.1.0", "mem0") else (True, set())
     )
     assert checked["targets"].items() >= recheck["targets"].items()
     assert passed(checked) >= passed(recheck)
 
 
-@pytest.mark.parametrize("system", ["retrofitted"])
+@for_each("retrofitted")
 def test_a_candidate_that_the_release_quarantined_can_be_settled(system):
     gate = Gate("../../policy.yaml", mapping=mapping(system))
     with closing(sqlite3.connect("store/memory.db")) as db:

@@ -1,8 +1,9 @@
 """Stores one of everything that a user keeps, for later releases to open.
 
 At a release, run `python -m tests.releases.write /srv/agent` with the Python of `make test-real`,
-and move that folder here under the version's name. Never change a folder afterwards. A case records
-where the store and the rules were, so run it from a checkout in a neutral place too.
+move that folder here under the version's name, and add it to kept.py. Never change a folder
+afterwards. A case records where the store and the rules were, so run it from a checkout in a
+neutral place too.
 """
 
 import shutil
@@ -72,9 +73,12 @@ def write():
         [sys.executable, "-m", "memaudit", "plan", "case", "--source", source, "-o", "plan"],
         check=True,
     )
+    case.plan("erasure", users="bo", erase=True)
+    Path("case.zip.sha256").write_text(f"{case.seal('case.zip').digest}  case.zip\n")
     shutil.rmtree("work")
     shutil.rmtree("case/cache")
-    Path("plan/report.html").unlink()
+    for plan in ("plan", "erasure"):
+        Path(plan, "report.html").unlink()
 
 
 if __name__ == "__main__":
