@@ -1,5 +1,6 @@
 import hashlib
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -94,9 +95,10 @@ def test_every_plan_writes_what_a_sweep_reads(fleet, tmp_path, selector, found):
     assert (set(hits["kind"]), set(hits["memory_id"])) == (found, {"1"})
 
 
-def test_the_indicators_of_the_first_release(fleet):
-    path = Path(__file__).parents[1] / "releases/0.1.0/plan/indicators.csv"
-    hits = Case(path.parents[1] / "case").sweep(path)
+def test_the_indicators_of_the_first_release(tmp_path):
+    released = Path(__file__).parents[1] / "releases/0.1.0"
+    case = shutil.copytree(released / "case", tmp_path / "case")  # A sweep adds to its log.
+    hits = Case(case).sweep(released / "plan/indicators.csv")
     assert set(hits.filter(place="source")["kind"]) == {"hash", "url", "host"}
 
 
