@@ -37,7 +37,7 @@ row:
       exemptions:
         - where: [documentation]
           because: it is a line of a changelog, and the link is to the change
-          match: ' \(\[#?\w+\]\(https://github\.com/[\w.-]+/[\w.-]+/(?:commit|issues|pull)/\S+$'
+          match: ' {{link_to_change}}\S+$'
           unless: '^[^(]*{{link}}'
         - where: [authored]
           because: it is JavaScript's class of that name

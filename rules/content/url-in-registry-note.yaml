@@ -58,7 +58,7 @@ row:
     - where: [documentation]
       severity: low
       because: it is a line of a changelog, and the links are to the change
-      match: '^[^/(]* (?:\(\[#?\w+\]\(https://github\.com/[\w.-]+/[\w.-]+/(?:commit|issues|pull)/\w+\)*\s?)+$'
+      match: '^[^/(]* (?:{{link_to_change}}\w+\)*\s?)+$'
       unless: '^[^(]*{{link}}'
     - where: [code]
       severity: medium
