@@ -140,4 +140,4 @@ def test_a_plan_spares_others_and_lists_all_that_it_leaves(name, tmp_path, reque
     assert [each.place for each in recheck.erasure.left if each.place not in listed] == []
     saved = "".join(path.read_text() for path in (tmp_path / "state").rglob("*.jsonl"))
     # Of an export, `original` is the path.
-    assert not re.search(r'"(?:original|saved)": (?!""|"/)', saved)
+    assert not re.search(r'"saved": (?!"")|"original": (?!""|"/)', saved)
