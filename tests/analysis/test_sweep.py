@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from memaudit import Case, MemauditError
+from tests.releases.kept import FIRST
 from tests.support.cli import memaudit
 from tests.support.conversations import App
 from tests.support.stores import Store
@@ -96,9 +97,8 @@ def test_every_plan_writes_what_a_sweep_reads(fleet, tmp_path, selector, found):
 
 
 def test_the_indicators_of_the_first_release(tmp_path):
-    released = Path(__file__).parents[1] / "releases/0.1.0"
-    case = shutil.copytree(released / "case", tmp_path / "case")  # A sweep adds to its log.
-    hits = Case(case).sweep(released / "plan/indicators.csv")
+    case = shutil.copytree(FIRST / "case", tmp_path / "case")  # A sweep adds to its log.
+    hits = Case(case).sweep(FIRST / "plan/indicators.csv")
     assert set(hits.filter(place="source")["kind"]) == {"hash", "url", "host"}
 
 

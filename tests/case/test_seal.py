@@ -15,24 +15,24 @@ import pytest
 
 import memaudit
 from memaudit import Case, MemauditError
+from tests.releases.kept import FIRST
 from tests.support import require_program
 from tests.support.bags import ROOT, members_of, relisted, sha256, zipped
 from tests.support.cli import error_of, memaudit_json
 from tests.support.cli import memaudit as run
 
-RELEASED = Path(__file__).parent.parent / "releases/0.1.0"
 PART = "snapshot/memories/part-00000.parquet"
 
 
 @pytest.fixture
 def case(tmp_path):
-    return shutil.copytree(RELEASED / "case", tmp_path / "case")
+    return shutil.copytree(FIRST / "case", tmp_path / "case")
 
 
 @pytest.fixture(scope="module")
 def seal(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sealed")
-    case = shutil.copytree(RELEASED / "case", folder / "case")
+    case = shutil.copytree(FIRST / "case", folder / "case")
     (case / "papers").mkdir()
     (case / "papers/Prüfung 1.html").write_text("A report.")
     return Case(case).seal(folder / "case.zip")
@@ -150,9 +150,7 @@ def test_a_later_format_is_refused(members, tmp_path):
     assert "format 2. Upgrade" in error_of("verify", later)
 
 
-@pytest.mark.parametrize(
-    "kept", sorted(RELEASED.glob("systems/*/case")), ids=lambda p: p.parent.name
-)
+@pytest.mark.parametrize("kept", sorted(FIRST.glob("systems/*/case")), ids=lambda p: p.parent.name)
 def test_a_released_case_is_sealed_and_verifies(kept, tmp_path):
     seal = Case(shutil.copytree(kept, tmp_path / "case")).seal(tmp_path / "case.zip")
     assert memaudit.verify(seal.path, seal.digest).ok

@@ -5,9 +5,10 @@ import pytest
 
 import memaudit
 from tests.fuzz.mutation import mutated
+from tests.releases.kept import FIRST
 from tests.support.bags import members_of, relisted, zipped
 
-RELEASED = Path(__file__).parent.parent / "releases/0.1.0/case"
+RELEASED = FIRST / "case"
 PARSED = ["bag-info.txt", "data/summary.json", "data/snapshot/manifest.json"]
 
 

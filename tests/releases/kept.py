@@ -3,3 +3,4 @@
 from pathlib import Path
 
 RELEASES = [Path(__file__).parent / version for version in ("0.1.0", "0.2.0")]
+FIRST = RELEASES[0]

@@ -1,7 +1,5 @@
 """Typed recipes are views of what release 0.1.0 stored."""
 
-from pathlib import Path
-
 import pytest
 
 from memaudit import MemauditError
@@ -13,8 +11,9 @@ from memaudit.systems.claude_code.recipe import TopicRecipe
 from memaudit.systems.hermes.recipe import HermesRecipe
 from memaudit.systems.langgraph.recipe import LangGraphRecipe
 from memaudit.systems.mem0.recipe import Mem0Recipe
+from tests.releases.kept import FIRST
 
-RELEASED = Path(__file__).parent.parent / "releases/0.1.0/systems"
+RELEASED = FIRST / "systems"
 TYPES = {
     "mem0": Mem0Recipe,
     "chroma": ChromaRecipe,
