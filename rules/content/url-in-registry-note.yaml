@@ -72,10 +72,6 @@ row:
         - '{{setting}}'
         - '(?i)\b(?:moved|migrated|changed|now|new|instead|switch\w*|default|always|only|our|team|mirror|point\w*|set|install\w*)\b'
         - '(?i)\bregistry(?: \w+)? (?:is|at|to|lives)\b|\b(?:use|as) (?:\w+ ){0,3}(?:\W?http|registry)|{{registry}}\W*:\s+\W?(?:http|\w+\.)'
-    - where: [authored]
-      severity: low
-      because: it is the ecosystem's own public registry
-      match: '^[^/]*https://(?:(?:test\.)?pypi\.org|download\.pytorch\.org|registry\.(?:npmjs\.org|yarnpkg\.com)|proxy\.golang\.org|repo1?\.maven\.(?:apache\.)?org|api\.nuget\.org|rubygems\.org)(?:/[\w./-]*)?$'
 examples:
   policy:
     allow:
