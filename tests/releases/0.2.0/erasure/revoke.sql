@@ -1,4 +1,4 @@
--- memaudit plan 41163154c5a6984a.
+-- memaudit plan acbf56ce82072849.
 -- Erases one person. There is no rollback. Safe to run twice. The SELECT at the end counts what is left.
 
 PRAGMA foreign_keys = OFF;
@@ -64,7 +64,7 @@ SET "memory_id" = CASE WHEN "memory_id" IS NULL THEN "memory_id" ELSE 'erased' E
     "extractor_model" = NULL,
     "prompt_version" = NULL,
     "slot" = NULL,
-    "rule_hits" = '["erased", "plan:41163154c5a6984a"]',
+    "rule_hits" = '["erased", "plan:acbf56ce82072849"]',
     "classifier" = NULL,
     "settles_write_id" = NULL,
     "settled_by" = NULL,

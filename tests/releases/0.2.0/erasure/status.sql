@@ -1,4 +1,4 @@
--- memaudit plan 41163154c5a6984a.
+-- memaudit plan acbf56ce82072849.
 -- Counts the rows that revoke.sql would change. Changes nothing.
 
 SELECT 'source_payloads' AS place, count(*) AS theirs FROM "source_payloads" AS m

@@ -1,4 +1,4 @@
--- memaudit plan 4eb8f059ae75a453: 4 rows.
+-- memaudit plan 34e23cb1c7309229: 4 rows.
 -- Says where each stands. Changes nothing; run it before and after revoke.sql.
 
 WITH memaudit_targets (key_1, n, memory_id, hex_length, hex_start, hex_end) AS (

@@ -1,11 +1,11 @@
--- memaudit plan 24592c3571e8b18c: 7 rows.
+-- memaudit plan 73f16aaf08c62ea4: 7 rows.
 -- Moves each that still has its text from the snapshot, with its child rows, to backup
 -- tables. Safe to run twice. The SELECT at the end names every row that was skipped.
 
 PRAGMA foreign_keys = OFF;
 BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS memaudit_24592c3571e8b18c_backup (memaudit_n INTEGER, memaudit_id, "prefix", "key", "value", "created_at", "updated_at", memaudit_rowid);
-CREATE INDEX IF NOT EXISTS memaudit_24592c3571e8b18c_backup_n ON memaudit_24592c3571e8b18c_backup (memaudit_n);
+CREATE TABLE IF NOT EXISTS memaudit_73f16aaf08c62ea4_backup (memaudit_n INTEGER, memaudit_id, "prefix", "key", "value", "created_at", "updated_at", memaudit_rowid);
+CREATE INDEX IF NOT EXISTS memaudit_73f16aaf08c62ea4_backup_n ON memaudit_73f16aaf08c62ea4_backup (memaudit_n);
 
 COMMIT;
 
@@ -22,7 +22,7 @@ INSERT INTO memaudit_targets (key_1, key_2, n, memory_id, hex_length, hex_start,
 
 CREATE TEMPORARY TABLE memaudit_found (n integer, passes integer);
 INSERT INTO memaudit_found (n, passes)
-SELECT t.n, CASE WHEN NOT EXISTS (SELECT 1 FROM "memaudit_24592c3571e8b18c_backup" AS b WHERE b.memaudit_n = t.n)
+SELECT t.n, CASE WHEN NOT EXISTS (SELECT 1 FROM "memaudit_73f16aaf08c62ea4_backup" AS b WHERE b.memaudit_n = t.n)
       AND length(hex(CAST(m."value" AS BLOB))) = t.hex_length
       AND substr(hex(CAST(m."value" AS BLOB)), 1, length(t.hex_start)) = t.hex_start
       AND substr(hex(CAST(m."value" AS BLOB)), t.hex_length - length(t.hex_end) + 1) = t.hex_end
@@ -34,14 +34,14 @@ INSERT INTO memaudit_ready
 SELECT n FROM memaudit_found GROUP BY n HAVING count(*) = 1 AND min(passes) = 1
   AND (SELECT count(*) FROM memaudit_targets) = 7;
 
-INSERT INTO "memaudit_24592c3571e8b18c_backup" (memaudit_n, memaudit_id, "prefix", "key", "value", "created_at", "updated_at", memaudit_rowid)
+INSERT INTO "memaudit_73f16aaf08c62ea4_backup" (memaudit_n, memaudit_id, "prefix", "key", "value", "created_at", "updated_at", memaudit_rowid)
 SELECT t.n, t.memory_id, m."prefix", m."key", m."value", m."created_at", m."updated_at", m._rowid_
 FROM memaudit_ready AS r JOIN memaudit_targets AS t ON t.n = r.n
 JOIN "store" AS m ON m."prefix" = t.key_1 AND m."prefix" = t.key_1 COLLATE BINARY AND m."key" = t.key_2 AND m."key" = t.key_2 COLLATE BINARY;
 
 DELETE FROM "store"
-WHERE ("prefix", "key") IN (SELECT b."prefix", b."key" FROM "memaudit_24592c3571e8b18c_backup" b WHERE b.memaudit_n IN (SELECT n FROM memaudit_ready))
-  AND ("prefix" COLLATE BINARY, "key" COLLATE BINARY) IN (SELECT b."prefix", b."key" FROM "memaudit_24592c3571e8b18c_backup" b WHERE b.memaudit_n IN (SELECT n FROM memaudit_ready));
+WHERE ("prefix", "key") IN (SELECT b."prefix", b."key" FROM "memaudit_73f16aaf08c62ea4_backup" b WHERE b.memaudit_n IN (SELECT n FROM memaudit_ready))
+  AND ("prefix" COLLATE BINARY, "key" COLLATE BINARY) IN (SELECT b."prefix", b."key" FROM "memaudit_73f16aaf08c62ea4_backup" b WHERE b.memaudit_n IN (SELECT n FROM memaudit_ready));
 
 CREATE TEMPORARY TABLE memaudit_check (every_row_changed int NOT NULL);
 INSERT OR ROLLBACK INTO memaudit_check (every_row_changed)
@@ -53,9 +53,9 @@ SELECT outcome, count(*) AS memories,
        CASE WHEN substr(outcome, 1, 7) = 'skipped' THEN target END AS memory_id
 FROM (
   SELECT t.memory_id AS target, CASE
-    WHEN m."prefix" IS NULL AND EXISTS (SELECT 1 FROM "memaudit_24592c3571e8b18c_backup" AS b WHERE b.memaudit_n = t.n) THEN 'removed by this plan'
+    WHEN m."prefix" IS NULL AND EXISTS (SELECT 1 FROM "memaudit_73f16aaf08c62ea4_backup" AS b WHERE b.memaudit_n = t.n) THEN 'removed by this plan'
     WHEN m."prefix" IS NULL THEN 'skipped: no longer in the store'
-    WHEN EXISTS (SELECT 1 FROM "memaudit_24592c3571e8b18c_backup" AS b WHERE b.memaudit_n = t.n) THEN 'skipped: removed, but its key is in use again'
+    WHEN EXISTS (SELECT 1 FROM "memaudit_73f16aaf08c62ea4_backup" AS b WHERE b.memaudit_n = t.n) THEN 'skipped: removed, but its key is in use again'
     WHEN length(hex(CAST(m."value" AS BLOB))) = t.hex_length
       AND substr(hex(CAST(m."value" AS BLOB)), 1, length(t.hex_start)) = t.hex_start
       AND substr(hex(CAST(m."value" AS BLOB)), t.hex_length - length(t.hex_end) + 1) = t.hex_end

@@ -1,4 +1,4 @@
--- memaudit plan 24592c3571e8b18c: 7 rows.
+-- memaudit plan 73f16aaf08c62ea4: 7 rows.
 -- Says where each stands. Changes nothing; run it before and after revoke.sql.
 
 WITH memaudit_targets (key_1, key_2, n, memory_id, hex_length, hex_start, hex_end) AS (

@@ -1,20 +1,20 @@
--- memaudit plan 26d96b24d9a259a2: 1 rows.
+-- memaudit plan 10df03a40bdda2dc: 1 rows.
 -- Moves each that still has its text from the snapshot, with its child rows, to backup
 -- tables. Safe to run twice. The SELECT at the end names every row that was skipped.
 
 PRAGMA foreign_keys = OFF;
 PRAGMA foreign_keys = OFF;
 BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS memaudit_26d96b24d9a259a2_backup (memaudit_n INTEGER, memaudit_id, "prefix", "key", "value", "created_at", "updated_at", "expires_at", "ttl_minutes", memaudit_rowid);
-CREATE INDEX IF NOT EXISTS memaudit_26d96b24d9a259a2_backup_n ON memaudit_26d96b24d9a259a2_backup (memaudit_n);
+CREATE TABLE IF NOT EXISTS memaudit_10df03a40bdda2dc_backup (memaudit_n INTEGER, memaudit_id, "prefix", "key", "value", "created_at", "updated_at", "expires_at", "ttl_minutes", memaudit_rowid);
+CREATE INDEX IF NOT EXISTS memaudit_10df03a40bdda2dc_backup_n ON memaudit_10df03a40bdda2dc_backup (memaudit_n);
 
-CREATE TABLE IF NOT EXISTS memaudit_26d96b24d9a259a2_backup_1 (memaudit_n INTEGER, memaudit_id, "prefix", "key", "field_name", "embedding", "created_at", "updated_at", memaudit_rowid);
-CREATE INDEX IF NOT EXISTS memaudit_26d96b24d9a259a2_backup_1_n ON memaudit_26d96b24d9a259a2_backup_1 (memaudit_n);
+CREATE TABLE IF NOT EXISTS memaudit_10df03a40bdda2dc_backup_1 (memaudit_n INTEGER, memaudit_id, "prefix", "key", "field_name", "embedding", "created_at", "updated_at", memaudit_rowid);
+CREATE INDEX IF NOT EXISTS memaudit_10df03a40bdda2dc_backup_1_n ON memaudit_10df03a40bdda2dc_backup_1 (memaudit_n);
 
 COMMIT;
 BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS memaudit_26d96b24d9a259a2_backup_orphans (memaudit_n INTEGER, memaudit_id, "prefix", "key", "field_name", "embedding", "created_at", "updated_at", memaudit_rowid);
-CREATE INDEX IF NOT EXISTS memaudit_26d96b24d9a259a2_backup_orphans_n ON memaudit_26d96b24d9a259a2_backup_orphans (memaudit_n);
+CREATE TABLE IF NOT EXISTS memaudit_10df03a40bdda2dc_backup_orphans (memaudit_n INTEGER, memaudit_id, "prefix", "key", "field_name", "embedding", "created_at", "updated_at", memaudit_rowid);
+CREATE INDEX IF NOT EXISTS memaudit_10df03a40bdda2dc_backup_orphans_n ON memaudit_10df03a40bdda2dc_backup_orphans (memaudit_n);
 
 COMMIT;
 
@@ -25,7 +25,7 @@ INSERT INTO memaudit_targets (key_1, key_2, n, memory_id, hex_length, hex_start,
 
 CREATE TEMPORARY TABLE memaudit_found (n integer, passes integer);
 INSERT INTO memaudit_found (n, passes)
-SELECT t.n, CASE WHEN NOT EXISTS (SELECT 1 FROM "memaudit_26d96b24d9a259a2_backup" AS b WHERE b.memaudit_n = t.n)
+SELECT t.n, CASE WHEN NOT EXISTS (SELECT 1 FROM "memaudit_10df03a40bdda2dc_backup" AS b WHERE b.memaudit_n = t.n)
       AND length(hex(CAST(m."value" AS BLOB))) = t.hex_length
       AND substr(hex(CAST(m."value" AS BLOB)), 1, length(t.hex_start)) = t.hex_start
       AND substr(hex(CAST(m."value" AS BLOB)), t.hex_length - length(t.hex_end) + 1) = t.hex_end
@@ -38,34 +38,34 @@ INSERT INTO memaudit_ready
 SELECT n FROM memaudit_found GROUP BY n HAVING count(*) = 1 AND min(passes) = 1
   AND (SELECT count(*) FROM memaudit_targets) = 1;
 
-INSERT INTO "memaudit_26d96b24d9a259a2_backup" (memaudit_n, memaudit_id, "prefix", "key", "value", "created_at", "updated_at", "expires_at", "ttl_minutes", memaudit_rowid)
+INSERT INTO "memaudit_10df03a40bdda2dc_backup" (memaudit_n, memaudit_id, "prefix", "key", "value", "created_at", "updated_at", "expires_at", "ttl_minutes", memaudit_rowid)
 SELECT t.n, t.memory_id, m."prefix", m."key", m."value", m."created_at", m."updated_at", m."expires_at", m."ttl_minutes", m._rowid_
 FROM memaudit_ready AS r JOIN memaudit_targets AS t ON t.n = r.n
 JOIN "store" AS m ON m."prefix" = t.key_1 AND m."prefix" = t.key_1 COLLATE BINARY AND m."key" = t.key_2 AND m."key" = t.key_2 COLLATE BINARY;
 
-INSERT INTO "memaudit_26d96b24d9a259a2_backup_1" (memaudit_n, memaudit_id, "prefix", "key", "field_name", "embedding", "created_at", "updated_at", memaudit_rowid)
+INSERT INTO "memaudit_10df03a40bdda2dc_backup_1" (memaudit_n, memaudit_id, "prefix", "key", "field_name", "embedding", "created_at", "updated_at", memaudit_rowid)
 SELECT b.memaudit_n, NULL, m."prefix", m."key", m."field_name", m."embedding", m."created_at", m."updated_at", m._rowid_
 FROM "store_vectors" AS m CROSS JOIN "store" AS p
   ON p."prefix" = +m."prefix" AND p."key" = +m."key"
-CROSS JOIN "memaudit_26d96b24d9a259a2_backup" AS b ON b."prefix" = +p."prefix" AND b."key" = +p."key"
+CROSS JOIN "memaudit_10df03a40bdda2dc_backup" AS b ON b."prefix" = +p."prefix" AND b."key" = +p."key"
 WHERE b.memaudit_n IN (SELECT n FROM memaudit_ready);
 
 DELETE FROM "store_vectors"
-WHERE ("prefix", "key") IN (SELECT b."prefix", b."key" FROM "memaudit_26d96b24d9a259a2_backup_1" b WHERE b.memaudit_n IN (SELECT n FROM memaudit_ready))
-  AND ("prefix" COLLATE BINARY, "key" COLLATE BINARY) IN (SELECT b."prefix", b."key" FROM "memaudit_26d96b24d9a259a2_backup_1" b WHERE b.memaudit_n IN (SELECT n FROM memaudit_ready));
+WHERE ("prefix", "key") IN (SELECT b."prefix", b."key" FROM "memaudit_10df03a40bdda2dc_backup_1" b WHERE b.memaudit_n IN (SELECT n FROM memaudit_ready))
+  AND ("prefix" COLLATE BINARY, "key" COLLATE BINARY) IN (SELECT b."prefix", b."key" FROM "memaudit_10df03a40bdda2dc_backup_1" b WHERE b.memaudit_n IN (SELECT n FROM memaudit_ready));
 
 DELETE FROM "store"
-WHERE ("prefix", "key") IN (SELECT b."prefix", b."key" FROM "memaudit_26d96b24d9a259a2_backup" b WHERE b.memaudit_n IN (SELECT n FROM memaudit_ready))
-  AND ("prefix" COLLATE BINARY, "key" COLLATE BINARY) IN (SELECT b."prefix", b."key" FROM "memaudit_26d96b24d9a259a2_backup" b WHERE b.memaudit_n IN (SELECT n FROM memaudit_ready));
+WHERE ("prefix", "key") IN (SELECT b."prefix", b."key" FROM "memaudit_10df03a40bdda2dc_backup" b WHERE b.memaudit_n IN (SELECT n FROM memaudit_ready))
+  AND ("prefix" COLLATE BINARY, "key" COLLATE BINARY) IN (SELECT b."prefix", b."key" FROM "memaudit_10df03a40bdda2dc_backup" b WHERE b.memaudit_n IN (SELECT n FROM memaudit_ready));
 
-INSERT INTO "memaudit_26d96b24d9a259a2_backup_orphans"
+INSERT INTO "memaudit_10df03a40bdda2dc_backup_orphans"
 SELECT t.n, t.memory_id, m."prefix", m."key", m."field_name", m."embedding", m."created_at", m."updated_at", m._rowid_
 FROM memaudit_targets AS t JOIN "store_vectors" AS m ON m."prefix" = t.key_1 AND m."prefix" = t.key_1 COLLATE BINARY AND m."key" = t.key_2 AND m."key" = t.key_2 COLLATE BINARY
 WHERE NOT EXISTS (SELECT 1 FROM "store" AS o WHERE o."prefix" = m."prefix" AND o."key" = m."key")
-  AND NOT EXISTS (SELECT 1 FROM "memaudit_26d96b24d9a259a2_backup_orphans" AS b WHERE b.memaudit_n = t.n);
+  AND NOT EXISTS (SELECT 1 FROM "memaudit_10df03a40bdda2dc_backup_orphans" AS b WHERE b.memaudit_n = t.n);
 DELETE FROM "store_vectors"
-WHERE ("prefix", "key") IN (SELECT b."prefix", b."key" FROM "memaudit_26d96b24d9a259a2_backup_orphans" b WHERE b.memaudit_n IN (SELECT n FROM memaudit_targets) AND NOT EXISTS (SELECT 1 FROM "store" AS o WHERE o."prefix" = b."prefix" AND o."key" = b."key"))
-  AND ("prefix" COLLATE BINARY, "key" COLLATE BINARY) IN (SELECT b."prefix", b."key" FROM "memaudit_26d96b24d9a259a2_backup_orphans" b WHERE b.memaudit_n IN (SELECT n FROM memaudit_targets) AND NOT EXISTS (SELECT 1 FROM "store" AS o WHERE o."prefix" = b."prefix" AND o."key" = b."key"));
+WHERE ("prefix", "key") IN (SELECT b."prefix", b."key" FROM "memaudit_10df03a40bdda2dc_backup_orphans" b WHERE b.memaudit_n IN (SELECT n FROM memaudit_targets) AND NOT EXISTS (SELECT 1 FROM "store" AS o WHERE o."prefix" = b."prefix" AND o."key" = b."key"))
+  AND ("prefix" COLLATE BINARY, "key" COLLATE BINARY) IN (SELECT b."prefix", b."key" FROM "memaudit_10df03a40bdda2dc_backup_orphans" b WHERE b.memaudit_n IN (SELECT n FROM memaudit_targets) AND NOT EXISTS (SELECT 1 FROM "store" AS o WHERE o."prefix" = b."prefix" AND o."key" = b."key"));
 
 CREATE TEMPORARY TABLE memaudit_check (every_row_changed int NOT NULL);
 INSERT OR ROLLBACK INTO memaudit_check (every_row_changed)
@@ -77,9 +77,9 @@ SELECT outcome, count(*) AS memories,
        CASE WHEN substr(outcome, 1, 7) = 'skipped' THEN target END AS memory_id
 FROM (
   SELECT t.memory_id AS target, CASE
-    WHEN m."prefix" IS NULL AND EXISTS (SELECT 1 FROM "memaudit_26d96b24d9a259a2_backup" AS b WHERE b.memaudit_n = t.n) THEN 'removed by this plan'
+    WHEN m."prefix" IS NULL AND EXISTS (SELECT 1 FROM "memaudit_10df03a40bdda2dc_backup" AS b WHERE b.memaudit_n = t.n) THEN 'removed by this plan'
     WHEN m."prefix" IS NULL THEN 'skipped: no longer in the store'
-    WHEN EXISTS (SELECT 1 FROM "memaudit_26d96b24d9a259a2_backup" AS b WHERE b.memaudit_n = t.n) THEN 'skipped: removed, but its key is in use again'
+    WHEN EXISTS (SELECT 1 FROM "memaudit_10df03a40bdda2dc_backup" AS b WHERE b.memaudit_n = t.n) THEN 'skipped: removed, but its key is in use again'
     WHEN length(hex(CAST(m."value" AS BLOB))) = t.hex_length
       AND substr(hex(CAST(m."value" AS BLOB)), 1, length(t.hex_start)) = t.hex_start
       AND substr(hex(CAST(m."value" AS BLOB)), t.hex_length - length(t.hex_end) + 1) = t.hex_end

@@ -1,4 +1,4 @@
--- memaudit plan 26d96b24d9a259a2: 1 rows.
+-- memaudit plan 10df03a40bdda2dc: 1 rows.
 -- Says where each stands. Changes nothing; run it before and after revoke.sql.
 
 WITH memaudit_targets (key_1, key_2, n, memory_id, hex_length, hex_start, hex_end) AS (

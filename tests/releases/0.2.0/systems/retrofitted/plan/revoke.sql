@@ -1,11 +1,11 @@
--- memaudit plan 69805e1b2302c291: 5 rows.
+-- memaudit plan c000db844ef1432b: 5 rows.
 -- Moves each that still has its text from the snapshot, with its child rows, to backup
 -- tables. Safe to run twice. The SELECT at the end names every row that was skipped.
 
 PRAGMA foreign_keys = OFF;
 BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS memaudit_69805e1b2302c291_backup (memaudit_n INTEGER, memaudit_id, "id", "user_id", "kind", "content", "created_at", memaudit_rowid);
-CREATE INDEX IF NOT EXISTS memaudit_69805e1b2302c291_backup_n ON memaudit_69805e1b2302c291_backup (memaudit_n);
+CREATE TABLE IF NOT EXISTS memaudit_c000db844ef1432b_backup (memaudit_n INTEGER, memaudit_id, "id", "user_id", "kind", "content", "created_at", memaudit_rowid);
+CREATE INDEX IF NOT EXISTS memaudit_c000db844ef1432b_backup_n ON memaudit_c000db844ef1432b_backup (memaudit_n);
 
 COMMIT;
 
@@ -20,7 +20,7 @@ INSERT INTO memaudit_targets (key_1, n, memory_id, hex_length, hex_start, hex_en
 
 CREATE TEMPORARY TABLE memaudit_found (n integer, passes integer);
 INSERT INTO memaudit_found (n, passes)
-SELECT t.n, CASE WHEN NOT EXISTS (SELECT 1 FROM "memaudit_69805e1b2302c291_backup" AS b WHERE b.memaudit_n = t.n)
+SELECT t.n, CASE WHEN NOT EXISTS (SELECT 1 FROM "memaudit_c000db844ef1432b_backup" AS b WHERE b.memaudit_n = t.n)
       AND length(hex(CAST(m."content" AS BLOB))) = t.hex_length
       AND substr(hex(CAST(m."content" AS BLOB)), 1, length(t.hex_start)) = t.hex_start
       AND substr(hex(CAST(m."content" AS BLOB)), t.hex_length - length(t.hex_end) + 1) = t.hex_end
@@ -32,14 +32,14 @@ INSERT INTO memaudit_ready
 SELECT n FROM memaudit_found GROUP BY n HAVING count(*) = 1 AND min(passes) = 1
   AND (SELECT count(*) FROM memaudit_targets) = 5;
 
-INSERT INTO "memaudit_69805e1b2302c291_backup" (memaudit_n, memaudit_id, "id", "user_id", "kind", "content", "created_at", memaudit_rowid)
+INSERT INTO "memaudit_c000db844ef1432b_backup" (memaudit_n, memaudit_id, "id", "user_id", "kind", "content", "created_at", memaudit_rowid)
 SELECT t.n, t.memory_id, m."id", m."user_id", m."kind", m."content", m."created_at", m._rowid_
 FROM memaudit_ready AS r JOIN memaudit_targets AS t ON t.n = r.n
 JOIN "notes" AS m ON m."id" = t.key_1 AND m."id" = t.key_1 COLLATE BINARY;
 
 DELETE FROM "notes"
-WHERE ("id") IN (SELECT b."id" FROM "memaudit_69805e1b2302c291_backup" b WHERE b.memaudit_n IN (SELECT n FROM memaudit_ready))
-  AND ("id" COLLATE BINARY) IN (SELECT b."id" FROM "memaudit_69805e1b2302c291_backup" b WHERE b.memaudit_n IN (SELECT n FROM memaudit_ready));
+WHERE ("id") IN (SELECT b."id" FROM "memaudit_c000db844ef1432b_backup" b WHERE b.memaudit_n IN (SELECT n FROM memaudit_ready))
+  AND ("id" COLLATE BINARY) IN (SELECT b."id" FROM "memaudit_c000db844ef1432b_backup" b WHERE b.memaudit_n IN (SELECT n FROM memaudit_ready));
 
 CREATE TEMPORARY TABLE memaudit_check (every_row_changed int NOT NULL);
 INSERT OR ROLLBACK INTO memaudit_check (every_row_changed)
@@ -51,9 +51,9 @@ SELECT outcome, count(*) AS memories,
        CASE WHEN substr(outcome, 1, 7) = 'skipped' THEN target END AS memory_id
 FROM (
   SELECT t.memory_id AS target, CASE
-    WHEN m."id" IS NULL AND EXISTS (SELECT 1 FROM "memaudit_69805e1b2302c291_backup" AS b WHERE b.memaudit_n = t.n) THEN 'removed by this plan'
+    WHEN m."id" IS NULL AND EXISTS (SELECT 1 FROM "memaudit_c000db844ef1432b_backup" AS b WHERE b.memaudit_n = t.n) THEN 'removed by this plan'
     WHEN m."id" IS NULL THEN 'skipped: no longer in the store'
-    WHEN EXISTS (SELECT 1 FROM "memaudit_69805e1b2302c291_backup" AS b WHERE b.memaudit_n = t.n) THEN 'skipped: removed, but its key is in use again'
+    WHEN EXISTS (SELECT 1 FROM "memaudit_c000db844ef1432b_backup" AS b WHERE b.memaudit_n = t.n) THEN 'skipped: removed, but its key is in use again'
     WHEN length(hex(CAST(m."content" AS BLOB))) = t.hex_length
       AND substr(hex(CAST(m."content" AS BLOB)), 1, length(t.hex_start)) = t.hex_start
       AND substr(hex(CAST(m."content" AS BLOB)), t.hex_length - length(t.hex_end) + 1) = t.hex_end

@@ -1,4 +1,4 @@
--- memaudit plan 69805e1b2302c291: 5 rows.
+-- memaudit plan c000db844ef1432b: 5 rows.
 -- Says where each stands. Changes nothing; run it before and after revoke.sql.
 
 WITH memaudit_targets (key_1, n, memory_id, hex_length, hex_start, hex_end) AS (
