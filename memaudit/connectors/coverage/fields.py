@@ -44,6 +44,7 @@ _JSON = r'^\s*(?:\{\s*["\x27]|\[|")'
 _PACKED_TEXT = r'(?s)^(?:\s*(?:\{\s*["\x27]|\[|".*\\)|\\x)'
 _ESCAPES = {r"\n": "\n", r"\r": "\n", r"\t": "\t", r"\"": '"', r"\/": "/"}
 _UNDECODED_SHARE, _UNDECODED_LENGTH = 0.3, 16
+_MOST_SEARCHED_BYTES = 2**22
 
 _MEMBERS = """
 CASE WHEN json_valid(v) THEN CASE left(v, 1)
@@ -68,10 +69,7 @@ def fields_of(memories: pl.DataFrame) -> Fields:
     memories = memories.with_row_index("row")
     closed: list[pl.DataFrame] = []
     found = pl.concat(_strings(_starts(memories), closed)).unique(maintain_order=True)
-    texts = memories["text"].gather(found["row"])
-    # Many systems keep the text a second time, in the document that it was drawn from.
-    lines = pl.lit("\n" + found["value"] + "\n")
-    is_repeat = ("\n" + texts + "\n").str.contains(lines, literal=True)
+    is_repeat = _repeats_text(found, memories["text"])
     # A plain owner, kind or state is no more a field for having been read from the metadata.
     labels = memories.select(*_LABELS, "state")[found["row"]]
     is_label = labels.select(pl.any_horizontal(pl.all() == found["value"])).to_series()
@@ -83,6 +81,17 @@ def fields_of(memories: pl.DataFrame) -> Fields:
     unopened = pl.concat([*closed, _undecoded(memories, found)]).unique()
     containers = memories["container"].gather(unopened["row"])
     return Fields(rows, unopened.select("field", container=containers))
+
+
+def _repeats_text(found: pl.DataFrame, texts: pl.Series) -> pl.Series:
+    """Many systems keep the text, or lines of it, a second time in the document it came from."""
+    text, line = pl.col("text"), "\n" + _VALUE + "\n"
+    # Gathering shares the bytes. Any change to them afterwards would copy a text for each string.
+    found = found.with_columns(text=("\n" + texts + "\n").gather(found["row"]))
+    # A repeat that is missed is only scanned twice.
+    is_cheap = pl.len().over("row") * text.str.len_bytes().cast(pl.UInt64) <= _MOST_SEARCHED_BYTES
+    is_within = pl.when(is_cheap).then(text).str.contains(line, literal=True)
+    return found.select(is_within | (text == line)).to_series()
 
 
 def without_vectors(cells: pl.Series) -> pl.Series:
