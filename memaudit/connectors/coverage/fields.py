@@ -88,9 +88,9 @@ def _repeats_text(found: pl.DataFrame, texts: pl.Series) -> pl.Series:
     text, line = pl.col("text"), "\n" + _VALUE + "\n"
     # Gathering shares the bytes. Any change to them afterwards would copy a text for each string.
     found = found.with_columns(text=("\n" + texts + "\n").gather(found["row"]))
-    # A repeat that is missed is only scanned twice.
+    # A repeat that is missed is only scanned twice. Polars would search a text under a null too.
     is_cheap = pl.len().over("row") * text.str.len_bytes().cast(pl.UInt64) <= _MOST_SEARCHED_BYTES
-    is_within = pl.when(is_cheap).then(text).str.contains(line, literal=True)
+    is_within = pl.when(is_cheap).then(text).otherwise(pl.lit("")).str.contains(line, literal=True)
     return found.select(is_within | (text == line)).to_series()
 
 
