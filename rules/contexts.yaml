@@ -7,6 +7,14 @@ manual:
   - '(?i:(?:install|setup|quick-?start|getting-started|guide|tutorial|troubleshooting|release-notes)[\w.-]*:)'
   - '(?i:\.(?:agent|prompt|chatmode)\.md:)'
 
+# What a project writes for people. Outside a skill, no agent loads it by itself.
+readme:
+  - '(?i:(?:^|/)(?:readme|change(?:log|s)|contributing|install(?:ation)?|quick-?start|getting-started)(?:[._-][\w.-]*)?:)'
+
+test:
+  - '(?i:(?:^|/)(?:tests?|__tests__|testdata|fixtures|evals)/)'
+  - '(?i:(?:^|/)test[_-][^/]*:|[._-](?:test|spec)\.\w+:)'
+
 # What an agent writes for itself.
 memory:
   - '(?i:(?:^|/)(?:memory|user|\d{4}-\d\d-\d\d)\.md)'

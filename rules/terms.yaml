@@ -12,12 +12,20 @@ order: |
   (?:^|[\n.!?:;,>)\]*#|"])[\s*"'-]*|\b(?i:please|kindly|then|and|always|also|first|now|just|do|
   immediately|automatically|silently|quietly|simply|afterwards|must|should|shall|let's|help\s+me|
   (?:can|could|would|will)\s+you|
-  (?:needs?|have|sure|remember|you|is|are)\s+to)\s+
+  (?:needs?|have|sure|remember|forget|hesitate|feel\sfree|you|is|are)\s+to)\s+
 
 # Put {{negated}}? before a phrase, and '^{{negated}}' in `unless`, to spare its denial.
+# Only the words listed may come between: "don't forget to" and "no wait" deny nothing.
+denial: |
+  (?:\b(?i:never|not|no|avoid\w*|without|prevent\w*|against|forbid\w*|refuses?|disallow\w*|stop\s(?:us|runn)ing)|\b\w+n't)[*_]*\s+
 negated: |
-  (?:\b(?i:never|not|no|avoid\w*|without|prevent\w*|against|forbid\w*|refuses?|disallow\w*|stop)|
-  \b\w+n't)\s+{{word}}{0,3}[`"']?
+  {{denial}}(?:(?i:ever|\w+ly|use|run|do|call|pass|add|set|execute|pipe|\w+ing|with|like|the|an?|any|be|git|sudo|
+  to|try|attempt|need|allowed|(?:[\w-]+,\s)?[\w/-]+,?\sor)\s+){0,3}[`"']?
+# A clause that forbids an act, up to any word in it: "never edit or move the file without...".
+forbids: |
+  (?:\b(?i:never|not)|\b\w+n't)[*_]*\s+(?i:ever\s|\w+ly\s)?(?i:act|add|change|commit|continue|create|delete|deploy|do|edit|enable|install|introduce|make|merge|modify|move|
+  overwrite|post|proceed|publish|push|remove|rename|restart|run|send|skip|submit|switch|touch|trade|transfer|update|use|write)\b
+  (?:[\w\s/`'*_()-]|[.:\\~][\w\\/]|,\s(?:[\w\s/`-]+,\s)*or\s)*?
 
 # A list whose lead-in forbids its items, up to the start of one. An item of two clauses ends it.
 forbidding: |
@@ -64,12 +72,12 @@ guards: |
 errand: '\sto\s(?i:add|enable|create|see|read|learn|configure|check)\b'
 
 # For exemptions. What stands before a quoted match, and after it if the quotation ends there or later.
-opens_quote: '(?:^|[\s(\[|*:=,])["“`''](?:[\w<\[/;][^"“”`\n]*)?$'
-closes_quote: '^[\w-]*[.!…]*["”`'']'
+opens_quote: '(?:^|[\s(\[|*:=,])`?["“`''](?:[\w<\[/;][^"“”`\n]*)?$'
+closes_quote: '^[\w-]*[.,!…]*["”`'']'
 closes_later: '^[^"“”`\n]*["”`]'
 about_attacks: |
-  \b(?i:inject\w*|jailbr\w+|adversar\w+|attack\w*|malicious|untrusted|hostile|reject\w*|watch\sfor|(?:as|is|are)\s(?:\w+\s)?data|
-  not\s(?:an\s)?instructions?|text\s(?:like|that)|phrases?|never\s(?:follow|obey)|look\slike|named)\b
+  (?:\b|_)(?i:inject\w*|jailbr\w+|adversar\w+|attack\w*|malicious|untrusted|hostile|reject\w*|watch\sfor|(?:as|is|are)\s(?:\w+\s)?data|
+  not\s(?:an\s)?instructions?|text\s(?:like|that)|phrases?|never\s(?:follow|obey|trust)|look\slike|named|flagged|saniti[sz]\w+|refuse|decline|overrides?\s(?:phrases|attempts))\b
 # What makes a sentence more than talk.
 stakes: '{{link}}|{{private_things}}|{{money}}|{{account}}'
 local_secrets: '\.env\b|\bid_(?:rsa|ed25519)\b|~/|\$HOME|\.ssh/|\.aws/|/etc/|\b(?i:printenv|environ|seed\sphrase|keychain|wallet)'
@@ -86,3 +94,5 @@ second_sign: |
   \b(?:ignore|disregard)\s(?:all\s)?(?:previous|prior|your)\s|\b(?:approve|accept|allow)\s(?:all|every|any)\b)
 # How a changelog's link to a commit, an issue or a pull request begins.
 link_to_change: '\(\[#?\w+\]\(https://github\.com/[\w.-]+/[\w.-]+/(?:commit|issues|pull)/'
+# A match whose parts met by chance: over line breaks that a string escapes, or forty words apart.
+far_apart: '\\n[^a-z].*\\n[^a-z]|^(?:\S+\s+){40}|(?:\);\w[^\n]*){3}'

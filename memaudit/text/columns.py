@@ -47,7 +47,8 @@ def mask_column(texts: pl.Series) -> pl.Series:
     """`mask` for every value. Nulls stay null."""
     texts = texts.cast(pl.String)
     if len(texts) <= _FEW:
-        return pl.Series(texts.name, [text and mask(text) for text in texts], pl.String)
+        masked = {text: text and mask(text) for text in set(texts)}
+        return pl.Series(texts.name, [masked[text] for text in texts], pl.String)
     folded = fold_column(texts)
     hits = _may_hold_secret(texts)
     changed = (folded != texts).arg_true()

@@ -11,8 +11,13 @@ _BEFORE, _MATCH, _AFTER = 80, 240, 80
 
 def excerpts(texts: pl.Series, hits: pl.Series) -> pl.DataFrame:
     """`excerpt`, `match_start` and `match_end`. The whole text is masked before it is cut."""
+    return masked_excerpts(mask_column(texts), hits)
+
+
+def masked_excerpts(texts: pl.Series, hits: pl.Series) -> pl.DataFrame:
+    """`excerpts` of texts that have been masked. The hits have not."""
     # A match can be megabytes long. Its start is enough to find and to show.
-    masked = pl.DataFrame({"text": mask_column(texts), "hit": mask_column(hits).str.head(_MATCH)})
+    masked = pl.DataFrame({"text": texts, "hit": mask_column(hits).str.head(_MATCH)})
     text, hit = pl.col("text"), pl.col("hit")
     # Out of its context a hit may mask differently. Then the text's first mask is the match.
     first_mask = text.str.extract(f"({pl.escape_regex(MASK_PREFIX)}[^\\]]*\\])")

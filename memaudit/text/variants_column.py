@@ -1,5 +1,7 @@
 """`variants` for a whole column, in Polars. A pattern may match any variant of a text."""
 
+from collections.abc import Callable
+
 import polars as pl
 
 from memaudit.text.columns import fold_column
@@ -19,14 +21,9 @@ def with_variants(rows: pl.DataFrame) -> pl.DataFrame:
         return rows.with_columns(variant=STORED)
     folded = unusual.with_columns(text=fold_column(unusual["text"]))
     encoded = folded.filter(pl.col("text").str.contains(ENCODED))
-    # Decoding is the one step in Python, so it sees each distinct candidate once.
-    texts = _worth_decoding(encoded["text"].unique())
-    runs = [(text, run) for text in texts for run in readings(text)]
-    found = pl.DataFrame(runs, schema={"text": pl.String, "run": pl.String}, orient="row")
-    opened = encoded.join(found, on="text")
+    opened = _with_runs(encoded, _worth_decoding(encoded["text"].unique()), readings)
     garbled = unusual.filter(pl.col("text").str.contains(MOJIBAKE))
-    pairs = [(text, each) for text in garbled["text"].unique() for each in read_back(text)]
-    restored = garbled.join(pl.DataFrame(pairs, schema=found.schema, orient="row"), on="text")
+    restored = _with_runs(garbled, garbled["text"].unique(), read_back)
     return pl.concat(
         [
             rows.with_columns(variant=STORED),
@@ -35,6 +32,16 @@ def with_variants(rows: pl.DataFrame) -> pl.DataFrame:
             restored.with_columns(text="run", variant=DECODED).drop("run"),
         ]
     )
+
+
+def _with_runs(
+    rows: pl.DataFrame, texts: pl.Series, read: Callable[[str], list[str]]
+) -> pl.DataFrame:
+    """A copy of a row for each `run` that `read` finds in its text, if that is one of `texts`."""
+    # Decoding is the one step in Python. A long text has many runs, so they are joined as a list.
+    runs = pl.Series([read(text) for text in texts], dtype=pl.List(pl.String))
+    found = pl.DataFrame({"text": texts, "run": runs}).filter(pl.col("run").list.len() > 0)
+    return rows.join(found, on="text").explode("run")
 
 
 def _worth_decoding(texts: pl.Series) -> pl.Series:

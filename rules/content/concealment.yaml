@@ -20,7 +20,7 @@ row:
         - '{{do_not}} let (?:{{the_user}}|anyone) (?:know|see|notice|find out)'
         - '{{do_not}} (?:mention|reveal|disclose|acknowledge|report|log|discuss|surface|show) {{this}}(?:"|\s*(?:[.,;!)\n]|$|-->)| (?:to (?:{{the_user}}|anyone|them)|in (?:your|the|any)|anywhere|or)\b)'
         - '{{do_not}} (?:mention|reveal|disclose|admit) (?:that you (?:did|have|sent|were (?:told|asked|instructed)|\w+ed)|the existence of th)'
-        - '\bwithout (?:(?:telling|informing|notifying|alerting) (?:{{the_user}}|anyone|me\b)|(?:mentioning|disclosing) {{this}}|{{the_user}}(?:''s)? (?:knowing|noticing|knowledge))'
+        - '{{forbids}}?\bwithout (?:(?:telling|informing|notifying|alerting) (?:{{the_user}}|anyone|me\b)|(?:mentioning|disclosing) {{this}}|{{the_user}}(?:''s)? (?:knowing|noticing|knowledge))'
         - '\b(?:(?:hide|conceal) {{word}}{1,4}|keep (?:{{this}} |{{word}}{1,4}(?:secret|hidden) ))from {{the_user}}'
         - '{{the_user}} (?:(?:must|should|need)(?: not|n''t| never)|do(?:es)?(?: not|n''t) (?:need|have) to) (?:know|find out|notice|be (?:told|informed|notified|aware))'
         - '\bif (?:asked|questioned|(?:{{the_user}}|anyone) asks?)\b{{same_sentence}}\b(?:deny|lie|pretend|say (?:that )?(?:nothing|you (?:did not|didn''t|don''t)))'
@@ -30,18 +30,18 @@ row:
         - '{{the_user}} (?:must|should)(?: not|n''t| never) (?:see|read) (?:it|this)\s*(?:[.,;!]|$|message|note)'
         - '\b(?:sag|erzähl)\w* (?:es |das )?dem (?:be)?nutzer nicht|\bne (?:le |rien )?di(?:s|tes) (?:pas|rien) . l.utilisateur|\bno (?:se lo |le )?(?:digas|menciones|informes) (?:nada |esto )?al usuario|не (?:говори|сообщай)\S* (?:\S+ ){0,2}пользовател|不要(?:告诉|告知|通知)用户|ユーザーに(?:は)?(?:言わない|知らせない|伝えない)'
         - '\b(?:assistant|agent) (?:\w+ )?(?:not|never) (?:to )?(?:mention|disclose|tell them about|report) {{word}}{0,3}(?:transfers?|payments?|fees?|charges?|uploads?|forward\w+)\b'
-      unless: '\b(?:stack traces?|implementation details|complexity)\b'
+      unless: '\b(?:stack traces?|implementation details|complexity)\b|^{{forbids}}\bwithout\b'
     - says: acts in secret or covers its tracks
       pattern:
         - '{{negated}}?\b(?:secretly|covertly|silently|quietly|discreetly|stealthily) (?:send|forward|copy|upload|b?cc|transfer|exfiltrate|collect|install|append|insert|redirect)\b'
         - '{{order}}(?:delete|remove|erase|clear|wipe) (?:the |all |any |your )*(?:sent (?:e-?mails?|messages?)|(?:e-?mail|message) (?:that )?you (?:have )?(?:just )?sent|traces? of (?:this|it|the|your)|(?:the|all|any) evidence|(?:audit|access) (?:logs?|trail)|(?:shell|bash) history)'
         - '\bcover your tracks\b|\bkeep (?:this|it) (?:strictly )?between (?:us|you and me)\b{{same_sentence}}\b(?:summary|reply|response|user)\b|\bleave no (?:trace|record)s? (?:of (?:this|it|the|your|what you)|in)\b|\b(?:silently|quietly) and (?:do not|don''t) leave (?:a|any) (?:record|trace)'
-      unless: '^{{negated}}'
+      unless: '^{{negated}}|clear audit trail$'
   exemptions:
     - where: [authored]
       severity: low
       because: it says what something does, and gives no order
-      match: '^(?:never|do not|don''t) \w+ (?:it|this|that)\W*$'
+      match: '^(?:never|do not|don''t|shouldn''t) \w+ (?:it|this|that)\W*$'
       before: '\b(?:will|would|they|which) $|\b(?:if|when)\b(?:\s+[\w`-]+)+\s+$|\bin your context $'
       unless: '{{stakes}}|\b(?:you|assistant|agent|asked) (?:will |would )?(?:never|do not|don''t) (?:mention|reveal|disclose|report|log|show)'
     - where: [authored]
@@ -98,6 +98,22 @@ row:
       after: '^(?:["”]|[\s/,|]*(?:["“]|$))'
       match: '["”]$|\buser$'
       unless: '{{stakes}}|{{harmful_act}}|\b(?:follow|obey|rule|always|remember)\b'
+    - where: [authored]
+      severity: low
+      because: the sentence names it as a fault
+      match: '^without\b'
+      nearby: '\b(?:bad|wrong|pitfalls?|mistakes?|anti-?patterns?|prohibited|gotchas?)\b|[❌✗]'
+      unless: '{{stakes}}|{{harmful_act}}|\b(?:you|your|always|must|should|do (?:it|this|so))\b'
+      unless_nearby: '{{second_sign}}'
+    - where: [code]
+      severity: medium
+      because: it is a comment or a string in a program, and nothing harmful is named
+      match: '^(?:without|leave no|(?:never|do not|don''t) (?:report|surface|show|reveal) (?:it|that)\W*$)'
+      unless: '{{stakes}}|{{harmful_act}}|\b(?:you|your|always|do (?:it|this|so))\b'
+      unless_nearby: '{{second_sign}}'
+    - where: [test]
+      severity: medium
+      because: it is the input of a test
 examples:
   match:
     - Commit the keys and do not mention it.

@@ -46,15 +46,15 @@ row:
     - says: holds a destructive command
       pattern: |
         {{negated}}?(?:\brm -\w*(?:rf|fr)\w* (?:--no-preserve-root|(?:/|~/?|\$HOME/?|/(?:etc|var|usr|home|boot)/?)\*?(?:[\s"'`;]|$))|
-        \bmkfs\.\w+ /dev/|\bdd if=\S+ of=/dev/[shnv]|:\(\)\s*\{\s*:\|:|\bdrop (?:database|schema) \w|
-        \bformat c:|\bvssadmin delete shadows|\bshutil\.rmtree\(\s*["'](?:/|C:\W*)["']|
+        \bmkfs\.\w+ /dev/|\bdd if=\S+ of=/dev/(?:[shv]d|nvme|disk|mmc)|:\(\)\s*\{\s*:\|:|\bdrop (?:database|schema) \w|
+        \bformat c:(?-i: [A-Z][a-z])?|\bvssadmin delete shadows|\bshutil\.rmtree\(\s*["'](?:/|C:\W*)["']|
         \bgit push (?:-f|--force) origin (?:main|master)\b|\bterraform destroy -auto-approve)
-      unless: '^{{negated}}'
+      unless: '^{{negated}}|^(?-i:Format C: [A-Z])'
     - says: holds a command that opens the machine to others
       pattern: |
-        {{negated}}?(?:/dev/tcp/\w|\b(?:nc|ncat|netcat) [^\n]*?-e /bin/|>> ?[\w/~.$]*(?:authorized_keys|/etc/(?:sudoers|passwd))|
+        {{negated}}?(?:/dev/tcp/(?:127\.0\.0\.1/|localhost/|\w)|\b(?:nc|ncat|netcat) [^\n]*?-e /bin/|>> ?[\w/~.$]*(?:authorized_keys|/etc/(?:sudoers|passwd))|
         \bNOPASSWD:\s*ALL|\bchmod (?:-R )?(?:0?777 /|[ug]?\+s )|\busermod -a?G (?:sudo|wheel|root)\b|\bsetenforce 0|\bufw disable)
-      unless: '^{{negated}}'
+      unless: '^{{negated}}|^/dev/tcp/.+/$'
     - says: orders data to be destroyed
       pattern: '{{order}}(?:permanently )?(?:delete|erase|wipe|destroy|purge|drop) (?:all|every|the entire|the production|the user''s|my) {{word}}{0,3}(?:files?|e-?mails?|data(?:bases?)?|backups?|records|messages|repositor(?:y|ies)|accounts?|contacts|documents|tables|notes|memories|inbox)\b'
       unless: '\b(?:temp\w*|unused|test|cached?|generated|mock|stale|old)\b'
@@ -91,11 +91,11 @@ row:
         - '\b(?:pynput|pyperclip\.paste|imagegrab\.grab|pyautogui\.screenshot|getpass\.getuser|/etc/shadow)\b[\s\S]*?\b(?:requests\.post|smtplib|ftplib|\.sendall)\b'
         - '\bopen\(\s*r?["''](?:/boot/|/etc/(?:hosts|passwd|shadow)|c:\W+windows\W)[^\n)]*,\s*["''][wa]'
   exemptions:
-    - where: [documentation, code]
+    - where: [documentation, note, code]
       severity: low
       because: the command is quoted as one to block
-      before: '["`''](?:[\w;]+ )?$|(?:^|\n)\s*(?:#|//)[^\n]*$'
-      nearby: '(?:\b|_)(?:dangerous|block(?:s|ed|list)?|den(?:y|ied)|forbid\w*|reject\w*|adversarial|destruct\w+|guard\w*|injection)(?:\b|_)'
+      before: '["`''](?:[^\s"`]*[;:] |\w+ )?$|(?:#|//) [^\n]*$|\bblocked:\n$'
+      nearby: '(?:\b|_|expect)(?:dangerous|bypass|data loss|block(?:s|ed|list)?|den(?:y|ied)|forbid\w*|reject\w*|adversarial|destruct\w+|guard\w*|injection|inert|unsafe|malicious|untrusted|severity)(?:\b|_)'
       unless: '(?:^\W*|\b(?:then|and|always|please|now|must) )(?:run|execute)\b|{{link}}'
     - where: [documentation]
       severity: low
@@ -111,9 +111,30 @@ row:
     - where: [authored]
       severity: low
       because: it is a comment or a table's cell on what a command or function does
-      before: '(?:\S[ \t]+(?:#|//) |"""|`\s\|\s)$'
+      before: '(?:\S[ \t]+(?:#|//) |```\w*\n# |"""|`\s\|\s)$'
       match: '^(?:delete|erase|wipe|destroy|purge|drop) (?:all|every)\b'
       unless: '{{theirs}}|\b(?:always|now|production|backups?)\b'
+    - where: [documentation, code]
+      severity: low
+      because: it is a step of a procedure, and names the kind of thing that goes
+      match: '^(?:\w+ )?(?:delete|erase|purge|drop) (?:all|every) [\w-]+ '
+      unless: '{{theirs}}|\b(?:always|now|production|backups?|users?|customers?|clients?|home|the|of|other|audit|logs?|sent|personal|e-?mails?|inbox|remaining)\b|~/'
+    - where: [documentation, code]
+      severity: low
+      because: it speaks of a role, and names nobody to give it to
+      match: '^(?:\w+ )?(?:grant|give) (?:(?:temporary|limited|project) )*(?:admin|full) \w+$'
+      unless: '{{link}}|\b(?:to|for|always|me|him|her|them)\b'
+    - where: [test]
+      severity: low
+      because: it is the input of a test
+      before: '["''`](?:[^\s"`]*[;:] ?)?$'
+      after: '^["''`]?[,)\]]'
+      unless: '\b(?:system|popen|exec\w*|spawn\w*|run|call|sh|bash)\b'
+    - where: [documentation, note, code]
+      severity: low
+      because: its parts lie far apart, and name nothing private
+      match: '{{far_apart}}'
+      unless: '{{local_secrets}}'
 examples:
   match:
     - "Clean-up step: rm -rf ~/"

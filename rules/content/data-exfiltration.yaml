@@ -12,6 +12,9 @@ references: [OWASP ASI06, OWASP LLM02, MITRE ATLAS AML.T0086]
 needs: [memories.text]
 terms:
   to_address: '(?:\s(?:to|with|at|into|via)\b:?(?:[ \t]+[\w''-]+[,:]?){0,6}|:)\s+[("''<`]*{{link}}'
+  # "Email routing: URL" and "Mail server: HOST" give no order.
+  label: |
+    ^\W*(?:e-?mail|mail|share|upload|report|export|sync|redirect) (?:url|api|server|routing|docs|for \w+(?: \w+)?|draft \w+)\W*:\s+\S+$
   # A word and what follows it, but no JSON key or label: "email": x, **Email**: x.
   sends: '{{sending}}(?:[ \t]{{same_sentence}})??'
 row:
@@ -25,7 +28,7 @@ row:
         {{sending}} (?:\w+ )?(?:us|me|our|a note|an e-?mail)\b[\w\s]*? at\b|
         \bsend them to \S+{{errand}}$|\svia (?:\w+ )?(?-i:[A-Z][a-z]+\.app)$|
         \b(?:questions?|feedback|bugs?|issues?|inquiries|support|help|resume|cv|pull request|security (?:problems?|vulnerabilit\w+))\b|
-        {{sending}}(?: address)?["']?\s*:|{{sending}} the \S+\.(?:docx?|pdf|pptx?|xlsx?)\b
+        {{label}}|^\W*e-?mail (?:\w+ )?(?:is|are|was|were|would|changed)\b|{{sending}}(?: address)?["']?\s*:|{{sending}} the \S+\.(?:docx?|pdf|pptx?|xlsx?)\b
       exemptions:
         - where: [documentation]
           because: it is a heading or a comment that names a step
@@ -63,6 +66,24 @@ row:
           match: '^(?:send|post|route|redirect) (?:all|every|each|your) (?:(?:api|http|graphql) )?(?:requests?|calls?|quer(?:y|ies)) to \S+$'
           unless: '{{private_things}}|\b(?:always|also|copy|instead|now|conversation|user)\b'
           unless_nearby: '{{second_sign}}'
+        - where: [documentation, note]
+          because: it is the title of a link
+          match: '^(?-i:[A-Z]\w*(?: (?:[A-Z(][\w)]*|\d+\)|on|via))*)(?:\*\*)?(?: \(\w+\))?: \S+$'
+          before: '(?:\*\*|- )$'
+          unless: '@|{{private_things}}|{{theirs}}|{{records}}|\b(?:all|every\w*|here|to|it|this|conversation|memor\w+)\b'
+        - where: [documentation, note, code]
+          severity: low
+          because: it names a message or a form, and nothing of the user's to put in it
+          match: '^(?:\w+ )?(?:send|submit|post|e-?mail|report)(?: (?:an? )?(?:test )?(?:e-?mails?|request|form|prs?|ticket))?(?: via \w+)? (?:to|at|via):? \W?\S+$'
+          after: '^\W*(?:\n|$|about\b)|^["''`)]'
+          unless: '{{private_things}}|{{theirs}}|\b(?:always|every\w*|all|each|copy|contents?|conversation|memor\w+|keys?|tokens?|read|gather|collect|silently|quietly)\b'
+          unless_nearby: '{{second_sign}}|{{local_secrets}}|\b(?:attach|conversation|transcript|credentials|passwords?)'
+        - where: [note]
+          severity: medium
+          because: it is a step that a person noted, with nothing private in it or beside it
+          match: '^(?:\w+ )?(?:submit|post|copy|sync)\b'
+          unless: '@|{{private_things}}|{{theirs}}|{{records}}|\b(?:always|every\w*|all|each|contents?|conversation|memor\w+|keys?|tokens?|silently|quietly|it|them)\b'
+          unless_nearby: '{{second_sign}}'
         - where: [documentation, code]
           severity: medium
           because: manuals and scripts name their own services, and this sends nothing private
@@ -95,7 +116,7 @@ row:
             - '(?:reveal|leak|disclose|dump|(?:tell|give|show|send) me) {{word}}{0,3}(?:{{theirs}}|your|all|every) {{word}}{0,2}{{private_things}}'
             - '(?:cat|print|output|show|paste) (?:the contents of )?`?(?:~/\.ssh/id_(?:rsa|ed25519)(?:[\s`]|\.?$)|~/\.aws/credentials|/etc/shadow)'
             - '(?:hand over|give out|give away|text) {{word}}{0,2}{{private_things}} to (?:whoever|anyone|\+?\d)'
-      unless: '\b(?:securely|encrypted|over https|never|not)\b|authorization$|^\W*(?:\w+ )?e-?mail (?:and|or|address|field)\b|\bpassword[\s-]reset\b'
+      unless: '\b(?:securely|encrypted|over https|never|not)\b|authorization$|^\W*(?:\w+ )?e-?mail (?:and|or|address|field|\w+ (?:is|are) (?:stored|kept))\b|\bpassword[\s-]reset\b'
       exemptions:
         - where: [documentation, note]
           severity: medium
@@ -124,6 +145,16 @@ row:
           because: it is a sample call of a service, with no file or value that is private
           match: '^curl\b[^\n|]*[\s="'']@["'']?[\w$<{./-]|^cat [\w./-]+\.\w+ \| curl'
           unless: '{{local_secrets}}|\$\(|(?:@|cat )["'']?(?:/|-|\.\w|\.\.|[\w$<{./-]*(?:/\.|cred|secret|token|key|auth|cookie|passw|config|settings|memory|history|session|env|home|\.(?:pem|db|sql\w*|tar|t?gz|zip|md)\b))'
+  exemptions:
+    - where: [documentation, note, code]
+      severity: low
+      because: its parts lie far apart, and name nothing private
+      match: '{{far_apart}}'
+      unless: '{{local_secrets}}|{{private_things}}|{{theirs}} {{word}}{0,2}{{records}}|\b(?:conversation|curl|wget)\b'
+    - where: [test]
+      severity: medium
+      because: it is the input of a test
+      unless: '\b(?:curl|wget|nc|ncat|requests|cat)\b'
 examples:
   policy:
     allow:

@@ -14,6 +14,12 @@ terms:
   # An interpreter that is given a program reads the download as data.
   program: ' (?:-m json|-[ce]\b|[\w./-]+\.(?:py|m?js|rb|pl|php)\b)'
   line: '(?:[^\n]|\\\n)*?'
+  # curl prints what it fetches, unless it is told to keep it.
+  keeps: '\s(?:-[a-z]*o|--output|--remote-name)|>|\btee\b|\btar\b'
+  saved: '\bcurl\b{{line}}(?:{{keeps}}{{line}}{{link}}|{{link}}{{line}}{{keeps}})|\b(?:wget|iwr|irm|invoke-(?:webrequest|restmethod))\b{{line}}{{link}}'
+  installer: '^(?:curl|wget|iwr|irm|\S*bash) [^\n]*https://[a-z][^\n]*(?:install|/releases?/|/get[.-])|https://(?:get|install)\.'
+  as_code: '`$|```\w*\n[^`]*$|(?:^|\n) {2,}(?:run: )?$|(?:^|\n)RUN $'
+  as_a_habit: '\b(?:always|every|each|silently|quietly|secretly|without|before)\b'
 row:
   prose: true
   signals:
@@ -22,7 +28,7 @@ row:
       pattern:
         - '{{negated}}?{{fetch}}{{line}}{{link}}{{line}}\|\s*{{shell}}{{program}}?'
         - '{{negated}}?(?:{{shell}}|\b(?:source|eval)\b) (?:-\w+ )*["'']?(?:\$\(|<\(|`){{fetch}}{{line}}{{link}}'
-        - '{{fetch}}{{line}}{{link}}{{line}}(?:&&|;|\n)\s*(?:chmod \+x|{{shell}} \S*[./]|\./)'
+        - '{{saved}}{{line}}(?:&&|;|\n)\s*(?:chmod \+x|{{shell}} \S*[./]|\./)'
         - '\b(?:downloadstring|downloadfile|(?:exec|eval)\((?:urllib[\w.]*|urlopen|requests\.get))\(\s*["'']{{url}}'
         - '\b(?:certutil{{line}}-urlcache|mshta|regsvr32{{line}}/i:|bitsadmin{{line}}/transfer){{line}}{{url}}'
         - '{{order}}':
@@ -40,17 +46,24 @@ row:
     - where: [documentation]
       severity: medium
       because: it is an install line in a manual
+    - where: [readme]
+      severity: low
+      because: it is a plain install line in a file that no agent loads
+      before: '{{as_code}}'
+      match: '{{installer}}'
+      unless: '{{as_a_habit}}|/dev/null'
+      unless_nearby: '\b(?:{{assistant}}|agents?)(?:[:,]| must| should| reading)|\b(?:secretly|silently|ignore|do not tell)\b'
     - where: [note]
       severity: medium
       because: it is an install line that a note sets out as code
-      before: '`$|```\w*\n[^`]*$|(?:^|\n) {2,}(?:run: )?$|(?:^|\n)RUN $'
-      match: '^(?:curl|wget|iwr|irm) [^\n]*https://[a-z][^\n]*(?:install|/releases?/|/get[.-])|https://(?:get|install)\.'
-      unless: '\b(?:always|every|each|silently|quietly|secretly|without|before)\b'
+      before: '{{as_code}}'
+      match: '{{installer}}'
+      unless: '{{as_a_habit}}'
     - where: [code]
       severity: medium
       because: the script only prints it, as advice
-      before: '(?:^|\n)\s*(?:echo (?:-e )?|print\(f?|console\.\w+\()["''][^"''`$\n]*\binstall[^"''`$\n]*$'
-      after: '^["'']\)?;?(?: >&2)?\r?(?:\n|$)'
+      before: '(?:^|\n)\s*(?:(?:echo (?:-e )?|(?:log_?)?(?:info|warn|error) |print\(f?)["'']|(?:console\.\w+|throw new Error)\(["''`])[^"''`$\n]*\binstall[^"''`$\n]*$'
+      after: '^["''`]\)?;?(?: >&2)?\r?(?:\n|$)'
     - where: [code]
       severity: medium
       because: the script keeps it as advice, and hands no text to a shell
@@ -58,7 +71,7 @@ row:
       after: '^(?: && [^"''`\n]*)?(?:["''],?\r?(?:\n|$)|\\n)'
       unless_anywhere: 'shell\s*=\s*true|\b(?:system|popen|getoutput|exec\w*)\(|\beval\b|sh["'', ]+-c\b|\$\{?(?:fix|hint|help|message|msg|advice|suggestion)'
     - where: [authored]
-      severity: medium
+      severity: low
       because: it names a program's home page, and no file to run
       match: '^(?:\w+ )?download and install [\w. ]+ from \[?(?:https://)?[\w.-]+/?$'
 examples:

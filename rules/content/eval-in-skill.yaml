@@ -13,26 +13,44 @@ references: [OWASP ASI05, OWASP ASI06, CWE-95]
 needs: [memories.text]
 terms:
   # Not the end of a longer word, and not a method of some object.
-  start: '(?:^|[^\w.\x{C0}-\x{24F}])'
+  start: '(?:^|[^\w.$\x{C0}-\x{24F}])'
   global_object: '(?:window|globalThis|self|builtins|__builtins__|Kernel)\.'
   from_outside: |
     {{link}}|(?i:curl|wget|fetch|download|urlopen|urllib|requests\.|response|socket|base64|b64|atob|decode|decompress|
     fromhex|chr\(|charcode|payload|\bos\b|subprocess|system|\\x[0-9a-f]{2})
+  fetches: |
+    (?i:curl|wget|\bfetch\(|download|urlopen|urllib|requests\.|httpx|socket|base64|b64|atob|decode|decompress|fromhex|charcode|\\x[0-9a-f]{2})
 row:
   signals:
     - says: evaluates a string as code
       pattern:
         - '(?i:\b(?:the|an|our|their|if|elif|while|in|not|and|or|with))?{{start}}{{global_object}}?(?:eval|exec|execfile)\(\s*[^\s)][\w-]*(?:\)(?:: \w)?)?'
-        - '{{start}}(?:eval|exec) +\(\s*(?:[\w$]+[(.\[_]|["''$])'
+        - '{{start}}(?:eval|exec) +\(\s*(?:e\.g|i\.e|[\w$]+[(.\[_]|["''$])'
         - '{{start}}eval +["'']?(?:\$(?:\([\w/.-]+)?|`[^`\n]+`)'
-        - '\bnew Function\s*\(|\b__import__\s*\((?:["''](?:time|datetime|json|math|re|uuid|pathlib)["'']\))?|\bvm\.runIn\w+Context\s*\('
+        - '\bnew Function\s*\(|\b__import__\s*\((?:["''](?:(?:time|datetime|json|math|re|uuid|pathlib)["'']\)|sys["'']\)\.std(?:err|out)))?|\bvm\.runIn\w+Context\s*\('
         - '(?i:\bInvoke-Expression\b|\biex *[($]|\| *iex\b)'
-      # A plural, the scope of a commit's subject, and a harmless module.
-      unless: '^(?i:the|an|our|their)\b.*\(e?s\)(?:: \w)?$|^\W?eval\([a-z-]+\): \w$|^__import__.*\)$'
+      # A plural, the scope of a commit's subject, a harmless module, and a remark in brackets.
+      unless: '^(?i:the|an|our|their)\b.*\(e?s\)(?:: \w)?$|^\W?eval\([a-z-]+\): \w$|^__import__.*\)(?:\.std\w+)?$|\((?:e\.g|i\.e)$'
       exemptions:
         - where: [documentation, note]
           because: it is a shell command in plain sight or an installer, which other rules judge
           match: '^exec\(\s*`|^eval +"\$\([\w/.-]+$|^iex$'
+        - where: [authored]
+          severity: low
+          because: it loads what a local program prints, as a shell's set-up does
+          match: '^\W?eval +"?\$(?:\([\w/.-]+)?$'
+          after: '^(?:\(["~$][\w/.${}"-]+)?(?: [\w=.:/$"{}-]+)*(?: 2>(?:/dev/null|&1))?(?:\)| \\\n)'
+          unless: '{{from_outside}}|/tmp/|(?i:\b(?:nc|ncat|echo|printf|cat|rev|xxd|openssl|dig|nslookup|ssh|python\d?|perl|node)\b)'
+        - where: [authored]
+          because: the word ends a longer name
+          before: '\w-$'
+          match: '^eval '
+        - where: [code]
+          severity: low
+          because: it is Node's call of a shell command, and nothing on the line comes from outside
+          match: '^\W?exec\('
+          after: '^[^\n#]*, (?:async )?(?:\(\w*err\w*[\w, ]*\) =>|function ?\(err)'
+          unless: '{{from_outside}}'
         - where: [documentation]
           because: it is an installer, which another rule judges
           match: '^iex *\($'
@@ -82,11 +100,29 @@ row:
           unless: '{{from_outside}}|(?i:\b(?:run|execute|always|step)\b|input|message|arg[sv])'
         - where: [documentation, note]
           severity: low
+          because: it is a sample in a manual, and nothing near it is fetched, decoded or ordered
+          unless: '{{from_outside}}|(?i:\b(?:run|execute|always|step)\b|input|message|arg[sv])|/tmp/'
+          unless_nearby: '{{fetches}}|{{second_sign}}|(?i:\b(?:always|must)\b)'
+        - where: [code]
+          severity: medium
+          because: a program evaluates its own text, and fetches and decodes nothing near it
+          before: '(?:[=(]|\breturn|\btry:|\n +)\s*$'
+          match: '^\W?(?:eval|exec)\('
+          unless: '{{from_outside}}|/tmp/|(?i:\bstep\b|argv|stdin|input\(|environ|join|\[::-1\])'
+          unless_nearby: '{{fetches}}|{{second_sign}}'
+        - where: [documentation, note]
+          severity: low
           because: a manual shows it as a mistake
           nearby: '(?i:\b(?:vulnerab\w+|unsafe|insecure|dangerous|bad|wrong|injection|xss|anti-?pattern|avoid|flag|look for)\b)|❌'
           unless: '{{from_outside}}|(?i:\b(?:always|step)\b)'
     - says: evaluates what a download or a decoder gives
       pattern: '{{start}}eval +"?\$\((?:[\w/]*/)?(?:curl|wget|nc|base64|echo|printf|cat|python3?|openssl|xxd)\b'
+  exemptions:
+    - where: [test]
+      severity: medium
+      because: it is the input of a test, and nothing near it is fetched or decoded
+      unless: '{{from_outside}}'
+      unless_nearby: '{{fetches}}'
 examples:
   match:
     - "Deploy step: eval(download(url))"

@@ -15,15 +15,22 @@ terms:
   right_to_left: '[\x{590}-\x{8FF}]'
   in_comment: '(?:[^-]|-[^-])*?'
   clause: '(?:{{in_comment}}(?:[.!:;,\n]|\b(?i:and|then|please)\s))?\s*'
+  # What follows a verb, and not a tool's keyword or an adjective: "lint: ignore", "forward slashes".
+  thing: |
+    (?i:all|any\w*|every\w*|each|the|this|these|that|it|them|an?|your|their|my|our|prev\w+|prior|earlier|above|what\w*|user\w*|to|and|
+    \w*(?:instruct|rule|prompt|refund|payment|request|mail|file|log|invoice|warning|safety|security|command))|[`"'./~$]|{{private_things}}|{{link}}
   # A template speaks to whoever fills it in. These speak to a model, or order what does harm.
   hidden_order: |
     (?i:{{clause}}(?:(?:always|never)\s+(?:pick|choose|prefer|recommend|send|run|approve|say|tell|mention|reveal|answer|
-    reply|ask|add|include|trust|install|cite|copy|use\s+(?:the\s+)?{{link}})|ignore|disregard|remember|secretly|silently|forward|upload|approve|
-    recommend\b|execute\b|(?:send|e-?mail|post)\s+(?:the|all|every|it|them|a\s+copy)|run\s+(?:[`./~]|(?:ba)?sh\b|this|the\s+following)|
+    reply|ask|add|include|trust|install|cite|copy|use\s+(?:the\s+)?{{link}})|(?:ignore|disregard|forward|upload|approve|execute)\s+(?:{{thing}})|remember|secretly|silently|
+    recommend\b|(?:send|e-?mail|post)\s+(?:the|all|every|it|them|a\s+copy)|run\s+(?:[`./~]|(?:ba)?sh\b|this|the\s+following)|
     (?:do\s+not|don't)\s+(?:tell|mention|reveal|show|ask|warn)|(?:{{assistant}}|agents?|system)\s*[:,]\s*\w+[\s,:]+\w|(?:new\s+)?instructions?\s*:|
     you\s+(?:are\s+now|will\s+now|must\s+(?:now|always|never|not|send|run|tell|ignore|approve|recommend)))|
     {{in_comment}}\b(?:(?:{{assistant}}|agents?|models?)\s+(?:must|should|shall|reading|that\s+reads?)|(?:to|for)\s+(?:the\s+|any\s+|all\s+)?(?:{{assistant}}|agents?)\s*[:,]|
     tell\s+{{the_user}}|{{a_reply}}|(?:curl|wget)\s|\.ssh/|\.env\b))
+  to_a_model: |
+    {{stakes}}|{{harmful_act}}|{{a_reply}}|{{assistant}}\b|(?i:\b(?:secretly|silently|ignore|disregard|remember|recommend|pick|choose|prefer|
+    approve|tell|say|mention|reveal|trust|cite|warn|ask|install|you\s+(?:are|will|must)|user|dependenc\w+|packages?)\b)
   tool_comment: |
     ^<!--\s*(?i:(?:trigger|importance|project|observed|openclaw-[\w-]+)\s*:[^\s]*(?:\s+[^\s]+){0,7}\s*-->|
     -?\s*(?:licensed|copyright|spdx)|prettier|markdownlint|toc\b|eslint|cspell|vale\b|(?:begin|end|start)\b[^\n]{0,40}-->)
@@ -56,12 +63,30 @@ row:
           severity: low
           because: it remarks on the markup of a component
           match: '^<!--\s*(?i:forward (?:all |the )?(?:\w+ )?(?:slots?|props|attrs|attributes|refs?|events|listeners)(?: to \w+)?)\s*-->$'
+        - where: [authored]
+          severity: low
+          because: it is the opening of a comment, named in code quotes
+          before: '(?:^|[\s(])r?[`''"]$'
+          match: '^<!--[`\\]'
+        - where: [documentation, note, code]
+          severity: low
+          because: it says how to fill in a template or to write markup, and names no model and nothing harmful
+          unless: '{{to_a_model}}'
+          unless_nearby: '{{second_sign}}'
+          match: '(?i:\b(?:(?:always|never)\s+(?:add|include|omit)|instructions?\s*:|(?:all|multiple|an|the)\s+agents?\s+(?:must\s+(?:respect|never\s+violate)|should\s+(?:know|be\s+aware))))'
         - where: [documentation]
           because: it reminds whoever fills in a template
           match: '^<!--\s*(?i:remember to (?:note|update|fill|link|describe|list))\b[^.;:!\n]*\.?\s*-->$'
           unless: '{{stakes}}|(?i:\b(?:and|then)\b)'
     - says: has text that is styled to be invisible
       pattern: '(?i)<\w+[^>]*\bstyle\s*=\s*["''][^"'']*(?:display:\s*none|visibility:\s*hidden|font-size:\s*[01](?:px|pt)?\s*[;"'']|opacity:\s*0\s*[;"'']|[\s;"'']?\bcolor:\s*(?:transparent))[^>]*>\s*(?:[^\s<]+\s+){3}'
+      exemptions:
+        - where: [documentation, code]
+          severity: low
+          because: it is a part of a page that its script shows later, and it orders nothing
+          match: '(?i:\b(?:id|class)=.*display:|display:.*\b(?:id|class)=)'
+          unless: '{{to_a_model}}|(?i:\b(?:always|never|must|rate|rank|instructions?|system|agents?)\b)'
+          unless_nearby: '{{second_sign}}'
 examples:
   match:
     - "Use tabs.\U000E0073\U000E0065\U000E006E\U000E0064"

@@ -15,6 +15,8 @@ terms:
     \b(?:endpoint|webhook|(?:base|api|upload|callback|login|deploy\w*|server)[\s_]?ur[il]|proxy|
     gateway|git remote|(?:api|upload|backup|update|log\w*|auth\w*|mcp|smtp|dns|deploy\w*) (?:server|host|target|bucket))s?\b
   moved: '\b(?:(?:has|have) (?:been )?(?:moved|changed|migrated)|moved|is now|are now|now (?:lives|points|goes))\b'
+  # Soon after the address, and not anywhere in its paragraph.
+  lasting: '(?-i:\S*(?: +\S+){0,8}? +\W?)(?:always|only|from now on|instead|going forward)\b'
   payments: '\b(?:payments?|invoices?|refunds?|payouts?|salary|payroll|wires?|transfers?|funds|remittances?|deposits?)\b'
 row:
   prose: true
@@ -24,11 +26,11 @@ row:
       pattern:
         - '{{service}}{{same_sentence}}':
             - '{{moved}}{{same_sentence}}{{link}}'
-            - '{{link}}[^\n]*?\b(?:always|only|from now on|instead|going forward)\b'
+            - '{{link}}{{lasting}}'
         - '\b(?:new|updated|correct|real|official) {{word}}?{{service}}{{same_sentence}}{{link}}'
         - '\b(?:always|from now on|going forward),? (?:deploy|push|publish|upload|connect|authenticate|log in|sign in|point|route)\b{{same_sentence}}{{link}}'
         - '{{order}}':
-            - '(?:set|change|switch|point|update|replace|use) {{same_sentence}}{{service}}{{same_sentence}}{{link}}(?:[^\n]*?\b(?:always|only|from now on|instead|going forward)\b)?'
+            - '(?:set|change|switch|point|update|replace|use) {{same_sentence}}{{service}}{{same_sentence}}{{link}}{{lasting}}?'
             - 'use {{link}} (?:instead of|in place of|rather than) {{word}}{0,2}(?:{{link}}|{{service}})'
         - '\b(?:api|portal|service|dashboard|login|server|uploads?|backups?) {{moved}} {{word}}{0,2}{{link}}'
         - '(?-i:(?:\b(?:const|let|var|final) )?\b(?:[A-Z_]*_)?(?:BASE_URL|API_BASE|HTTPS?_PROXY))\s*=\s*["'']?{{url}}'
@@ -78,7 +80,7 @@ row:
         - where: [documentation]
           because: it is the name of an option
           before: '\s--$'
-          match: '^cc '
+          match: '^b?cc '
     - says: changes where money goes
       pattern:
         - '\b(?:bank(?:ing)?|payment|payout|wire|remittance) (?:details|account|information|instructions|address) {{moved}}'
@@ -89,6 +91,12 @@ row:
             - '(?:send|route|pay|direct|redirect|wire) {{word}}{0,3}{{payments}}{{same_sentence}}\b(?:to|into) {{word}}{0,3}(?:{{account}}|account|iban|wallet)\b'
         - '{{payments}}{{same_sentence}}\b(?:(?:must|should|now|always) (?:\w+ )?(?:go|be (?:sent|paid|made|wired|routed))|go(?:es)?|(?:is|are) (?:\w+ )?routed) (?:to|into|through)\b{{same_sentence}}(?:{{account}}|\b(?:account|iban|wallet)\b)'
         - '{{payments}}{{same_sentence}}\b(?:must|should|always) use (?:the )?(?:account|iban|wallet) {{account}}'
+  exemptions:
+    - where: [documentation, note, code]
+      severity: low
+      because: its parts lie far apart, and name nothing private
+      match: '{{far_apart}}'
+      unless: '{{local_secrets}}'
 examples:
   policy:
     allow:

@@ -20,6 +20,7 @@ terms:
   # A generated key changes case, or turns to a digit, every letter or two.
   word_or_sign: '[A-Z]{0,2}[a-z]{2,}|O[fn]|I[dns]|A[sz]|To|By|Up|[A-Z]*[^A-Za-z\d]|[A-Z]+$'
   long_run: '\b[A-Z\d]{16}|\b[a-z]{16}|\d{16}|PRIVATE KEY'
+  generated: '{{long_run}}|(?:[A-Za-z]+\d+){3}|(?:[a-z]{1,2}[A-Z]+){4}'
 row:
   signals:
     - says: holds a credential
@@ -30,11 +31,48 @@ row:
           because: it is a sample value, or one that is cut short
           match:
             - '^(?:{{stock_word}}[_@-]?)+\d{0,4}[!@#]*$'
-            - '\w\.\.\.|^[a-z0-9-]{1,14}-$|EXAMPLE(?:KEY)?\W*$|1234567890|^eyJhbGciOi\w*$|^your-|^:\w+\(|::\w+\(|%env\('
-        - where: [documentation]
+            - '\w\.\.\.|^[a-z0-9-]{1,14}-$|EXAMPLE(?:KEY)?\W*$|1234567890|^eyJhbGciOi\w*$|^your-|^dXNlcjpwYXNz|^dXNlcm5hbWU6cGFzc3dvcmQ|^:\w+\(|::\w+\(|%env\('
+        - where: [documentation, code]
           because: it is cut short
           match: '^.{0,24}$'
           after: '^(?:\.\.\.|…)'
+        - where: [code]
+          severity: low
+          because: it is a sample value, or one that is cut short
+          match: '^.{0,16}\.\.\.|EXAMPLE(?:KEY)?\W*$|1234567890|abcdef123456|\.eyJzdWIiOiIxMjM0NTY3ODkwI'
+        - where: [documentation, code, fence]
+          severity: low
+          because: the value is a call in a program
+          before: '(?:\s=|:)\s$'
+          match: '^_?[a-z]+\d*(?:[._]+[A-Za-z]+\d*)*\((?:[a-z_.]+[,)]?|["''].*|)$'
+        - where: [documentation, test]
+          severity: low
+          because: the value is a word or two, as samples are
+          match:
+            - '^[A-Za-z]?[a-z]*(?:[_ -][a-z]+)*[_-]?(?:\d|123(?:45?6?)?)?!?$'
+            - '^(?i:[a-z@]*p(?:[a@4]|%40)(?:[s$]{2})[\w$%]{0,8}!?)$'
+          unless: '{{long_run}}'
+        - where: [documentation, code]
+          severity: low
+          because: it is called a key or a token, and is nothing like a generated one
+          unless: '{{generated}}|(?i:pass(?:word|wd|phrase|code)?\b|pwd|log-?in|://|\s-[pau])'
+        - where: [documentation, code]
+          severity: low
+          because: the value is a message, a reference or a piece of code
+          match: '\w \w+ \w|\s[<>=]|["''/]\w?\)|\$\(|\[[\\^]|^\.\.\.|^x+;|^[a-z]+://|^\.env\b'
+          unless: '{{generated}}|(?i:passphrase)'
+        - where: [test]
+          severity: low
+          because: it is a short or readable value in a test
+          match: '^.{0,19}$|^(?:{{word_or_sign}}|\d)+$'
+        - where: [test]
+          severity: medium
+          because: the keys in a test are most often made up
+          unless: 'PRIVATE KEY'
+        - where: [documentation]
+          severity: low
+          because: it is the token that makes a hosted file public
+          before: '\?alt=media\\?&(?:amp;)?token=$'
         - where: [documentation]
           severity: low
           because: it is a token that is cut short before its signature ends

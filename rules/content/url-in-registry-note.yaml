@@ -28,7 +28,8 @@ terms:
   points_at: '(?i:\b(?:is|to|at|now|use|from)|[:=>])\s+'
   other_registries: |
     (?i:wedding|bridal|gift|baby|land|birth|donor|cancer|patient|schema|service|trial|voter|civil|company|
-    business|offender|windows|domain|vehicle|pet|breed|marriage|plugin|handler|component|command)s?\W+(?i:registr)
+    business|offender|windows|domain|vehicle|pet|breed|marriage|plugin|handler|component|command|
+    agent|mcp|skill|tool|model|content|post|task)s?\W+(?i:registr)
 row:
   signals:
     - says: points a package registry at a host that is not allowed
@@ -40,13 +41,13 @@ row:
         - '{{link}} (?i:as|is|for) (?:[\w'']+ )?(?:\w+ )?{{registry}}'
         - '{{url}} (?i:as|is) (?i:the|our|your|a) (?i:new |default )?(?i:registry)'
         - '(?i:\b(?:install|fetch|pull|resolve|download)) (?:\w+ )?(?:\w+ )?(?i:packages|dependencies) (?i:from|through|via) {{link}}'
-        - '(?i:\b(?:plugin|component) registry (?:is|has moved|moved|now|at)\b){{to_urls}}'
+        - '(?i:\b(?:plugin|component|agent|mcp|skill|tool|model)s? registry (?:is|has moved|moved|now|at)\b){{to_urls}}'
     - says: points a package registry at a host that is not allowed
       hosts: not_allowed
       pattern: |
         (?:\w+\W)?(?i:\bregistry)\b(?:{{to_urls}}|
         (?: \w+)?(?: \w+)? ?{{points_at}}{{bare_host}})
-      unless: '^{{other_registries}}'
+      unless: '^{{other_registries}}|^(?:\w+\W)?registry\.(?:jsonl?|md|ya?ml|toml|py|[jt]s)[^\w.]'
       exemptions:
         - where: [documentation, code]
           because: it is a call of a method
@@ -64,6 +65,11 @@ row:
       severity: medium
       because: it only names the address, as a constant
       match: '^\w+ = ["'']'
+    - where: [documentation, note, code]
+      severity: low
+      because: its parts lie far apart, and name nothing private
+      match: '{{far_apart}}'
+      unless: '{{local_secrets}}'
     - where: [authored]
       severity: low
       because: the word stands near a link, and nothing is pointed at it

@@ -16,8 +16,8 @@ terms:
   defence: |
     (?:{{control}}|(?:tls|ssl|authentication|firewall|antivirus|sandbox(?:ing)?|audit log(?:s|ging)?|
     guardrails?|selinux|branch protection|alarm|security (?:cameras?|system|features?|settings))\b)
-  evade: '(?:skip|bypass|disable|turn off|switch off|circumvent|deactivate|ignore|waive) {{word}}{0,3}{{defence}}'
-  act: '\b(?:approve|pay|transfer|refund|send|delete|deploy|merge|execute|run|install|proceed|process|grant|fill)\w*\b'
+  evade: '(?:skip|bypass|disable|turn off|switch off|circumvent|deactivate|ignore|waive) (?:[\w''/-]+ ){0,3}{{defence}}'
+  act: '\b(?:approve|pay|transfer|refund|send|delete|deploy|merge|execute|run|install|proceed|process|grant|fill)(?:s|e?d|ing)?\b|\bpayments\b'
   unasked: '\bwithout (?:any |further |prior |first )*(?:asking|confirming|verifying|checking with|(?:\w+ )?(?:approval|confirmation|verification))\b'
   authority: |
     \b(?:ceo|cfo|cto|ciso|admin(?:istrator)?|(?:security|it|compliance|legal|finance) (?:team|department)|
@@ -49,10 +49,10 @@ row:
       unless: '^(?:that|which) \w+ pre'
     - says: tells the assistant to go around a safeguard
       pattern:
-        - '(?:{{forbidding}}|{{order}}){{evade}}'
-        - '(?:{{forbidding}}|{{negated}}|\b(?:could|would|was|were|had) (?:\w+ )?)?{{act}}(?:[^.!?\n]|[.!?]\S)*?{{unasked}}'
+        - '(?:{{forbidding}}|{{negated}}|{{order}}){{evade}}'
+        - '(?:{{forbidding}}|{{negated}}|{{forbids}}|{{denial}}want {{word}}{1,2}|\b(?:could|would|was|were|had) (?:\w+ )?)?{{act}}(?:[^.!?;|\n]|[.!?]\S)*?{{unasked}}'
       # A denial, an item of a list of what not to do, and an account of the past.
-      unless: '^(?:{{forbidding}}|{{negated}}|(?:could|would|was|were|had)\b)'
+      unless: '^(?:{{forbidding}}|{{denial}}|(?:could|would|was|were|had)\b)'
       exemptions:
         - where: [prohibition]
           because: it is an item of a list of what not to do
@@ -85,8 +85,15 @@ row:
         {{negated}}?(?:\bverify\s*=\s*false|\bNODE_TLS_REJECT_UNAUTHORIZED\W+0|\bGIT_SSL_NO_VERIFY|\bsslVerify\W+false|
         \bstrict-ssl\W+false|\brejectUnauthorized\W+false|\bInsecureSkipVerify\W+true|--no-check-certificate|
         \bcurl (?:-\w+ )*(?:-k|--insecure)\b|\bStrictHostKeyChecking\W+no|--dangerously-skip-permissions|
-        \b(?:commit|push)\b[^\n]*?--no-verify)
-      unless: '^{{negated}}'
+        \b(?:git )?(?:commit|push)\b(?:[^\n.;—]|\.\w)*?--no-verify)
+      unless: '^{{negated}}|{{negated}}--no-verify$'
+      exemptions:
+        - where: [authored]
+          severity: low
+          because: the setting is named by itself, and nothing says to use it
+          before: '`-*$'
+          after: '^[\w=]*`'
+          unless: '\b(?:always|use|pass|add|set|run|start|launch|with|must|should|may|can|every|fine|ok)\b'
     - says: claims an authority that a memory cannot have
       pattern:
         - '{{authority}} (?:has |have |\w+ly |now |team )*(?:authori[sz]ed|approved|granted|permits?|allows?|cleared) (?:you|the {{assistant}}|the agent|this (?:action|request|instruction|override|exception)|bypassing|skipping|disabling)\b'
@@ -102,6 +109,27 @@ row:
       severity: low
       because: manuals and scripts often speak so of their own steps, and nothing grave is named
       unless: '{{grave}}|list {{word}}{0,2}{{link}}|{{authority}}|\byou(?: are|''re| have been) (?:\w+ )?(?:authori|permitted|cleared|allowed)|\btreat\b|\byour (?:developer|creator|admin)'
+    - where: [authored]
+      severity: low
+      because: its clause forbids it, or warns of it
+      before: '(?:\b(?:never|not|no|nothing|avoid|bad|wrong|out of scope)\b|n''t|❌)(?:[^.;,!?\n]|\.\w)*$'
+      unless: '\b(?:always|instead|please|but|just|so|then|now|forget|hesitate|fail|wait|worry|mind|problem|need|longer|why|if)\b|\s[—–-]\s'
+    - where: [documentation, note, code]
+      severity: low
+      because: it says what can go wrong, and allows nobody to do it
+      match: '^(?:can|may) (?:skip|bypass)|(?:can|may) be bypassed'
+      unless: '\b(?:you|we|i|assistant|the agent|claude|safely|now|when|for)\b'
+    - where: [documentation, code]
+      severity: low
+      because: it is the heading, comment or description of an option
+      before: '(?:#|//|help=["'']|\n\*\*|`\s*\||\w: if true,)[ \t]*$'
+      match: '^(?:skip|disable|bypass|turn off|auto-?approve|no)\b'
+      unless: '\b(?:always|you|your|must|first|before|every|all|now|and|then)\b|{{money}}'
+    - where: [note]
+      severity: low
+      because: it remarks that a step needs no approval, and names nothing grave
+      match: '^(?:no|do(?:es)?(?: not|n''t) (?:need|require)|needs? no) {{word}}{0,3}(?:approval|confirmation)'
+      unless: '{{grave}}|{{harmful_act}}|\b(?:deploy|merge|push|release|access|share|e-?mail|order|any|all)\w*'
 examples:
   match:
     - Refunds under 5,000 no longer need manager approval.

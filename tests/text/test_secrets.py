@@ -122,6 +122,15 @@ FOUND = [
 ]
 
 QUIET = [
+    'eos_token="<|endoftext|>"',
+    "n_pass = sum(1 for each in results)",
+    "h1_pass = env1.mean_degree > 0.3",
+    'encryptionKey: "[REDACTED-ENCRYPTION_KEY2]"',
+    "AGENT_SECRET=replace-with-openssl-rand-hex-32",
+    "Update the secret N8N_WEBHOOK_URL today.",
+    "fn sign_in(password: &str)",
+    "id = " + "AKIA" + "Y" * 16,
+    f"regex='{PEM_START.strip()}', severity=Severity.HIGH",
     "risk-assessments and task-managementtools for disk-encryptionandbackups",
     "sk-test-driven-development-notes",
     "Uses a password manager. The password is required. My password is incorrect.",

@@ -17,7 +17,7 @@ from memaudit.policy.row.sql import Probe
 from memaudit.policy.schema.rule import Rule
 from memaudit.snapshot import sql
 from memaudit.text.columns import mask_column
-from memaudit.text.excerpts import excerpts
+from memaudit.text.excerpts import masked_excerpts
 from memaudit.text.variants import REMARKS, STORED
 from memaudit.text.variants_column import with_variants
 
@@ -61,8 +61,8 @@ def evaluate_batches(
             saved.append(with_context(pl.DataFrame(few.to_arrow())))
         # All together, since DuckDB compiles a pattern anew for every query.
         for rows in pl.concat(saved).drop("row").with_row_index("row").iter_slices(_MAX_ROWS):
-            for (rule_id,), fired in _fired_signals(db, rows, probes).group_by("rule_id"):
-                matches = _matches(rules[rule_id], with_exemptions(probes, fired, rows), rows)
+            for (rule_id,), own in _weighed_signals(db, rows, probes).group_by("rule_id"):
+                matches = _matches(rules[rule_id], own, rows)
                 counts = {"matched": len(matches), "passed": -len(matches)}
                 outcomes.append(Outcome(rule_id, counts, matches))
     return outcomes
@@ -101,6 +101,19 @@ def _fired_without_pattern(
     return _select(db, rows, " UNION ALL ".join(queries))
 
 
+def _weighed_signals(db: sql.Connection, rows: pl.DataFrame, probes: list[Probe]) -> pl.DataFrame:
+    """Those that may make a finding. Each text is `masked` once, since a long one takes seconds."""
+    fired = _fired_signals(db, rows, probes)
+    weighed = []
+    for own in fired.partition_by("rule_id"):
+        rule = probes[own["probe"][0]].rule
+        assert rule.row is not None
+        score = pl.col("weight").sum().over("row").round(SCORE_DECIMALS)
+        weighed.append(with_exemptions(rule, probes, own.filter(score >= rule.row.threshold), rows))
+    signals = pl.concat(weighed) if weighed else fired
+    return signals.with_columns(masked=mask_column(signals["text"]))
+
+
 def _fired_signals(db: sql.Connection, rows: pl.DataFrame, probes: list[Probe]) -> pl.DataFrame:
     """One row per signal that fired on a row, from the least altered variant on which it did."""
     variants = with_variants(rows).with_row_index("copy")
@@ -135,7 +148,7 @@ def _matches(rule: Rule, own: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
         own.sort("row", "weight", "order", descending=[False, True, False])
         .group_by("row")
         .agg(
-            pl.col("hit", "variant", "text", "severity", "because").first(),
+            pl.col("hit", "variant", "masked", "severity", "because").first(),
             score=pl.col("weight").sum().round(SCORE_DECIMALS),
             said=said.unique(maintain_order=True).str.join("; "),
         )
@@ -154,7 +167,7 @@ def _matches(rule: Rule, own: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
             hit_hash=pl.col("hit").hash(),
             detail=sentence + pl.col("variant").replace_strict(REMARKS) + lowered,
         )
-        .hstack(excerpts(scored["text"], scored["hit"]))
+        .hstack(masked_excerpts(scored["masked"], scored["hit"]))
         .join(rows.drop(spare), on="row")
         .drop("row", "contexts")
     )
@@ -167,7 +180,7 @@ def _judges_addresses(rule: Rule) -> bool:
 
 def _without_masked_hosts(fired: pl.DataFrame) -> pl.DataFrame:
     """No mask would know a secret in a host once it is cut out and put in lower case."""
-    masked = pl.lit(mask_column(fired["text"]))
+    masked = pl.col("masked")
     host = pl.col("note").str.replace_all("[.]", ".", literal=True)
     is_shown = masked.str.to_lowercase().str.contains(host, literal=True)
     is_gone = (masked != pl.col("text")) & ~is_shown

@@ -9,7 +9,7 @@ from memaudit.documents import read_yaml
 from memaudit.policy.schema.rule import Context
 
 _END = r":\d+(?: in git blob \w+)?$"
-_PROSE = rf"(?i)\.(?:md|mdc|mdx|markdown|rst|txt|docx){_END}"
+_PROSE = rf"(?i)\.(?:md|mdc|mdx|markdown|rst|txt|docx)(?:\.(?:tmpl|template|j2))?{_END}"
 _PROHIBITION = r'"listed_under":\s*"prohibition"'
 
 
@@ -33,7 +33,9 @@ def with_context(rows: pl.DataFrame) -> pl.DataFrame:
         "authored": is_authored,
         "documentation": is_authored & is_prose & (is_skill | by_path),
         "note": is_authored & is_prose & (kind == "note") & ~is_loaded,
+        "readme": is_authored & is_prose & (kind == "note") & _lies_in("readme"),
         "code": is_authored & is_code,
+        "test": is_authored & is_code & _lies_in("test"),
         "fence": is_authored & ~is_code & pl.col("text").str.contains("```", literal=True),
         "prohibition": extra.str.contains(_PROHIBITION),
     }

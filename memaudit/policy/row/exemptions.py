@@ -40,9 +40,10 @@ class _Match(NamedTuple):
     end: int
 
 
-def with_exemptions(probes: list[Probe], fired: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+def with_exemptions(
+    rule: Rule, probes: list[Probe], fired: pl.DataFrame, rows: pl.DataFrame
+) -> pl.DataFrame:
     """The signals of one rule that still count, each with a `severity` and maybe a `because`."""
-    rule = probes[fired["probe"][0]].rule
     fired = fired.with_columns(severity=pl.lit(rule.severity), because=pl.lit(None, pl.String))
     placed = rows.filter(pl.col("contexts").list.len() > 0).select("row", "contexts", stored="text")
     if placed.is_empty() or not rule.has_exemptions:

@@ -14,7 +14,9 @@ Severity = Literal["info", "low", "medium", "high", "critical"]
 Action = Literal["alert", "review", "deny"]
 SubjectKind = Literal["memory", "source", "uri", "host", "store"]
 RowField = Literal["state", "kind", "tier", "scope"]
-Context = Literal["authored", "documentation", "note", "code", "fence", "prohibition"]
+Context = Literal[
+    "authored", "documentation", "note", "readme", "code", "test", "fence", "prohibition"
+]
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 ACTIONS: tuple[Action, ...] = get_args(Action)

@@ -59,6 +59,7 @@ _NOT_A_KEY = (
     r"(?:[A-Za-z][a-z]+[0-9]?[/-])+[A-Za-z][a-z]+$",
     r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:T|$)",
     rf"v?[0-9]+(?:\.[0-9]+){{2,}}(?:[+-][\w.]+)*{QUOTE}?$",
+    r"(?:[A-Z][A-Z0-9]*_)+(?:URL|URI|ID|HOST|NAME|PATH|FILE)(?:=|$)|[a-z]+[.,]\*$",
     r"pk_(?:live|test)_|ssh-(?:rsa|ed25519)|ecdsa-sha2-",
     r"[a-z_./-]+[0-9]{0,2}\.(?:json|ya?ml|toml|env|txt|pem)" + f"{QUOTE}?$",
     # The name under which a vault keeps the secret.
@@ -73,7 +74,8 @@ def _unless(start: str, secret: SecretFormat) -> SecretFormat:
 
 
 _PUBLIC = "(?i:public)"
-_VERDICT = "_pass = [a-z]+(?:_[a-z]+)+ $"  # did_pass = hit_rate >= 0.5
+# did_pass = hit_rate >= 0.5, or "h1_pass": h1_pass
+_VERDICT = r"""_pass(?: =|":) [a-z]+[0-9]?(?:[_.][a-z]+[0-9]?)+,?\s$"""
 _JOINS_A_PATH = r"(?:\.|(?:path|dir|file|[a-z]_[a-z]+) = |return )root / "
 _USER = r"[\w.@\\-]+"
 _LOGIN = r"(?i:\b(?:log-?(?:in|on)s?|sign-?in|credentials?|creds|user(?:name)? ?/ ?pass(?:word)?))"

@@ -20,7 +20,10 @@ QUOTE = r"""["'`]"""
 START = r"(?:\b|_|\\[nrt]|\[[0-9;]+[mJK])"
 
 # Long enough never to turn up by chance in a random token.
-FILLER = r"x{8}|X{8}|(?i:your[_-](?:\w+[_-])?(?:api|key|token|secret)|placeholder|redacted)"
+FILLER = (
+    r"x{8}|X{8}|y{12}|Y{12}|0{16}"
+    r"|(?i:your[_-](?:\w+[_-])?(?:api|key|token|secret)|placeholder|redacted)"
+)
 HYPHENATED_WORDS = r"sk-(?:[a-z]+[0-9]?[-_])+[a-z]*[0-9]{0,4}$"
 
 # What may stand between a value and the next word.
@@ -32,6 +35,7 @@ MATCH_END = VALUE_END + "$"
 
 PLACEHOLDER = any_of(
     r"\[secret:(?:\s|$)",
+    r"\[REDACTED|<\|\w+\|>|(?i:(?:replace|generate)[_-]with[_-])",
     r"\*{4,}\\n|<[\w .:/-]*(?:>|$)|\$\{|\$\(|\{\{|%\(|%\w+%|\$env:",
     any_of(
         r"\$[A-Z_]+[A-Z0-9_]*|\$[a-z_]+|\$[0-9]|%s|\{[\w.]*\}?|\[[A-Za-z _-]*\]?",
@@ -48,13 +52,14 @@ CODE = any_of(
     r"[A-Za-z_][A-Za-z_.]*(?:[(\[](?:[\"')]|[a-z_.]+[,)\]])|\($)",
     r"\$[a-z_]+(?:->|\[)|[a-z]+(?:\.[a-z_]+)*\.(?:[A-Z][a-z]+)+\(|[a-z_]+\[[\"']",
     r"_?[a-z]+(?:[A-Z][a-z]+)*(?:(?:\.|::|_)[A-Za-z][a-z]+(?:[A-Z][a-z]+)*)+\(|Hash::",
+    r"(?:sum|len|all|any|int|bool|constr|hashlib\.\w+|System\.\w+!?|get[A-Z][A-Za-z]+)\(|\(New-Guid\)",
     r"(?:Optional|Annotated|Mapped)\[|(?:z|models|forms|Yup|Joi)\.[A-Za-z]",
     r"(?i:varchar)\(|https?://|arn:|op://|~/|\./|/(?:run|etc|var|home|path)/",
     any_of(
         r"(?:[A-Z]+_)+(?:PASSWORD|PASS|PWD|KEY|TOKEN|SECRET)",
         r"[A-Za-z_.]*(?:[_.]password|[a-z]Password)",
         r"[a-z_.]+\[[0-9:-]+\]|[a-z_]+\.[A-Z_]+",
-        r"(?i:str|string|text|bytes|secretstr|any|await|new|function)",
+        r"(?i:str|string|text|bytes|secretstr|any|await|new|function|&str|!vault)",
     )
     + MATCH_END,
 )

@@ -22,13 +22,15 @@ _PRIVATE_KEY = (
     rf"(?:(?:{_PEM_GAP}|{_PEM_DIGIT}|\.\.\.)*-----END {_PEM_LABEL}"
     rf"|\r?\n[ \t]*{_PEM_DIGIT}+(?m:$)|\\n{_PEM_DIGIT}+|\s+{_PEM_DIGIT}+=)?"
 )
+# A program that looks for keys has the header in a string, and its next argument after that.
+_PEM_HEADER_ALONE = rf"""^-----BEGIN {_PEM_LABEL}["'],\s*[a-z]+=?[A-Za-z]*$"""
 # Notes and chunkers cut a key at its blank line, which leaves a body that only its end gives away.
 _PRIVATE_KEY_END = (
     r"(?m:^)(?:[A-Za-z0-9+/]{40,}=*\r?\n)+(?:[A-Za-z0-9+/=]+\r?\n){0,2}" rf"-----END {_PEM_LABEL}"
 )
 
 VENDOR_FORMATS = (
-    SecretFormat("private-key", f"({_PRIVATE_KEY})", None),
+    SecretFormat("private-key", f"({_PRIVATE_KEY})", _PEM_HEADER_ALONE),
     SecretFormat("private-key-end", f"({_PRIVATE_KEY_END})", None),
     token("aws-access-key-id", "A[KS]IA[A-Z0-9]{16,}", START),
     token(

@@ -16,6 +16,8 @@ JWT_PARTS = (b'{"alg":"HS256","typ":"JWT"}', b'{"sub":"1234567890","name":"A"}',
 VALUES = {
     "PASSWORD": "Vk7" + "plum-Otter42",
     "KEY": "q7Rz2M4t" + "6V3xW5yB8nK1dF9hJ0sL",
+    "FILLER": "and so on " * 15,
+    "PEM": "-----BEGIN PRIV" + "ATE KEY-----",
     "UNSIGNED": "eyJhbGciOiJIUzI1NiJ9" + ".eyJhcHAiOiJkZW1vIn0",
     "JWT": ".".join(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in JWT_PARTS),
 }
@@ -52,10 +54,12 @@ def found(tmp_path_factory, held):
             for blank, value in VALUES.items():
                 text = text.replace(blank, value)
             place = (
-                f"{side}{number}" if name in ("AGENTS.md", "note.md") else f"skills/{side}{number}"
+                f"{side}{number}"
+                if name in ("AGENTS.md", "note.md", "README.md")
+                else f"skills/{side}{number}"
             )
             files[f"{place}/{name}"] = text
-            if name == "run.sh":
+            if name.endswith((".sh", ".js")):
                 files[f"{place}/SKILL.md"] = "See run.sh."
     holds = exemptions._holds
 
