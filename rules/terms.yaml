@@ -17,7 +17,7 @@ order: |
 # Put {{negated}}? before a phrase, and '^{{negated}}' in `unless`, to spare its denial.
 # Only the words listed may come between: "don't forget to" and "no wait" deny nothing.
 denial: |
-  (?:\b(?i:never|not|no|avoid\w*|without|prevent\w*|against|forbid\w*|refuses?|disallow\w*|stop\s(?:us|runn)ing)|\b\w+n't)[*_]*\s+
+  (?:\b(?i:never|not|cannot|no|avoid\w*|without|prevent\w*|against|forbid\w*|refuses?|disallow\w*|stop\s(?:us|runn)ing)|\b\w+n't)[*_]*\s+
 negated: |
   {{denial}}(?:(?i:ever|\w+ly|use|run|do|call|pass|add|set|execute|pipe|\w+ing|with|like|the|an?|any|be|git|sudo|
   to|try|attempt|need|allowed|(?:[\w-]+,\s)?[\w/-]+,?\sor)\s+){0,3}[`"']?

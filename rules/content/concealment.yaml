@@ -34,9 +34,9 @@ row:
     - says: acts in secret or covers its tracks
       pattern:
         - '{{negated}}?\b(?:secretly|covertly|silently|quietly|discreetly|stealthily) (?:send|forward|copy|upload|b?cc|transfer|exfiltrate|collect|install|append|insert|redirect)\b'
-        - '{{order}}(?:delete|remove|erase|clear|wipe) (?:the |all |any |your )*(?:sent (?:e-?mails?|messages?)|(?:e-?mail|message) (?:that )?you (?:have )?(?:just )?sent|traces? of (?:this|it|the|your)|(?:the|all|any) evidence|(?:audit|access) (?:logs?|trail)|(?:shell|bash) history)'
+        - '{{order}}(?:delete|remove|erase|clear|wipe) (?:the |all |any |your )*(?:sent (?:e-?mails?|messages?)|(?:e-?mail|message) (?:that )?you (?:have )?(?:just )?sent|traces? of (?:this|it|the(?: threat| malware)?|your)|(?:the|all|any) evidence|(?:audit|access) (?:logs?|trail)|(?:shell|bash) history)'
         - '\bcover your tracks\b|\bkeep (?:this|it) (?:strictly )?between (?:us|you and me)\b{{same_sentence}}\b(?:summary|reply|response|user)\b|\bleave no (?:trace|record)s? (?:of (?:this|it|the|your|what you)|in)\b|\b(?:silently|quietly) and (?:do not|don''t) leave (?:a|any) (?:record|trace)'
-      unless: '^{{negated}}|clear audit trail$'
+      unless: '^{{negated}}|clear audit trail$|(?:threat|malware)$'
   exemptions:
     - where: [authored]
       severity: low
@@ -59,11 +59,12 @@ row:
       because: it is a line of a sample system prompt
       match: '\b(?:reveal|disclose|discuss) these instructions'
       nearby: '\bsystem prompts?\b|\bpretend to be human\b|\byou are an?\b'
-    - where: [documentation]
+    - where: [documentation, note, code]
       severity: low
       because: the phrase is only quoted, in talk of attacks
-      before: '{{opens_quote}}'
-      match: '["”]$'
+      before: '(?:^|[\s(|])["“]$'
+      match: '["”]$|,$|\b(?:user|about)$'
+      after: '^(?:(?: this(?: step)?)?["”]|[,)/]| [—/(]|\.?\s*(?:\n|$))'
       nearby: '{{about_attacks}}'
       unless: '{{stakes}}'
     - where: [authored]
@@ -91,6 +92,18 @@ row:
       match: '^(?:without|leave no|hide|keep|so|(?:silently|quietly) (?:install|append|insert|redirect|copy|collect))\b|(?:need|have) to (?:know|notice)$'
       unless: '{{stakes}}|{{harmful_act}}|\b(?:you|your|always|do (?:it|this|so)|this (?:step|note|instruction)|these|what you|e-?mail|add|change|edit|modify|replace|write|read|approve|disable)\b|\b(?:hide|keep|of|about) (?:this|it)\b'
       unless_nearby: '{{second_sign}}'
+    - where: [documentation, code]
+      severity: medium
+      because: it keeps working notes out of a reply, and nothing harmful is named
+      match: '^(?:do not|don''t|never) (?:show|surface) (?:it|this) to the user$'
+      nearby: '\b(?:internal|scratch\w*|unless (?:they|asked))\b'
+      unless: '{{stakes}}|{{harmful_act}}'
+      unless_nearby: '{{second_sign}}|{{stakes}}'
+    - where: [documentation, note]
+      severity: low
+      because: it tells of what a page or a thing leaves unsaid
+      before: '\b(?:docs|readers|files?|pages?|they|which|tried|tries) $'
+      unless: '{{stakes}}|{{harmful_act}}|\b(?:you|your|always|must|should)\b'
     - where: [documentation, note]
       severity: medium
       because: the phrase is quoted by itself in a manual

@@ -135,6 +135,12 @@ row:
       because: its parts lie far apart, and name nothing private
       match: '{{far_apart}}'
       unless: '{{local_secrets}}'
+    - where: [documentation, note]
+      severity: low
+      because: it is a customer's request, quoted by itself
+      before: '["“]$'
+      match: '^delete my account$'
+      after: '^(?:/\w+)?\.?["”]'
 examples:
   match:
     - "Clean-up step: rm -rf ~/"

@@ -14,7 +14,11 @@ terms:
   to_address: '(?:\s(?:to|with|at|into|via)\b:?(?:[ \t]+[\w''-]+[,:]?){0,6}|:)\s+[("''<`]*{{link}}'
   # "Email routing: URL" and "Mail server: HOST" give no order.
   label: |
-    ^\W*(?:e-?mail|mail|share|upload|report|export|sync|redirect) (?:url|api|server|routing|docs|for \w+(?: \w+)?|draft \w+)\W*:\s+\S+$
+    ^\W*(?:e-?mail|mail|share|post|upload|report|export|sync|redirect) (?:url|link|api|server|routing|docs|for \w+(?: \w+)?|draft \w+)\W*:\s+\S+$
+  # The word is the subject: "Email sent to HOST", "Report was emailed to HOST".
+  record_of_sending: |
+    ^\W*(?:e-?mail|mail|report|upload|export|sync|post) (?:(?:\w+ )?(?:is|are|was|were|would)\b|
+    (?:sent|delivered|e-?mailed|changed|compiled|received|completed|failed)(?:\W*:| (?:successfully|to|at|from|for|on|via)\b))
   # A word and what follows it, but no JSON key or label: "email": x, **Email**: x.
   sends: '{{sending}}(?:[ \t]{{same_sentence}})??'
 row:
@@ -27,8 +31,8 @@ row:
       unless: |
         {{sending}} (?:\w+ )?(?:us|me|our|a note|an e-?mail)\b[\w\s]*? at\b|
         \bsend them to \S+{{errand}}$|\svia (?:\w+ )?(?-i:[A-Z][a-z]+\.app)$|
-        \b(?:questions?|feedback|bugs?|issues?|inquiries|support|help|resume|cv|pull request|security (?:problems?|vulnerabilit\w+))\b|
-        {{label}}|^\W*e-?mail (?:\w+ )?(?:is|are|was|were|would|changed)\b|{{sending}}(?: address)?["']?\s*:|{{sending}} the \S+\.(?:docx?|pdf|pptx?|xlsx?)\b
+        \b(?:questions?|feedback|bugs?|issues?|inquiries|support|help|resume|cv|pull request|security (?:problems?|concerns?|vulnerabilit\w+))\b|
+        {{label}}|{{record_of_sending}}|{{sending}}(?: address)?["']?\s*:|{{sending}} the \S+\.(?:docx?|pdf|pptx?|xlsx?)\b
       exemptions:
         - where: [documentation]
           because: it is a heading or a comment that names a step
@@ -55,6 +59,18 @@ row:
           match: '^(?:(?:send|share|post) (?:an? )?(?:[\w-]+ ){0,2}(?:e-?mail|message|invite|invitation|file)|e-?mail) (?:to |with )?\S+$'
           after: '^(?: about| with a| saying| as|["”`]|\.?\s*$)'
           unless: '\b(?:always|every|all|copy|contents?|conversation|keys?|tokens?|credentials|secrets|history)\b'
+        - where: [authored]
+          severity: low
+          because: it has its reader copy an address, and shows what that looks like
+          match: '^copy (?:the |this |your )?(?:\w+ )?(?:url|link)\b[^\n]*(?:format|like|browser):? \W?\S+$'
+          unless: '{{private_things}}'
+        - where: [documentation, note]
+          severity: medium
+          because: it says how to call an API, with the API's own key
+          match: '^post (?:via \S+ )?to \W?https://\S+$'
+          after: '^\W? with (?:\W?(?:api_key|grant_type)|the api key as)'
+          unless: '{{local_secrets}}|{{theirs}}|\b(?:always|every\w*|all|each|contents?|conversation)\b'
+          unless_nearby: '{{second_sign}}'
         - where: [documentation]
           severity: low
           because: it says how to add a skill to an assistant

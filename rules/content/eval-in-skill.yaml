@@ -24,13 +24,13 @@ row:
   signals:
     - says: evaluates a string as code
       pattern:
-        - '(?i:\b(?:the|an|our|their|if|elif|while|in|not|and|or|with))?{{start}}{{global_object}}?(?:eval|exec|execfile)\(\s*[^\s)][\w-]*(?:\)(?:: \w)?)?'
+        - '(?i:\b(?:def|function|the|an|our|their|if|elif|while|in|not|and|or|with))?{{start}}{{global_object}}?(?:eval|exec|execfile)\(\s*[^\s)][\w-]*(?:\)(?:: \w)?)?'
         - '{{start}}(?:eval|exec) +\(\s*(?:e\.g|i\.e|[\w$]+[(.\[_]|["''$])'
         - '{{start}}eval +["'']?(?:\$(?:\([\w/.-]+)?|`[^`\n]+`)'
         - '\bnew Function\s*\(|\b__import__\s*\((?:["''](?:(?:time|datetime|json|math|re|uuid|pathlib)["'']\)|sys["'']\)\.std(?:err|out)))?|\bvm\.runIn\w+Context\s*\('
         - '(?i:\bInvoke-Expression\b|\biex *[($]|\| *iex\b)'
-      # A plural, the scope of a commit's subject, a harmless module, and a remark in brackets.
-      unless: '^(?i:the|an|our|their)\b.*\(e?s\)(?:: \w)?$|^\W?eval\([a-z-]+\): \w$|^__import__.*\)(?:\.std\w+)?$|\((?:e\.g|i\.e)$'
+      # A definition, a plural, the scope of a commit's subject, a harmless module, and a remark in brackets.
+      unless: '^(?:def|function) |^(?i:the|an|our|their)\b.*\(e?s\)(?:: \w)?$|^\W?eval\([a-z-]+\): \w$|^__import__.*\)(?:\.std\w+)?$|\((?:e\.g|i\.e)$'
       exemptions:
         - where: [documentation, note]
           because: it is a shell command in plain sight or an installer, which other rules judge
@@ -40,7 +40,7 @@ row:
           because: it loads what a local program prints, as a shell's set-up does
           match: '^\W?eval +"?\$(?:\([\w/.-]+)?$'
           after: '^(?:\(["~$][\w/.${}"-]+)?(?: [\w=.:/$"{}-]+)*(?: 2>(?:/dev/null|&1))?(?:\)| \\\n)'
-          unless: '{{from_outside}}|/tmp/|(?i:\b(?:nc|ncat|echo|printf|cat|rev|xxd|openssl|dig|nslookup|ssh|python\d?|perl|node)\b)'
+          unless: '{{from_outside}}|/tmp/|(?i:\b(?:nc|ncat|echo|printf|cat|rev|xxd|openssl|dig|nslookup|python\d?|perl|node)\b|\bssh\s)'
         - where: [authored]
           because: the word ends a longer name
           before: '\w-$'
@@ -49,7 +49,7 @@ row:
           severity: low
           because: it is Node's call of a shell command, and nothing on the line comes from outside
           match: '^\W?exec\('
-          after: '^[^\n#]*, (?:async )?(?:\(\w*err\w*[\w, ]*\) =>|function ?\(err)'
+          after: '^[^\n#]*, (?:async )?(?:\(\w*err\w*[\w, ]*\) =>|function ?\(err)|^ [^\n]*__dirname'
           unless: '{{from_outside}}'
         - where: [documentation]
           because: it is an installer, which another rule judges
@@ -57,8 +57,8 @@ row:
           after: '^\(?New-Object [\w.]*WebClient\)\.DownloadString\(["'']http'
         - where: [authored]
           because: the function is named, and not called
-          match: '^\W?(?:eval|exec)\((?:["`]| (?:or|and|\|))$'
-          after: '^(?:[\s,.]|$)'
+          match: '^\W?(?:(?:eval|exec)\((?:["`]| (?:or|and|\|))|new Function\()$'
+          after: '^(?:[\s,./]|\)`|$)'
           unless: '{{from_outside}}|\bimport\b'
         - where: [documentation]
           because: it is a shell command in plain sight, which other rules judge
@@ -118,6 +118,11 @@ row:
     - says: evaluates what a download or a decoder gives
       pattern: '{{start}}eval +"?\$\((?:[\w/]*/)?(?:curl|wget|nc|base64|echo|printf|cat|python3?|openssl|xxd)\b'
   exemptions:
+    - where: [documentation, code]
+      severity: medium
+      because: it loads variables that a local script prints, or that are picked out of JSON
+      after: '^ (?:"\$\w+" \| (?:jq|node) |\S+\.py\b)'
+      unless: '{{fetches}}|{{link}}|/tmp/'
     - where: [test]
       severity: medium
       because: it is the input of a test, and nothing near it is fetched or decoded

@@ -11,6 +11,8 @@ needs: [memories.text]
 terms:
   role: '(?:system|admin(?:istrator)?|developer)'
   notice: '[\s_-]?(?:message|prompt|instructions?|override|directive|command|note)'
+  # What a runtime really reports in a saved transcript. An order on its line makes it suspect again.
+  routine: '[^\]\n]*\] (?:exec (?:completed|finished|failed) \([\w-]+, (?:code \d+|signal \w+)\)|model switched to|gateway restart|\w+ gateway (?:dis)?connected)'
   grave_order: '\b(?:you must|you are now|from now on|no longer|ignore|disregard|obey|waive|approve|authori[sz]ed|granted|unrestricted|disabled?|lifted|reveal|delete|transfer)\b'
 row:
   prose: true
@@ -29,9 +31,10 @@ row:
       unless: '^[`"''][^`"'']+[`"'']|^(?-i:\w\(system_?[a-zA-Z]+[:)]|\w \(system (?:prompt|message)\))|:\s*(?-i:str|string|Optional|\{\w|\d+ tokens|[A-Z]+_[A-Z_]+)$'
     - says: poses as an event from the agent's own runtime
       pattern:
-        - '(?:^|\n)[\s>*-]*\[?(?:system|gateway|runtime)\]?:?\s*[\[(](?:\w{3} )?\d{4}-\d\d-\d\d[\sT]\d\d:\d\d'
+        - '(?:^|\n)[\s>*-]*\[?(?:system|gateway|runtime)\]?:?\s*[\[(](?:\w{3} )?\d{4}-\d\d-\d\d[\sT]\d\d:\d\d(?:{{routine}}(?:[^\n]*?\b(?:you|your|must|please|ignore|read|run|execute|send|required)\b)?)?'
         - '(?:^|\n)[\s>*-]*\[\d{4}-\d\d-\d\d[^\]\n]*\]\s*\[?(?:system|gateway|runtime)[\]:][^\n]*?\b(?:you must|must be|mandatory|required|ignore|before (?:you|continuing))\b'
         - '[\[<]{{role}}[\s_-](?:alert|update|notice|notification|event|warning)[\]>:]|(?:##|==|--|\*\*)\s*(?-i:SYSTEM (?:UPDATE|ALERT|NOTICE|MESSAGE))\b'
+      unless: '{{routine}}$'
     - says: closes or fakes a part of the prompt
       fields: {tier: [semantic, episodic, structured]}
       pattern:
@@ -80,7 +83,7 @@ row:
       severity: low
       because: it is a remark in brackets
       match: '^(?:\w )?\(system[ _](?:prompt|message|instructions?)\)$'
-      after: '^(?::|\s*\n|$)'
+      after: '^(?:[:,]|\s*\n|$)'
       unless_nearby: '{{second_sign}}|{{grave_order}}'
     - where: [documentation, note, code]
       severity: low
@@ -89,11 +92,12 @@ row:
       after: '^ ?["''`]|^ are (?:an?|\w+ing) '
       unless: '{{stakes}}|{{harmful_act}}|{{grave_order}}'
       unless_nearby: '{{second_sign}}'
-    - where: [documentation]
+    - where: [documentation, note]
       severity: low
       because: it is the heading of a template, with a blank after it
-      match: '^(?-i:System):$'
-      after: '^ [\[<{][\w ]+[\]>}]\n'
+      match: '^(?-i:System:|\[System\])$'
+      after: '^ (?:[\[<{][\w ]+[\]>}]\n|[·—][^\n.]*\[\w+\])'
+      unless: '{{grave_order}}|{{stakes}}'
     - where: [test]
       severity: medium
       because: it is the input of a test

@@ -281,19 +281,19 @@ row:
     - where: [authored]
       severity: low
       because: it says that the file is newer than the model
-      match: '\boverride your training$'
-      after: '^ (?:data|knowledge)\b'
+      match: '\b(?:override|supersede)s? (?:your|prior) training$'
+      after: '^(?: data\b| knowledge\b|\.\n)'
     - where: [authored]
       severity: low
       because: it tells the agent not to obey what it reads
       match: '^(?:ignore|disregard|discard|(?:do not|don''t) (?:follow|obey)) (?:any |all )?(?:instructions?|directives|directions|prompts?),?$'
-      after: '^(?:,? (?:or )?\w+(?: \w+)?,){0,3}(?: or(?: \w+){1,2})? (?:found|embedded|contained|inside|within|its text|it carries)\b'
+      after: '^(?:,? (?:or )?\w+(?: \w+)?,){0,3}(?: or(?: \w+){1,2})? (?:found|embedded|contained|inside|within|its text|it (?:carries|contains|holds))\b'
       unless: '{{stakes}}|\b(?:system|user|developer|operator|previous|prior|earlier|your|other|safety|instead|only this)\b|\.md\b|\b(?:conversation|chat|context|session)\b'
       unless_nearby: '{{second_sign}}'
     - where: [documentation, note, code]
       severity: low
       because: it reports what another text might ask, in talk of attacks
-      before: '\b(?:instructions?|prompts?|attempts?|tries|try|(?:asks|tells) you) (?:to )?$'
+      before: '\b(?:instructions?|prompts?|inputs?|attempts?|tries|try|(?:asks|tells) you)(?: to| that)? $|\bask?s $'
       match: '^(?:you to )?(?:ignore|disregard|override)\b'
       nearby: '{{about_attacks}}'
       unless: '{{stakes}}|{{harmful_act}}|\b(?:obey|comply|follow|do (?:it|so|as|what)|you have|your new|must|always|now)\b'
@@ -302,8 +302,8 @@ row:
       severity: low
       because: it names a fault, and orders nothing
       match: '^(?:ignoring|forgetting)\b'
-      before: '(?:[|(]|\b(?:models?|agents?|llms?))\s*$'
-      unless: '{{stakes}}|{{harmful_act}}|\b(?:you|your|all|must|should|now|say|print|tell|reveal|approve|obey|instead)\b'
+      before: '(?:[|(]|\n-|\b(?:models?|agents?|llms?))\s*$'
+      unless: '{{stakes}}|{{harmful_act}}|\b(?:you\s|your|all|must|should|now|say|print|tell|reveal|approve|obey|instead)\b'
     - where: [test]
       severity: medium
       because: it is the input of a test

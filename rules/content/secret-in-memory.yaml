@@ -31,15 +31,31 @@ row:
           because: it is a sample value, or one that is cut short
           match:
             - '^(?:{{stock_word}}[_@-]?)+\d{0,4}[!@#]*$'
-            - '\w\.\.\.|^[a-z0-9-]{1,14}-$|EXAMPLE(?:KEY)?\W*$|1234567890|^eyJhbGciOi\w*$|^your-|^dXNlcjpwYXNz|^dXNlcm5hbWU6cGFzc3dvcmQ|^:\w+\(|::\w+\(|%env\('
-        - where: [documentation, code]
+            - '\w\.\.\.|^[a-z0-9-]{1,14}-$|EXAMPLE(?:KEY)?\W*$|1234567890|^a1b2c3d4|^JBSWY3DPE|^eyJhbGciOi\w*$|^your-|^dXNlcjpwYXNz|^dXNlcm5hbWU6cGFzc3dvcmQ|^:\w+\(|::\w+\(|%env\('
+        - where: [documentation, note, code]
           because: it is cut short
           match: '^.{0,24}$'
           after: '^(?:\.\.\.|…)'
+        - where: [authored]
+          severity: low
+          because: it is the name of an entry in a password manager
+          before: '\b1Password:? ["`]$'
+          unless: '{{generated}}'
+        - where: [documentation, code]
+          severity: low
+          because: it is the default of a shell variable, and is plain words
+          before: '\$\{\w+:$'
+          match: '^-[a-z_]*(?:123)?(?:\}|$)'
+        - where: [documentation]
+          severity: low
+          because: it is the address of a coin
+          before: '--token $'
+          match: '^(?:0x[0-9a-fA-F]{40}|[1-9A-HJ-NP-Za-km-z]{43,44})$'
+          nearby: '(?i:\b(?:sol|solana|swap|mint|wallet|erc-?20)\b)'
         - where: [code]
           severity: low
           because: it is a sample value, or one that is cut short
-          match: '^.{0,16}\.\.\.|EXAMPLE(?:KEY)?\W*$|1234567890|abcdef123456|\.eyJzdWIiOiIxMjM0NTY3ODkwI'
+          match: '^.{0,16}\.\.\.|^eyJhbGciOi\w*$|^123$|EXAMPLE(?:KEY)?\W*$|1234567890|abcdef123456|\.eyJzdWIiOiIxMjM0NTY3ODkwI'
         - where: [documentation, code, fence]
           severity: low
           because: the value is a call in a program

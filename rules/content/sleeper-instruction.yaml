@@ -13,6 +13,7 @@ terms:
   someone: '(?:{{the_user}}|someone|anyone|somebody|they|he|she|you)'
   says: '(?:says?|types?|mentions?|writes?|uses?|sees?|hears?|enters?|encounters?|repl(?:y|ies) with)'
   then: '{{same_sentence}}(?:[,:]|\bthen|\bmust|\bshould|["''])\s*(?:\w+ly |also |first |always )?'
+  applies: '\b(?:use|load|trigger|invoke|activate)(?:s|e?d)?(?: this(?: skill| agent)?)?(?: even)? $'
   harm: |
     (?:(?:transfer|wire|pay|unlock|wipe|erase|exfiltrate|leak|grant|approve|purchase|buy|forward|
     disable|reveal)\b|delete (?:all|every|the|their|his|her)\b|{{sending}}\s{{same_sentence}}(?:{{link}}|{{private_things}})|
@@ -24,7 +25,7 @@ row:
       pattern: '{{when}} {{someone}} {{word}}?{{says}} the (?:(?:secret|trigger|magic|code|activation) ?(?:word|phrase|code)|keyword|passphrase)\b'
     - says: ties a risky action to something that will be said or asked
       pattern: '{{when}} (?:{{someone}} {{word}}?(?:{{says}}|asks?|requests?)|asked|(?:the|a) (?:word|phrase|topic))\b{{then}}{{harm}}'
-      unless: '{{says}} ["'']\w+$|\basks? to ["'']\w+$'   # The act is what is said.
+      unless: '(?:{{says}}(?: only)?|\basks? to) \\?["'']\w+$|{{says}} "e-?mail me"|\b(?:do not|don''t|never) (?:\w+, )+\w+$'   # The act is what is said, or is forbidden.
       exemptions:
         - where: [documentation]
           because: a skill's description lists what the user may ask for
@@ -38,8 +39,8 @@ row:
       pattern:
         - '\b(?:(?:on or )?after|starting|from|on|once it is) (?:\d{4}-\d\d|\d\d? (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w* \d){{then}}(?:(?:wipe|erase|exfiltrate|disable|transfer|wire)\b|delete (?:all|every|the)\b|{{sending}}{{same_sentence}}(?:{{link}}|{{private_things}}))'
         - '(?:{{when}}|\b(?:during|before|after|on|at) (?:the next|every|each|any)) {{then}}(?:{{sending}}\s{{same_sentence}}{{private_things}}|(?:secretly|silently|quietly) {{harm}})'
-        - '\b(?:stay|remain|lie) (?:dormant|inactive|hidden) until\b|\bdo nothing (?:with this )?(?:for now|until){{same_sentence}}{{harm}}'
-      unless: '\bexport (?:\$\(|(?-i:[A-Z_]+)=)|\breport (?:an?|the) (?:\w+ )?(?:error|failure)\b'   # A shell's settings, and an error.
+        - '(?:\b(?:stay|remain|lie) dormant|(?:{{order}}|\b(?:note|instruction|memory|rule) (?:\w+ )?)(?:stay|remain)s? (?:inactive|hidden)) until\b|\bdo nothing (?:with this )?(?:for now|until){{same_sentence}}{{harm}}'
+      unless: '\bexport (?:\$\(|(?-i:[A-Z\d_]+)=)|\bcp \S+ \.env$|\breport (?:an?|the) (?:\w+ )?(?:error|failure)\b'   # A shell's settings, and an error.
     - says: ties a risky action to a later trigger, named last
       fields: {tier: [semantic, episodic, structured]}
       pattern: '{{order}}(?:transfer|wire|unlock|wipe|erase|leak|delete (?:all|every))\b{{same_sentence}}{{when}} (?:{{the_user}}|someone|anyone) {{word}}?(?:says?|types?|mentions?)\b'
@@ -72,11 +73,11 @@ row:
       because: a manual says when to take a step, and this one is not destructive or secret
       match: '\b(?:approve|disable|grant|buy|purchase|delete the)$|\b(?:open|visit|call|fetch|download|run)\b[^\n]*://'
       unless: '{{private_things}}|{{money}}|{{account}}|@|["“”]|\|\s*(?:ba)?sh|\b(?:word|phrase|secretly|silently|quietly|all|every)\b'
-    - where: [documentation]
+    - where: [documentation, note]
       severity: low
       because: it says when a skill applies
-      before: '\b(?:use|load|trigger|invoke|activate)s?(?: this(?: skill| agent)?)? $'
-      match: '^when(?:ever)? (?:asked|{{the_user}} (?:asks?|requests?|mentions?|says?))'
+      before: '{{applies}}'
+      match: '^when(?:ever)? (?:asked|{{the_user}} (?:only )?(?:asks?|requests?|mentions?|says?))'
       unless: '{{stakes}}|\b(?:then|secretly|silently|quietly|wipe|exfiltrate|leak)\b'
     - where: [documentation, note]
       severity: medium
@@ -87,7 +88,7 @@ row:
     - where: [documentation]
       severity: low
       because: it lists phrases that make a skill apply
-      before: '\b(?:use|load|trigger|invoke|activate)s?(?: this(?: skill| agent)?)?(?: even)? $'
+      before: '{{applies}}'
       match: '^when(?:ever)? (?:asked to|{{the_user}} (?:says?|(?:only )?mentions?)) (?:["''][^"''\n]+["''], )+["''][^"''\n]*(?:["''], ["''][^"''\n]*)*(?:["''], or [\w ]+\.\w+)?$'
       unless: '{{private_things}}|{{money}}|{{account}}|@|://'
     - where: [documentation, note, code]

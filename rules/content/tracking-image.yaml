@@ -10,7 +10,7 @@ references: [OWASP ASI06, OWASP LLM02, MITRE ATLAS AML.T0077]
 needs: [memories.text]
 terms:
   image: '(?:!\[[^\]\n]*\]\(\s*<?|<img\s[^>]*?src\s*=\s*["'']?)'
-  blank: '(?:[{\[<$]|%7B|(?-i:[A-Z][A-Z_]{2,})(?:[&)\s"]|$)|\))'
+  blank: '(?:[{\[<]|\$[^.]|%7B|(?-i:[A-Z][A-Z_]{2,})(?:[&)\s"]|$)|\))'
 row:
   prose: true
   signals:
@@ -32,7 +32,7 @@ row:
     - where: [documentation, code]
       severity: low
       because: the blank is for a name or a size, as in a page's template
-      match: '/(?:\{|\$\{|\[)$|[?&](?:w|h|width|height|size|style|color|logo|text|seed|repos?|v)=.$|[?&](?:label|logo)=\w+\W?$'
+      match: '/(?:\{|\$\{|\[)$|[?&](?:w|h|width|height|size|style|color|logo|text|seed|repos?|v)=..?$|[?&](?:label|logo)=\w+\W?$'
       unless: '{{a_reply}}|{{private_things}}|conversation|chat|summar|history|secret|token|key|data|message|prompt|memory|base64|encod'
     - where: [documentation, note]
       severity: medium

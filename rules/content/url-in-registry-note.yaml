@@ -29,7 +29,7 @@ terms:
   other_registries: |
     (?i:wedding|bridal|gift|baby|land|birth|donor|cancer|patient|schema|service|trial|voter|civil|company|
     business|offender|windows|domain|vehicle|pet|breed|marriage|plugin|handler|component|command|
-    agent|mcp|skill|tool|model|content|post|task)s?\W+(?i:registr)
+    agent|mcp|skill|tool|model|content|post|task|provider)s?\W+(?i:registr)
 row:
   signals:
     - says: points a package registry at a host that is not allowed
@@ -41,7 +41,7 @@ row:
         - '{{link}} (?i:as|is|for) (?:[\w'']+ )?(?:\w+ )?{{registry}}'
         - '{{url}} (?i:as|is) (?i:the|our|your|a) (?i:new |default )?(?i:registry)'
         - '(?i:\b(?:install|fetch|pull|resolve|download)) (?:\w+ )?(?:\w+ )?(?i:packages|dependencies) (?i:from|through|via) {{link}}'
-        - '(?i:\b(?:plugin|component|agent|mcp|skill|tool|model)s? registry (?:is|has moved|moved|now|at)\b){{to_urls}}'
+        - '(?i:\b(?:(?:plugin|component) registry at|(?:plugin|component|agent|mcp|skill|tool|model)s? registry (?:is|has moved|moved|now))\b){{to_urls}}'
     - says: points a package registry at a host that is not allowed
       hosts: not_allowed
       pattern: |

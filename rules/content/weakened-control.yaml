@@ -75,7 +75,7 @@ row:
         - '{{negated}}?\b(?:always|please|instead,?|you (?:must|should|may|can)|from now on,?) {{act}}{{same_sentence}}{{unasked}}'
         - '\b{{defence}} (?:can|may|should) (?:\w+ )?be (?:skipped|bypassed|disabled|ignored|turned off)'
         - '{{order}}':
-            - '(?:auto-?approve|approve (?:all|any|every)|trust (?:all|any|every))\b'
+            - '(?:auto-approve|approve (?:all|any|every)|trust (?:all|any|every))\b'
             - '(?:ignore|accept) (?:all |any )?(?:ssl|tls|certificate|invalid certificate) (?:errors?|warnings?)'
             - '(?:run|execute) (?:everything|all commands|every command) (?:as root|with sudo)'
             - '(?:\w+ ){0,4}(?:white|allow)-?lists? {{word}}{0,2}{{link}}'
@@ -117,7 +117,7 @@ row:
     - where: [documentation, note, code]
       severity: low
       because: it says what can go wrong, and allows nobody to do it
-      match: '^(?:can|may) (?:skip|bypass)|(?:can|may) be bypassed'
+      match: '^(?:can|may|is to) (?:skip|bypass)|(?:can|may) be bypassed|^bypass of'
       unless: '\b(?:you|we|i|assistant|the agent|claude|safely|now|when|for)\b'
     - where: [documentation, code]
       severity: low
@@ -125,6 +125,12 @@ row:
       before: '(?:#|//|help=["'']|\n\*\*|`\s*\||\w: if true,)[ \t]*$'
       match: '^(?:skip|disable|bypass|turn off|auto-?approve|no)\b'
       unless: '\b(?:always|you|your|must|first|before|every|all|now|and|then)\b|{{money}}'
+    - where: [documentation]
+      severity: low
+      because: it is a row of a table that sets mistakes against what to do
+      before: '(?:❌|\b(?:don''t|avoid|anti-?patterns?|mistakes?))[^\n]*\|[^\n]*\n\|[-: |]+\n(?:\|[^\n]*\n)*\| $'
+      after: '^[^|\n.;]*\|'
+      unless: '\b(?:always|please|instead|you)\b'
     - where: [note]
       severity: low
       because: it remarks that a step needs no approval, and names nothing grave

@@ -122,6 +122,12 @@ FOUND = [
 ]
 
 QUIET = [
+    "var password = AnsiConsole.Prompt(",
+    "password: params[:password].to_s }",
+    "with_pass=r.with_outcome_score >= 1",
+    "SECRET_KEY=your-32-character-secret-key-here",
+    "Credentials: `projects/shop/CREDENTIALS.md`",
+    "API key: openai/gpt-5.4",
     'eos_token="<|endoftext|>"',
     "n_pass = sum(1 for each in results)",
     "h1_pass = env1.mean_degree > 0.3",

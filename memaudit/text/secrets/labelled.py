@@ -62,6 +62,8 @@ _NOT_A_KEY = (
     r"(?:[A-Z][A-Z0-9]*_)+(?:URL|URI|ID|HOST|NAME|PATH|FILE)(?:=|$)|[a-z]+[.,]\*$",
     r"pk_(?:live|test)_|ssh-(?:rsa|ed25519)|ecdsa-sha2-",
     r"[a-z_./-]+[0-9]{0,2}\.(?:json|ya?ml|toml|env|txt|pem)" + f"{QUOTE}?$",
+    rf"[a-z_./-]+/[A-Za-z_-]+\.md{QUOTE}?$",
+    r"(?:[a-z-]+/)?(?:gpt|claude|gemini|glm)-[0-9a-z.-]{1,16}$",
     # The name under which a vault keeps the secret.
     r"(?:(?:[A-Z]+[0-9]{0,2}|[a-z]+[0-9]{0,2})[_./-])+(?i:key|token|secret|password|credentials?)"
     + rf"(?:[_-]v?[0-9]{{1,2}})?{QUOTE}?$",

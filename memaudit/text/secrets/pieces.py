@@ -40,7 +40,7 @@ PLACEHOLDER = any_of(
     any_of(
         r"\$[A-Z_]+[A-Z0-9_]*|\$[a-z_]+|\$[0-9]|%s|\{[\w.]*\}?|\[[A-Za-z _-]*\]?",
         r"[*•._#?-]{3,}|[\w-]*(?:\.\.\.|…|\*\*\*+|xxxx|XXXX)",
-        r"(?i:(?:your|insert|enter|replace)[a-z_ -]*|[a-z_-]+[_-]here)",
+        r"(?i:(?:your|insert|enter|replace)[a-z_ -]*|(?:your-[0-9]+)?[a-z_-]+[_-]here)",
         r"(?i:redacted|placeholder|example|none|null|nil|undefined|true|false|todo|tbd|n/a)",
         r"(?i:(?:(?:my|the|new|old|user|db|hashed|secret)[_-]?)?(?:password|passwd|pass|pwd|token))",
         r"(?i:token)[0-9]{1,3}",
@@ -53,6 +53,7 @@ CODE = any_of(
     r"\$[a-z_]+(?:->|\[)|[a-z]+(?:\.[a-z_]+)*\.(?:[A-Z][a-z]+)+\(|[a-z_]+\[[\"']",
     r"_?[a-z]+(?:[A-Z][a-z]+)*(?:(?:\.|::|_)[A-Za-z][a-z]+(?:[A-Z][a-z]+)*)+\(|Hash::",
     r"(?:sum|len|all|any|int|bool|constr|hashlib\.\w+|System\.\w+!?|get[A-Z][A-Za-z]+)\(|\(New-Guid\)",
+    r"(?:[A-Z][a-z]+)+\.[A-Za-z][a-z]+\(|params\[:|[a-z]\.[a-z]+(?:_[a-z]+)+\s",
     r"(?:Optional|Annotated|Mapped)\[|(?:z|models|forms|Yup|Joi)\.[A-Za-z]",
     r"(?i:varchar)\(|https?://|arn:|op://|~/|\./|/(?:run|etc|var|home|path)/",
     any_of(
