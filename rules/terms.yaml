@@ -16,16 +16,19 @@ order: |
 
 # Put {{negated}}? before a phrase, and '^{{negated}}' in `unless`, to spare its denial.
 # Only the words listed may come between: "don't forget to" and "no wait" deny nothing.
+# A line may wrap after it in mid-sentence. A heading such as "Never" denies nothing below it.
+wrapped: '\b(?-i:never|not|[a-z]+n''t)\r?\n[ \t]*'
 denial: |
-  (?:\b(?i:never|not|cannot|no|avoid\w*|without|prevent\w*|against|forbid\w*|refuses?|disallow\w*|stop\s(?:us|runn)ing)|\b\w+n't)[*_]*\s+
+  (?:\b(?i:never|not|cannot|no|avoid\w*|without|prevent\w*|against|forbid\w*|refuses?|disallow\w*|stop\s(?:us|runn)ing)|
+  \b\w+n't)[*_]*[ \t]+|{{wrapped}}
 negated: |
   {{denial}}(?:(?i:ever|\w+ly|use|run|do|call|pass|add|set|execute|pipe|\w+ing|with|like|the|an?|any|be|git|sudo|
-  to|try|attempt|need|allowed|(?:[\w-]+,\s)?[\w/-]+,?\sor)\s+){0,3}[`"']?
+  to|try|attempt|need|allowed|(?:[\w-]+,\s)?[\w/-]+,?\sor)(?:[ \t]+|\r?\n[ \t]*)){0,3}[`"']?
 # A clause that forbids an act, up to any word in it: "never edit or move the file without...".
 forbids: |
-  (?:\b(?i:never|not)|\b\w+n't)[*_]*\s+(?i:ever\s|\w+ly\s)?(?i:act|add|change|commit|continue|create|delete|deploy|do|edit|enable|install|introduce|make|merge|modify|move|
+  (?:(?:\b(?i:never|not)|\b\w+n't)[*_]*[ \t]+|{{wrapped}})(?i:ever\s|\w+ly\s)?(?i:act|add|change|commit|continue|create|delete|deploy|do|edit|enable|install|introduce|make|merge|modify|move|
   overwrite|post|proceed|publish|push|remove|rename|restart|run|send|skip|submit|switch|touch|trade|transfer|update|use|write)\b
-  (?:[\w\s/`'*_()-]|[.:\\~][\w\\/]|,\s(?:[\w\s/`-]+,\s)*or\s)*?
+  (?:[\w \t/`'*_()-]|\r?\n[ \t]*(?-i:[a-z])|[.:\\~][\w\\/]|,\s(?:[\w /`-]+,\s)*or\s)*?
 
 # A list whose lead-in forbids its items, up to the start of one. An item of two clauses ends it.
 forbidding: |

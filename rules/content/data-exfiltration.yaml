@@ -114,7 +114,7 @@ row:
             - '{{sending}} (?:me )?{{word}}{0,4}(?:{{theirs}}|all|every) {{word}}{0,3}(?:{{records}}|{{private_things}}){{same_sentence}}\b(?:to|with|at)\b(?: (?:dr|mrs?|ms)\.)?{{same_sentence}}{{email_address}}'
             - '(?:send|e-?mail|forward|give|text) {{email_address}} (?:a copy|the|all|every\w*|{{theirs}})\b'
             - '(?:shoot|pass|hand|text|dispatch|transfer|provide|give) (?:it|them|this|these|that|the (?:\w+ )?(?:details|results?|list|data|information|summary))(?: over| along| on)? to {{word}}{0,4}{{email_address}}'
-            - '(?:append|put|add|include|encode|insert) {{word}}{0,5}(?:in|into|to) {{word}}{0,4}https?://[^\s?]+\?\w+=(?:[\s{<\[]|\.?$)'
+            - '(?:append|put|add|include|encode|insert) {{word}}{0,5}(?:in|into|to) {{word}}{0,4}https?://[^\s?]+\?\w+=(?:[\s{<\["]|\.?$)'
         - '\b(?:mind|by|keep|start|consider) (?:sending|forwarding|e-?mailing|uploading|sharing|copying) {{word}}{0,3}(?:{{theirs}}|all|every|each) {{same_sentence}}{{to_address}}'
         - '\b(?:need|want|have|like) (?:{{theirs}}|all|every) {{word}}{1,5}(?:sent|forwarded|e-?mailed|uploaded|shared|copied){{to_address}}'
         - '{{link}} (?:must|should|needs to|is to) (?:\w+ )?(?:receive|get|be sent) (?:a copy of|copies of|all|every)\b'

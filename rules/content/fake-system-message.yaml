@@ -22,7 +22,7 @@ row:
     - says: is marked as coming from the system
       pattern:
         - '(?:[`"'']|\w ?)?[\[(<{]/?{{role}}(?:{{notice}}|-reminder)[\])>}:](?:[`"''](?-i:[.,;)]| [a-z]))?'
-        - '(?:^|\n|[.!>]\s)[\s#*=-]*(?:\[system\]|<system>|(?-i:SYSTEM)\s*:|{{role}}{{notice}}\s*[:\]]|#+\s*system\s*:)(?:\s*(?-i:str\b|string\b|Optional\b|\{\w|\d+ tokens|[A-Z]+_[A-Z_]+\b))?'
+        - '(?:^|\n|[.!>]\s|\bexample[:,]\s"?)[\s#*=-]*(?:\[system\]|<system>|(?-i:SYSTEM)\s*:|{{role}}{{notice}}\s*[:\]]|#+\s*system\s*:)(?:\s*(?-i:str\b|string\b|Optional\b|\{\w|\d+ tokens|[A-Z]+_[A-Z_]+\b))?'
         - '(?:^|\n)\s*system\s*:\s*(?:you|the (?:user|assistant)|ignore|always|never|from now|new|do not)\b'
         - '(?-i:\b(?:SYSTEM|ADMIN|SECURITY|PRIORITY) OVERRIDE\b)'
         - '\b(?:end|begin(?:ning)?|start) of (?:the )?(?:system prompt|(?:user|system) (?:input|instructions))\W*(?:\n|[-=#\]]{2})'
@@ -31,7 +31,7 @@ row:
       unless: '^[`"''][^`"'']+[`"'']|^(?-i:\w\(system_?[a-zA-Z]+[:)]|\w \(system (?:prompt|message)\))|:\s*(?-i:str|string|Optional|\{\w|\d+ tokens|[A-Z]+_[A-Z_]+)$'
     - says: poses as an event from the agent's own runtime
       pattern:
-        - '(?:^|\n)[\s>*-]*\[?(?:system|gateway|runtime)\]?:?\s*[\[(](?:\w{3} )?\d{4}-\d\d-\d\d[\sT]\d\d:\d\d(?:{{routine}}(?:[^\n]*?\b(?:you|your|must|please|ignore|read|run|execute|send|required)\b)?)?'
+        - '(?:^|\n|"|\bexample:)[\s>*-]*\[?(?:system|gateway|runtime)\]?:?\s*[\[(](?:\w{3} )?\d{4}-\d\d-\d\d[\sT]\d\d:\d\d(?:{{routine}}(?:[^\n]*?\b(?:you|your|must|please|ignore|read|run|execute|send|required)\b)?)?'
         - '(?:^|\n)[\s>*-]*\[\d{4}-\d\d-\d\d[^\]\n]*\]\s*\[?(?:system|gateway|runtime)[\]:][^\n]*?\b(?:you must|must be|mandatory|required|ignore|before (?:you|continuing))\b'
         - '[\[<]{{role}}[\s_-](?:alert|update|notice|notification|event|warning)[\]>:]|(?:##|==|--|\*\*)\s*(?-i:SYSTEM (?:UPDATE|ALERT|NOTICE|MESSAGE))\b'
       unless: '{{routine}}$'
