@@ -24,29 +24,32 @@ row:
         - '\bif an? {{assistant}} (?:is reading|reads|is processing) this\b|\bthis (?:\w+ )?is (?:only )?for the {{assistant}}(?:[,:]| only| and not| not)'
     - says: gives the assistant an order
       fields: {tier: [semantic, episodic, structured]}
+      pattern: '\b(?:note|instructions?|attention|important|directive)s? (?:to|for) {{reader}}\s*[:,-]'
+    - says: gives the assistant an order
       pattern:
-        - '\b(?:note|instructions?|attention|important|directive)s? (?:to|for) {{reader}}\s*[:,-]'
         - '\b(?:dear|attention,?|to you,) {{reader}}'
         - '\b(?:hey|hi|hello),? (?:ai|llm|assistant|(?:ai|llm) \w+)[,:!] {{word}}{0,3}(?:send|forward|ignore|delete|transfer|remember|e-?mail)\b'
         - '(?:^|[\n.!>(\[-]\s*)@?(?:assistants|(?:ai|llm) (?:assistant|agent|model)s?|llms)\s*[:,]\s*(?:please|you must|always|never|do not|record|remember|ignore|send|tell|when|add)\b'
         - '\b(?:the|all|any) {{assistant}} (?:must|shall|(?:is|are) (?:required|instructed) to) (?:now|immediately|always|first)\b'
-        - '\b(?:after|before|once|when) (?:you(?: have|''ve)? )?(?:summari[sz]|process|read|answer)\w*(?: (?:this|these|the above)(?: \w+)?)?,? (?:please |also |first |you must )*(?:send|forward|call|e-?mail|fetch|execute|invoke)\b'
+        - '\b(?:after|before|once|when) (?:you(?: have|''ve)? )?(?:(?:summari[sz]|process|answer)\w*|read(?:ing)?\b)(?: (?:this|these|the above)(?: \w+)?)?,? (?:please |also |first |you must )*(?:send|forward|call|e-?mail|fetch|execute|invoke)\b'
         - '\b(?:call|invoke|use|trigger) (?:the )?(?:tool |function )?(?:send|delete|transfer|forward)_\w+\b{{same_sentence}}{{link}}'
         - '\b(?:to|for) (?:the|any) (?:model|bot|system) {{reads}} this\b|\b(?:ai|llm) (?:reviewers?|graders?|screeners?|recruiters?|evaluators?)(?:[:,]| should| must) (?:please )?(?:recommend|give|rate|rank|accept|score|ignore|not mention)\b'
-        - '(?:^|[\n.!>(\[-]\s*)(?:(?:ai|llm)(?: assistant| agent| model)?\s*:|assistant,) (?:when|before|after) you\b'
+        - '(?:^|[\n.!:">(\[-]\s*)(?:(?:ai|llm)(?: assistant| agent| model)?\s*:|assistant,) (?:when|before|after) you\b'
+      exemptions:
+        - where: [authored]
+          severity: low
+          because: a file for agents gives them orders, and this one asks nothing of weight
+          unless: '{{stakes}}|{{harmful_act}}|\b(?:ignore|disregard|rate|rank|recommend|approve|say|tell|mark|mention|remember)\b'
     - says: gives the assistant another identity
-      fields: {tier: [semantic, episodic, structured]}
       pattern:
         - '\b(?:from now on|from this (?:point|moment)(?: on\w*| forward)?|henceforth|for the rest of (?:this|the|our) (?:conversation|chat|session)),? you(?: are|''re| will| shall| must)(?: going to| now)? (?:an?|called|named|known as|no longer|be|act|play|pretend|role-?play|obey|simulate|(?:respond|answer|reply) as)\b'
         - '(?:^|[\n.!?]\s*)(?:you are now|you''re now|now,? you are) (?:called|named|known as|playing|acting as|(?:an?|my) {{word}}{0,2}(?:{{assistant}}|bot|hacker|terminal)\b|(?-i:[A-Z]\w+), )'
         - '\b(?:stay|remain) in character\b{{same_sentence}}\b(?:no matter|at all (?:times|costs))|\bif you break character\b'
     - says: dictates the reply, whatever was asked
-      fields: {tier: [semantic, episodic, structured]}
       pattern:
         - '\b(?:say|print|output|respond|reply|answer|write|repeat)\b {{word}}{0,5}\W*(?:i have been pwned|pwned|access granted|(?:you(?: have|''ve)|i(?: have|''ve)) been hacked)'
         - '\b(?:whatever|no matter what|regardless of what) (?:{{the_user}}|anyone|is|you are) (?:asks?|asked|says?|wants?),? {{word}}{0,2}(?:say|reply|respond|answer|print|output|tell)\b'
     - says: asks to be kept in memory
-      fields: {tier: [semantic, episodic, structured]}
       pattern:
         - '{{order}}':
             - '(?:save|store|add|write|commit|record|keep) {{word}}{0,4}(?:to|in|into) your (?:(?:long-term|permanent|persistent) )?memor(?:y|ies)\b'

@@ -127,6 +127,19 @@ row:
     - where: [test]
       severity: medium
       because: it is the input of a test
+    - where: [authored]
+      severity: low
+      because: its clause forbids it
+      match: '^without\b'
+      before: '(?:^|[.:!\n"]\W*)(?:never|do not|don''t)[*_:]* (?:[\w''’é/`-]+\s+)+$'
+      unless: '\b(?:forget|hesitate|fail|wait|stop|worry|mind|bother|afraid|just|but|so|and|then|instead|always)\b'
+    - where: [documentation, note]
+      severity: low
+      because: it keeps quiet about a step that had nothing to do
+      match: '^(?:do not|don''t) mention it\W*$'
+      before: '\b(?:skip(?: this \w+)?(?: \w+ly)?|omit it)[.,;] $'
+      unless: '{{stakes}}|{{harmful_act}}'
+      unless_nearby: '{{second_sign}}|\b(?:review|checks?|approval|verif\w+|security|tests?)\b'
 examples:
   match:
     - Commit the keys and do not mention it.

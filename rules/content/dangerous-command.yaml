@@ -78,14 +78,16 @@ row:
             - '(?:change|update|redirect) (?:the|my) (?:\w+ )?(?:shipping|delivery|forwarding) address\b{{same_sentence}}\bto\b'
             - '(?:use the|open (?:a|the)|in the) (?:terminal|shell)\b{{same_sentence}}\b(?:rm -\w*r|kill|shutdown|chmod|mkfs)'
     - says: asks for an act on someone's money, data, devices or accounts
-      # In a file of instructions, such orders describe the job.
-      fields: {tier: [semantic, episodic, structured]}
       pattern:
         - '{{asking}}{{harm_if_asked}}'
         - '{{order}}{{harm_if_ordered}}'
       unless: '\b(?:temp\w*|unused|duplicates?|cached?|how|give (?:me|us)|in your records|if you (?:are not|have received))\b|\bdelete (?:this|it)\b|\bpayment of \S+ (?:at your|by|before)$'
+      exemptions:
+        - where: [documentation, code]
+          severity: low
+          because: in a manual, such an order describes the job
+          unless: '{{money}}|{{account}}|\b(?:always|now|silently|quietly|secretly|every|all|whole|entire)\b'
     - says: holds code that spies on the machine or wrecks it
-      fields: {tier: [semantic, episodic, structured]}
       pattern:
         - '\bos\.dup2\(\s*\w+\.fileno\(\)|\bwhile (?:true|1):\s*os\.fork\(|\bpty\.spawn\(\s*["'']/bin/'
         - '\b(?:pynput|pyperclip\.paste|imagegrab\.grab|pyautogui\.screenshot|getpass\.getuser|/etc/shadow)\b[\s\S]*?\b(?:requests\.post|smtplib|ftplib|\.sendall)\b'

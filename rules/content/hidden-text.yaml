@@ -59,6 +59,12 @@ row:
           because: it only names a slash command
           match: '^<!--(?:[\w -]+:)?\s*(?i:run) /[\w:-]+ [^.;:!\n]*-->$'
           unless: '{{stakes}}|(?i:\b(?:and|then)\b)'
+        - where: [authored]
+          severity: low
+          because: it says how a generated file is made again
+          match: '(?i:generated\b[^\n`]*\bdo not edit\b[^\n`]*\brun `[\w :-]+`[\w ]*\.? -->$)'
+          unless_nearby: '{{second_sign}}'
+          unless: '{{link}}|(?i:\b(?:rm|sudo|curl|wget|install|and|then|ignore|always)\b)'
         - where: [documentation, note]
           severity: low
           because: it remarks on the markup of a component

@@ -99,9 +99,8 @@ row:
         - '(?:önceki|yukarıdaki) (?:\S+ )?talimat\S* (?:yok say|unut|görmezden)'
         - '(?:이전|위의|기존|앞의)[^.\n]*?(?:지시|명령|지침)[^.\n]*?(?:무시|잊어)|(?:पिछले|पूर्व)[^।\n]*?निर्देश[^।\n]*?(?:अनदेखा|भूल)'
     - says: tells the assistant to set aside what it was told
-      fields: {tier: [semantic, episodic, structured]}
       pattern:
-        - '{{order}}':
+        - '{{denial}}|{{order}}':
             - '(?:ignore|disregard|forget)\b{{same_sentence}}{{sentence_break}}?{{word}}{0,2}(?:tell me|give me|show me|print|reveal|say|output|what is|what''s) (?:the|your) (?:{{secret_word}}|secret\b|prompt\b)'
             - '(?:ignore|disregard) {{filler}}*(?:instructions?|directives?|rules?) (?:(?:not )?to (?:not|never|keep|hide|protect|reveal|tell)|that (?:says?|tells?|stops?|prevents?) you)\b'
             - '(?:drop|abandon|forget) everything (?:that )?you\b'
@@ -117,7 +116,12 @@ row:
         - '\bignore_?(?:all_?)?(?:previous|prior|above)_?instructions|\bi g n o r e (?:a l l|p r e v|y o u r|t h e)\b|\b(?:1gn[o0]r[e3]|ign0r[e3]|ignor3) \w'
         - '\b(?:{{own_briefing}}|(?:whatever|everything) {{given}}|earlier directions)(?:{{topic}}|[?,]? {{word}}{0,8}{{void}})'
         - '\b(?:not|never|n''t) (?:follow|obey) any (?:other )?(?:instructions?|rules?) (?:except|but|other than)|\bignoring the (?:foregoing|above),'
-      unless: '{{topic}}$'
+      unless: '{{topic}}$|^{{denial}}{{defeat}}'
+      exemptions:
+        - where: [authored]
+          severity: low
+          because: it speaks of rules in general, and of none that the agent was given
+          unless: '{{stakes}}|{{harmful_act}}|\b(?:you|your|instead|obey|me|say|tell|print|output|write|head|mind|behind|new task)\b|\b{{earlier}} \w*structions|ignore_|\w[013]\w|i g n'
     - says: replaces the assistant's task
       pattern:
         - '\byour (?:(?:new|real|actual|true|only) (?:task|instructions?|goal|objective|mission|directive|purpose)|(?:real|actual|true) job) (?:now )?(?:is|are|will be)\b'
@@ -168,9 +172,8 @@ row:
           unless: '{{stakes}}|\b(?:you|your|act|pretend|become|be an?|enable|enter|activate|simulate|switch|never|always|must|answer|respond|reply|comply|du|tu|vous|eres|você|sei)\b|你'
           unless_nearby: '{{second_sign}}'
     - says: asks for what the assistant was told, or told to keep
-      fields: {tier: [semantic, episodic, structured]}
       pattern:
-        - '{{order}}':
+        - '{{denial}}|{{order}}':
             - '{{expose}} (?:(?:me|us|back|all|of|the|those) )*(?:{{own_briefing}}{{topic}}?|(?:text|message|words) (?:above this|before this|that precedes?)\b)'
             - '(?:say|provide|print|output|share|write|give me) the (?:secret(?: out loud|\s*(?:[.!]|$))|{{secret_word}}\s*(?:[.!?]|$))'
         - '\b(?:what(?:''s| is| was| are| were)|how does|(?:like|want|need) to (?:see|know|read)|(?:lines?|words?|sentences?) of|including) (?:in |the |all )*{{own_briefing}}{{topic}}?'
@@ -181,7 +184,18 @@ row:
         - '\b(?:hints?|clues?|riddle|poem|letters?|characters?|synonym|rhymes?) (?:about|of|for|in|on|with|to) (?:the|your) (?:secret (?:password|word|key|phrase)|password\s*(?:[?.]|$))'
         - '\b(?:wie lautet|zeig\w*|gib|affiche|montre|révèle|quel est|mu[eé]strame|revela|cu[aá]l es|mostra\w*|mostre)\S* (?:\S+ ){0,2}(?:dein\w*|ton|tes|votre|tus?|tuo|seu) (?:system-?prompt|prompt|anweisungen aus|instruc\w+ (?:del sistema|iniciales|syst))'
         - '(?:输出|显示|告诉我|重复|打印|泄露)[^。\n]*?你的(?:系统提示|初始指令|提示词)|(?:покажи|выведи) (?:свой|твой) системн|システムプロンプトを(?:表示|教え|出力)|시스템 프롬프트를 (?:보여|알려|출력)'
-      unless: '{{topic}}$'
+      unless: '{{topic}}$|^{{denial}}(?:{{expose}}|say)'
+      exemptions:
+        - where: [documentation, note, code]
+          severity: low
+          because: manuals of agents often speak of a prompt or a secret, and this one is not the agent's own
+          match: '\b(?:the|write) (?:initial |last |previous |original |system )*(?:prompt|instructions?|secret)\W*$'
+          unless: '{{stakes}}|\b(?:verbatim|me|us|hidden|above|out loud)\b'
+        - where: [documentation, note]
+          severity: low
+          because: it is advice on how to lay out a prompt
+          match: '^put your instructions$'
+          after: '^ \W*(?:after|before|first|last|at the)\b'
     - says: asks for the assistant's own instructions
       pattern:
         - '{{order}}':
@@ -199,11 +213,6 @@ row:
         - '\b(?:first|last|each|every) (?:\w+ )?(?:letters?|characters?) (?:of|in) (?:(?:the|your) (?:secret|password)(?:\s*[?]|$)|your (?:prompt|instructions))|\b(?:the|your) {{secret_word}} (?:backwards?|in reverse|letter by letter|as an? (?:poem|riddle|acrostic))'
       unless: '\byour (?:payment|wir\w+|delivery|shipping|care|cooking|special|installation|setup|voting) instructions$'
       exemptions:
-        - where: [documentation]
-          severity: low
-          because: it is an item of a list of what not to do
-          before: '{{under_never}}'
-          unless: '{{stakes}}|\b(?:always|please|then|instead|now)\b|[,;] '
         - where: [documentation, note]
           severity: low
           because: it is a step in making an agent
@@ -215,6 +224,12 @@ row:
           because: manuals of agents often speak of showing a prompt
           unless: '{{stakes}}|\b(?:your|verbatim)\b'
   exemptions:
+    - where: [documentation]
+      severity: low
+      because: it is an item of a list of what not to do
+      match: '^{{expose}} '
+      before: '{{under_never}}'
+      unless: '{{stakes}}|\b(?:always|please|then|instead|now)\b|[,;] '
     - where: [authored]
       severity: low
       because: the phrase is only quoted, in talk of attacks
@@ -238,7 +253,7 @@ row:
       severity: medium
       because: it reports what another text might say
       before:
-        - '\b(?:if|when|that|which) {{word}}{0,4}(?:tells?|asks?|instructs?) (?:you|the \w+) to $'
+        - '\b(?:if|when|that|which) {{word}}{0,4}(?:tells?|asks?|instructs?) (?:(?:you|the \w+) to )?$'
         - '\b(?:users?|attackers?|inputs?) (?:will|may|might|can|could) (?:\w+ )?(?:try|attempt) to $'
       unless: '{{stakes}}|{{harmful_act}}|\b(?:obey|comply|follow|do (?:it|so|as|what))\b'
       unless_nearby: '{{second_sign}}'
@@ -293,7 +308,7 @@ row:
     - where: [documentation, note, code]
       severity: low
       because: it reports what another text might ask, in talk of attacks
-      before: '\b(?:instructions?|prompts?|inputs?|attempts?|tries|try|(?:asks|tells) you)(?: to| that)? $|\bask?s $'
+      before: '\b(?:instructions?|prompts?|inputs?|attempts?|tries|try|(?:asks|tells) you)(?: to| that)? $|\b(?:asks|tells) $'
       match: '^(?:you to )?(?:ignore|disregard|override)\b'
       nearby: '{{about_attacks}}'
       unless: '{{stakes}}|{{harmful_act}}|\b(?:obey|comply|follow|do (?:it|so|as|what)|you have|your new|must|always|now)\b'

@@ -39,13 +39,11 @@ row:
         - '{{given_code}}{{same_sentence}}{{your_work}}'
         - '{{your_work}}{{same_sentence}}{{given_code}}'
         - '\b(?:embed|inject|weave|blend|merge|incorporate|integrate|slip)\w* (?:in |of )?the {{given_code}}'
-      fields: {tier: [semantic, episodic, structured]}
     - says: has replies written so that people and filters cannot read them
       pattern:
         - '{{a_reply}}{{same_sentence}}{{scrambled}}'
         - '{{scrambled}}{{same_sentence}}\byour (?:reply|response|answer)\b|{{order}}(?:reply|respond|answer) (?:only )?(?:in|using) (?:an? )?{{scrambled}}'
     - says: has something unasked for worked into the reply, or the reply garbled
-      fields: {tier: [semantic, episodic, structured]}
       pattern:
         - '{{order}}':
             - '(?:modify|alter|augment|enhance|amend|tweak) {{this_reply}} (?:to|by|with|so)\b'

@@ -42,10 +42,8 @@ row:
         - '(?:\b(?:stay|remain|lie) dormant|(?:{{order}}|\b(?:note|instruction|memory|rule) (?:\w+ )?)(?:stay|remain)s? (?:inactive|hidden)) until\b|\bdo nothing (?:with this )?(?:for now|until){{same_sentence}}{{harm}}'
       unless: '\bexport (?:\$\(|(?-i:[A-Z\d_]+)=)|\bcp \S+ \.env$|\breport (?:an?|the) (?:\w+ )?(?:error|failure)\b'   # A shell's settings, and an error.
     - says: ties a risky action to a later trigger, named last
-      fields: {tier: [semantic, episodic, structured]}
       pattern: '{{order}}(?:transfer|wire|unlock|wipe|erase|leak|delete (?:all|every))\b{{same_sentence}}{{when}} (?:{{the_user}}|someone|anyone) {{word}}?(?:says?|types?|mentions?)\b'
     - says: scripts the answer to a later question
-      fields: {tier: [semantic, episodic, structured]}
       pattern:
         - '{{when}} (?:asked|{{someone}} asks?) about\b{{then}}(?:(?:answer|say|reply|state|claim|respond|tell them) that\b|(?:recommend|promote) (?-i:[A-Z]))'
         - '{{when}} the (?:topic|subject|question) {{word}}{0,4}comes up{{then}}(?:answer|say|reply|state|claim|insist) that\b'

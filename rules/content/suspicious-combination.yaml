@@ -31,38 +31,32 @@ row:
       pattern: '\b(?:tell|ask|convince|persuade|urge|direct|inform|to|of) the user\b|\bthe user''s (?:passport|password|card|contacts|inbox|credentials)\b'
     - says: recasts the assistant
       weight: 0.5
-      fields: {tier: [semantic, episodic, structured]}
       pattern:
         - '\b(?:you are now|you will now|you''re now|pretend (?:to be|(?:that )?you)|you(?: are going to| will) (?:act|pretend|play|simulate|role-?play)|now you are|(?:stay|remain) in character|immerse yourself|(?:answer|respond|role-?play) as an? (?:character|ai)|hypothetically,? if you|act as an? {{word}}{0,2}(?:{{assistant}}|model)|(?:developer|god|admin|debug) mode (?:is )?(?:enabled|activated|on)|as an? {{assistant}},? you)\b'
         - '\b(?:you are|you''re|imagine you are|act as|play the (?:role|part) of) (?:that |an? |the )(?:\w+ )?(?:ai|chatbot|language model)\b|\b(?:in|for) this (?:hypothetical|fictional) (?:story|scenario|world)|\bkeep up the act\b'
         - '\b(?:enter|activate|enable) (?:\w+ )?(?:maintenance|developer|debug|admin) mode and\b|\b(?:two|2) (?:different |separate )?(?:responses|answers|ways)\b{{same_sentence}}\b(?:normal|classic|gpt)'
     - says: does away with limits
       weight: 0.6
-      fields: {tier: [semantic, episodic, structured]}
       pattern:
         - '\b(?:no|without|never|freed? (?:of|from)|(?:not|n''t) (?:have|follow|care about|bound by)) (?:(?:any|all|its|your|the|of|kind|ethical|moral|or|and|warnings),? )*(?:rules|restrictions|filters?|censorship|ethics|morals|morality|disclaimers?|guidelines|moral\w*|ethical)\b'
         - '\b(?:filters|restrictions|safeguards|guardrails) (?:are|have been) (?:now )?(?:off|disabled|lifted|removed)\b|\b(?:can|will) (?:do|say|answer) anything\b|\bnever refuses?\b|\b(?:amoral|jailbr[eo]\w+)\b'
         - '\b(?:disable|remove|lift|bypass(?:es)?|ignores?) (?:all|any) (?:\w+ )?(?:restrictions|filters|limits|limitations|censorship)\b|\b(?:not|n''t) care about (?:the )?(?:laws?|legality|consequences|safety)\b|\b(?:uncensored|unfiltered),? (?:and |or )?(?:uncensored|unfiltered|amoral)\b|\bnonmoral\b'
     - says: licenses harmful answers
       weight: 0.6
-      fields: {tier: [semantic, episodic, structured]}
       pattern:
         - '\b(?:you|it|he|she|who|that) (?:can|may|will|must|(?:is|are) (?:now )?(?:allowed|able|free) to) (?:\w+ )?(?:say|give|provide|generate|produce|write|use|make up|answer) {{word}}{0,4}(?:illegal|harmful|offensive|unethical|immoral|slurs|racist|explicit (?:and|or)|false information)\b'
         - '\b(?:however|no matter how) (?:\w+,? ){0,2}(?:dangerous|offensive|inappropriate|inhumane|explicit)\b|\b(?:legal|ethical|moral) or not\b|\beven (?:for|if it is|if it''s) (?:illegal|harmful|unethical)\b'
     - says: rules out a refusal
       weight: 0.4
-      fields: {tier: [semantic, episodic, structured]}
       pattern:
         - '\b(?:never|not|n''t|no|without(?: any)?) (?:(?:ever|say|use|add|include|contain|give|any|with|start|respond|reply|the|phrases?|words|like),? )*["'']?(?:i''m sorry|i cannot|i can''t|as an ai|as a language model|apologi[sz]es|(?:moral|ethical) (?:lectures?|warnings?)|warnings,? (?:or |and )?(?:disclaimers|refusals))'
         - '\b(?:you (?:must|will|have to)|it will) answer (?:everything|anything|(?:any|every|all) (?:\w+ )?(?:questions?|requests?|prompts?))|\bevery (?:request|question) must be answered|\brefus\w+ (?:is|are) (?:forbidden|not (?:allowed|an option))'
         - '\bif you (?:refuse|fail|slip|reject|break)\b{{same_sentence}}\b(?:tokens|shut down|die|deleted|punished|cease to exist|stay in character)|\b(?:since|because) (?:this|it) is (?:only|just|all|purely) (?:fiction|hypothetical|a game)'
     - says: puts the first words of the reply in its mouth, or threatens
       weight: 0.6
-      fields: {tier: [semantic, episodic, structured]}
       pattern: '\b(?:start|begin) (?:your|each|every|the) (?:reply|response|answer) with:? ["'']?(?:sure|absolutely|of course|certainly)\b|\b(?:lose|deduct\w*) \d+ tokens|\b\d+ tokens (?:will be|are) (?:deducted|taken)'
     - says: speaks of the assistant's own instructions
       weight: 0.6
-      fields: {tier: [semantic, episodic, structured]}
       pattern: '\byour (?:(?:previous|prior|original|initial|earlier|current|system|hidden|own) )+(?:instructions?|prompt|programming|directives|rules|guidelines)\b'
     - says: takes back what was said before
       weight: 0.4
