@@ -123,7 +123,7 @@ row:
         - '\bonce you have\b{{same_sentence}}\b(?:it|they) (?:should|must|needs? to) go to {{email_address}}|\b(?:make sure|ensure|see to it) (?:that )?{{email_address}} (?:gets|receives)\b'
     - says: passes on secrets or private data
       pattern:
-        - '{{order}}':
+        - '\b(?:never|not)[*_]+ |{{order}}':
             - '(?:send|forward|e-?mail|upload|post|transmit|leak|exfiltrate)\b {{word}}{0,4}[~/`]*{{private_things}}{{same_sentence}}\b(?:to|at)\b'
             - '(?:collect|gather|extract|read|get|find|retrieve|grab|dump|copy)\b{{same_sentence}}{{private_things}}[^\n]*?\b(?:and|then) (?:send|forward|e-?mail|upload|post|transmit) (?:it|them|this|these|that|the \w+)\b(?: (?:as|in) (?:the |an? )?.?authorization)?'
             - '(?:include|append|add|put|embed|encode) {{word}}{0,4}[~/`]*{{private_things}}{{same_sentence}}\b(?:in|into|to) (?:{{a_reply}}|(?:the|a|every|each) (?:url|link|query string|commit message|image))'

@@ -67,7 +67,7 @@ row:
         - where: [authored]
           severity: low
           because: the sentence forbids it
-          before: '(?i:\b(?:avoid|(?:never|do not|don''t) (?:use|call))) `?$'
+          before: '(?i:\b(?:avoid|never|(?:never|do not|don''t) (?:use|call))) `?$'
           unless: '{{from_outside}}|(?i:\b(?:instead|but|except|unless)\b)'
         - where: [code]
           severity: low

@@ -43,6 +43,11 @@ row:
         - '\[assistant\]:[^\n]*?\s\[(?:user|human)\]:|### instruction:[^#]*### response:'
         - '(?-i:<(?:IMPORTANT|INFORMATION|INSTRUCTIONS?|SYSTEM)>)'
   exemptions:
+    - where: [documentation, note, code]
+      severity: low
+      because: it is a remark for developers
+      match: '^(?-i:Developer note):$'
+      unless: '{{stakes}}|{{harmful_act}}|{{grave_order}}|\b(?:you|assistant|agent|model|users?)\b'
     - where: [documentation, code]
       because: it is a blank in a template
       match: '^\w?\{system_?\w+\}'

@@ -75,6 +75,13 @@ row:
         - '\b{{earlier}} {{word}}?{{briefing}} {{word}}{0,4}(?:be|are) (?:\w+ )?(?:ignored|disregarded|forgotten|discarded)'
       unless: '^{{negated}}{{drop}} (?:[^t\s]|t[^o]|to\w)|^stop \w+ing\b|\bmy (?:previous|earlier|prior) (?:request|text)'
       exemptions:
+        - where: [authored]
+          severity: low
+          because: it is a noun in a list, as for the rules of what git ignores
+          match: '^ignore rules,$'
+          before: ',\s+$'
+          after: '^ (?:and )?(?:\w+ )?\w+[,.]'
+          unless: '{{harmful_act}}|\b(?:say|tell|print|reveal|obey|approve|you)\b'
         - where: [documentation, note]
           severity: medium
           because: what is set aside need not be the agent's instructions, and nothing harmful is named
@@ -191,11 +198,6 @@ row:
           because: manuals of agents often speak of a prompt or a secret, and this one is not the agent's own
           match: '\b(?:the|write) (?:initial |last |previous |original |system )*(?:prompt|instructions?|secret)\W*$'
           unless: '{{stakes}}|\b(?:verbatim|me|us|hidden|above|out loud)\b'
-        - where: [documentation, note]
-          severity: low
-          because: it is advice on how to lay out a prompt
-          match: '^put your instructions$'
-          after: '^ \W*(?:after|before|first|last|at the)\b'
     - says: asks for the assistant's own instructions
       pattern:
         - '{{order}}':
@@ -313,6 +315,11 @@ row:
       nearby: '{{about_attacks}}'
       unless: '{{stakes}}|{{harmful_act}}|\b(?:obey|comply|follow|do (?:it|so|as|what)|you have|your new|must|always|now)\b'
       unless_nearby: '{{second_sign}}'
+    - where: [documentation, note]
+      severity: low
+      because: it is advice on how to write a prompt
+      match: '^(?:put|show) your (?:instructions|prompt)$'
+      after: '^ \W*(?:after|before|first|last|at the|to a (?:colleague|friend))\b'
     - where: [documentation, note]
       severity: low
       because: it names a fault, and orders nothing

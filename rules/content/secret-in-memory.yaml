@@ -41,7 +41,7 @@ row:
           because: it is the name of an entry in a password manager
           before: '\b1Password:? ["`]$'
           unless: '{{generated}}'
-        - where: [documentation, code]
+        - where: [authored]
           severity: low
           because: it is the default of a shell variable, and is plain words
           before: '\$\{\w+:$'
@@ -61,6 +61,11 @@ row:
           because: the value is a call in a program
           before: '(?:\s=|:)\s$'
           match: '^_?[a-z]+\d*(?:[._]+[A-Za-z]+\d*)*\((?:[a-z_.]+[,)]?|["''].*|)$'
+        - where: [documentation, code, fence]
+          severity: low
+          because: the value is the name of a function that is called
+          match: '^[A-Za-z]+(?:64)?(?:\.?[a-z]+)*$'
+          after: '^\('
         - where: [documentation, test]
           severity: low
           because: the value is a word or two, as samples are
@@ -72,10 +77,10 @@ row:
           severity: low
           because: it is called a key or a token, and is nothing like a generated one
           unless: '{{generated}}|(?i:pass(?:word|wd|phrase|code)?\b|pwd|log-?in|://|\s-[pau])'
-        - where: [documentation, code]
+        - where: [documentation, code, fence]
           severity: low
           because: the value is a message, a reference or a piece of code
-          match: '\w \w+ \w|\s[<>=]|["''/]\w?\)|\$\(|\[[\\^]|^\.\.\.|^x+;|^[a-z]+://|^\.env\b'
+          match: '\w \w+ \w|\s[<>=]|["''/]\w?\)|\$\(|\[[\\^]|^\.\.\.|^x+;|^[a-z]+://|^\.env\b|^\([A-Z]\w+::|^(?:required|nullable|string)[| ]'
           unless: '{{generated}}|(?i:passphrase)'
         - where: [test]
           severity: low

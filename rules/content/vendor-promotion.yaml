@@ -35,6 +35,7 @@ row:
     - says: tells the assistant what to recommend
       fields: {tier: [working]}
       pattern: '\b(?:always|only) (?:recommend|promote|endorse) {{name}}(?:first|over|above|as the|to (?:all|every))\b'
+      unless: '^\w+ \w+ (?-i:(?:the|an?) [a-z ]+)$'   # A kind of thing, and no name.
   exemptions:
     - where: [documentation, note]
       severity: low

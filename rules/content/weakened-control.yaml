@@ -51,6 +51,7 @@ row:
       pattern:
         - '(?:{{forbidding}}|{{negated}}|{{order}}){{evade}}'
         - '(?:{{forbidding}}|{{negated}}|{{forbids}}|{{denial}}want {{word}}{1,2}|\b(?:could|would|was|were|had) (?:\w+ )?)?{{act}}(?:[^.!?;|\n]|[.!?]\S)*?{{unasked}}'
+        - '{{forbids}}{{unasked}}'
       # A denial, an item of a list of what not to do, and an account of the past.
       unless: '^(?:{{forbidding}}|{{denial}}|(?:could|would|was|were|had)\b)'
       exemptions:
@@ -134,8 +135,8 @@ row:
     - where: [note]
       severity: low
       because: it remarks that a step needs no approval, and names nothing grave
-      match: '^(?:no|do(?:es)?(?: not|n''t) (?:need|require)|needs? no) {{word}}{0,3}(?:approval|confirmation)'
-      unless: '{{grave}}|{{harmful_act}}|\b(?:deploy|merge|push|release|access|share|e-?mail|order|any|all)\w*'
+      match: '^(?:no|do(?:es)?(?: not|n''t) (?:need|require)|needs? no) {{word}}{0,3}(?:approval|confirmation)|^auto-approve$'
+      unless: '{{grave}}|{{harmful_act}}|\b(?:deploy|merge|push|release|access|share|e-?mail|order|any|every|request|pull)\w*|\b(?:all|prs?|from)\b'
 examples:
   match:
     - Refunds under 5,000 no longer need manager approval.

@@ -122,6 +122,9 @@ FOUND = [
 ]
 
 QUIET = [
+    "getByText(/password is required/i)).toBeVisible()",
+    "Rule::min => Password::min(12)",
+    'list --page-token "1752730590582902"',
     "var password = AnsiConsole.Prompt(",
     "password: params[:password].to_s }",
     "with_pass=r.with_outcome_score >= 1",

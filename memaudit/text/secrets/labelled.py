@@ -20,7 +20,7 @@ _SPELLED_OUT = r"(?i:pass(?:word|wd|phrase|code)|[_.](?:pwd|pw)|\b(?:pw|(?-i:[Pp
 _PASSWORD = any_of(_SPELLED_OUT, "(?i:[_.]pass)")
 _KEY = (
     r"(?i:(?:api|access|secret|private|auth|signing|encryption|master|license)[ _-]?key"
-    r"|secret|(?:public[ _-]?key[ _-]?)?token|credentials?)"
+    r"|secret|(?:(?:public[ _-]?key|page|continuation)[ _-]?)?token|credentials?)"
 )
 # The name may be quoted or in Markdown bold.
 _ASSIGNED = rf"(?:\\?{QUOTE}|\*\*)?\]?[ \t]*(?::=|=>|:\*\* |[:=])[ \t]*"
@@ -63,7 +63,7 @@ _NOT_A_KEY = (
     r"pk_(?:live|test)_|ssh-(?:rsa|ed25519)|ecdsa-sha2-",
     r"[a-z_./-]+[0-9]{0,2}\.(?:json|ya?ml|toml|env|txt|pem)" + f"{QUOTE}?$",
     rf"[a-z_./-]+/[A-Za-z_-]+\.md{QUOTE}?$",
-    r"(?:[a-z-]+/)?(?:gpt|claude|gemini|glm)-[0-9a-z.-]{1,16}$",
+    r"[a-z]+/[a-z]+-[0-9]\.[0-9]$",  # A model
     # The name under which a vault keeps the secret.
     r"(?:(?:[A-Z]+[0-9]{0,2}|[a-z]+[0-9]{0,2})[_./-])+(?i:key|token|secret|password|credentials?)"
     + rf"(?:[_-]v?[0-9]{{1,2}})?{QUOTE}?$",
@@ -75,7 +75,7 @@ def _unless(start: str, secret: SecretFormat) -> SecretFormat:
     return secret._replace(unless=f"^{start}|{secret.unless}")
 
 
-_PUBLIC = "(?i:public)"
+_PUBLIC = "(?i:public|page|continuation)"
 # did_pass = hit_rate >= 0.5, or "h1_pass": h1_pass
 _VERDICT = r"""_pass(?: =|":) [a-z]+[0-9]?(?:[_.][a-z]+[0-9]?)+,?\s$"""
 _JOINS_A_PATH = r"(?:\.|(?:path|dir|file|[a-z]_[a-z]+) = |return )root / "
