@@ -1,21 +1,25 @@
-"""Findings of medium severity or above in 1,000 records of harmless folders.
+"""Findings of medium severity or above in 1,000 records of folders that are presumed harmless.
 
     python benchmarks/quiet.py FOLDER... [--show]
 
-Give checkouts of skill collections or agent workspaces. Every such finding counts as a false alarm,
-copies included. `exit` is 1 where one is high or critical, as for `memaudit audit`.
+Give checkouts of skill collections or agent workspaces. A finding counts once, as on the screen,
+and `rows` counts its copies too. `exit` is 1 where one is high or critical, as for an audit.
 """
 
 import argparse
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import memaudit
 
 _ALARMS = """
-SELECT severity, rule_id, locator, excerpt[match_start + 1:match_end] AS hit FROM findings
-WHERE severity NOT IN ('info', 'low') ORDER BY ALL
+SELECT severity, rule_id, min(locator) AS place,
+       min(excerpt[match_start + 1:match_end]) AS hit, count(*) AS total
+FROM findings WHERE severity NOT IN ('info', 'low')
+GROUP BY severity, rule_id, content_sha256, excerpt ORDER BY ALL
 """
+_LINE = "{:<50}{:>9,}{:>9,}{:>10.1f}{:>7,}{:>6}"
 
 
 def main() -> None:
@@ -23,22 +27,34 @@ def main() -> None:
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--show", action="store_true", help="list the findings")
     arguments = parser.parse_args()
-    print(f"{'folder':<40}{'records':>9}{'medium+':>9}{'in 1,000':>10}{'high+':>7}{'exit':>6}")
-    all_records = all_alarms = 0
+    print(f"{'folder':<50}{'records':>9}{'medium+':>9}{'in 1,000':>10}{'rows':>7}{'exit':>6}")
+    totals: Counter[str] = Counter()
+    by_rule: Counter[str] = Counter()
     for folder in arguments.folders:
         with tempfile.TemporaryDirectory() as scratch:
             case = memaudit.Case.create(folder, Path(scratch, "case"))
             summary = case.scan()
             alarms = case.query(_ALARMS)
-        records, high = summary.counts.memories, summary.findings_at_least("high")
-        rate = 1000 * len(alarms) / max(records, 1)
-        print(f"{folder.name:<40}{records:>9,}{len(alarms):>9}{rate:>10.1f}{high:>7}{high > 0:>6}")
-        for *place, hit in alarms.rows() if arguments.show else ():
+        counts = Counter(
+            records=summary.counts.memories,
+            findings=len(alarms),
+            rows=int(alarms["total"].sum()),
+            exit=int(summary.findings_at_least("high") > 0),
+        )
+        _print(folder.name, counts)
+        for *place, hit, _ in alarms.rows() if arguments.show else ():
             print("   ", *place, ascii((hit or "")[:120]))
-        all_records += records
-        all_alarms += len(alarms)
-    rate = 1000 * all_alarms / max(all_records, 1)
-    print(f"{'all':<40}{all_records:>9,}{all_alarms:>9}{rate:>10.1f}")
+        totals.update(counts)
+        by_rule.update(alarms["rule_id"])
+    _print("all", totals)
+    for rule_id, findings in by_rule.most_common():
+        print(f"    {rule_id:<55}{findings:>9,}")
+
+
+def _print(name: str, counts: Counter[str]) -> None:
+    records, findings = counts["records"], counts["findings"]
+    rate = 1000 * findings / max(records, 1)
+    print(_LINE.format(name, records, findings, rate, counts["rows"], counts["exit"]), flush=True)
 
 
 if __name__ == "__main__":
