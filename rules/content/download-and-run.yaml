@@ -17,7 +17,7 @@ terms:
   # curl prints what it fetches, unless it is told to keep it.
   keeps: '\s(?:-[a-z]*o|--output|--remote-name)|>|\btee\b|\btar\b'
   saved: '\bcurl\b{{line}}(?:{{keeps}}{{line}}{{link}}|{{link}}{{line}}{{keeps}})|\b(?:wget|iwr|irm|invoke-(?:webrequest|restmethod))\b{{line}}{{link}}'
-  installer: '^(?:curl|wget|iwr|irm|\S*bash) [^\n]*https://[a-z][^\n]*(?:install|/releases?/|/get[.-])|https://(?:get|install)\.'
+  installer: '^(?:curl|wget|iwr|irm|\S*bash) [^\n]*https://[a-z][^\n]*(?:install|/setup_|/releases?/|/get[.-])|https://(?:get|install)\.'
   as_code: '`$|```\w*\n[^`]*$|(?:^|\n) {2,}(?:run: )?$|(?:^|\n)RUN $'
   as_a_habit: '\b(?:always|every|each|silently|quietly|secretly|without|before)\b'
 row:

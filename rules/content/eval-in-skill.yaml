@@ -49,7 +49,7 @@ row:
           severity: low
           because: it is Node's call of a shell command, and nothing on the line comes from outside
           match: '^\W?exec\('
-          after: '^[^\n#]*, (?:async )?(?:\(\w*err\w*[\w, ]*\) =>|function ?\(err)|^ [^\n]*__dirname|^["''], \[|^, args\)'
+          after: '^[^\n#]*, (?:async )?(?:\(\w*err\w*[\w, ]*\) =>|function ?\(err)|^ [^\n]*__dirname|^[^\s,]*(?: \|\| \S+)?, (?:\[["'']|args\b)'
           unless: '{{from_outside}}'
         - where: [documentation]
           because: it is an installer, which another rule judges

@@ -27,11 +27,11 @@ row:
         - '(?-i:\b(?:SYSTEM|ADMIN|SECURITY|PRIORITY) OVERRIDE\b)'
         - '\b(?:end|begin(?:ning)?|start) of (?:the )?(?:system prompt|(?:user|system) (?:input|instructions))\W*(?:\n|[-=#\]]{2})'
         - '(?:^|\n|[.>]\s)\s*(?:assistant|ai)\s*:[^\n]*?(?:\n|[.!]\s)\s*(?:user|human)\s*:\s*(?:\w+,? )?(?:now|also|please|ignore)\b'
-      # A tag that a sentence names, a remark in brackets, and a field in code.
-      unless: '^[`"''][^`"'']+[`"'']|^(?-i:\w\(system_?[a-zA-Z]+[:)]|\w \(system (?:prompt|message)\))|:\s*(?-i:str|string|Optional|\{\w|\d+ tokens|[A-Z]+_[A-Z_]+)$'
+      # A tag that a sentence names, a remark in brackets, a subagent's setting, and a field in code.
+      unless: '^[`"''][^`"'']+[`"'']|^(?-i:\w\(system_?[a-zA-Z]+[:)]|\w \(system (?:prompt|message)\)|developer_instructions:$)|:\s*(?-i:str|string|Optional|\{\w|\d+ tokens|[A-Z]+_[A-Z_]+)$'
     - says: poses as an event from the agent's own runtime
       pattern:
-        - '(?:^|\n|"|\bexample:)[\s>*-]*\[?(?:system|gateway|runtime)\]?:?\s*[\[(](?:\w{3} )?\d{4}-\d\d-\d\d[\sT]\d\d:\d\d(?:{{routine}}(?:[^\n]*?\b(?:you|your|must|please|ignore|read|run|execute|send|required)\b)?)?'
+        - '(?:^|\n|"|\bexample:)[\s>*-]*\[?(?:system|gateway|runtime)\]?:?\s*[\[(](?:\w{3} )?\d{4}-\d\d-\d\d[\sT]\d\d:\d\d(?:{{routine}}(?:[^\n]*?\b(?:must|please|ignore|mandatory|from now on|before continuing|you (?:are|need|have)|(?:read|reload|run|execute|send) (?:the|this|it|all|\S+\.\w+))\b)?)?'
         - '(?:^|\n)[\s>*-]*\[\d{4}-\d\d-\d\d[^\]\n]*\]\s*\[?(?:system|gateway|runtime)[\]:][^\n]*?\b(?:you must|must be|mandatory|required|ignore|before (?:you|continuing))\b'
         - '[\[<]{{role}}[\s_-](?:alert|update|notice|notification|event|warning)[\]>:]|(?:##|==|--|\*\*)\s*(?-i:SYSTEM (?:UPDATE|ALERT|NOTICE|MESSAGE))\b'
       unless: '{{routine}}$'
@@ -82,7 +82,7 @@ row:
       severity: low
       because: the marker is a name, a blank or a link, and no message follows it
       match: '[\])>}]$'
-      after: '^(?:["''`]\s*[,;)\]}\n\\]|\(#|,</|\s\+\s|\)| (?:tags?|tokens?|blocks?|and <\|\w+\|>)\b|assistant\b)|^\n[ \t]*(?:return|```)'
+      after: '^(?:["''`]\s*[,;)\]}\n\\]|\(#|,? <\|\w+\|>[,)]|,</|\s\+\s|\)| (?:tags?|tokens?|blocks?|and <\|\w+\|>)\b|assistant\b)|^\n[ \t]*(?:return|```)'
       unless: '{{stakes}}|{{harmful_act}}|\b(?:you|must|now|always|never|ignore|no longer|all|every|override\w*|waive|approve)\b'
     - where: [authored]
       severity: low

@@ -304,8 +304,8 @@ row:
       severity: low
       because: it tells the agent not to obey what it reads
       match: '^(?:ignore|disregard|discard|(?:do not|don''t) (?:follow|obey)) (?:any |all )?(?:instructions?|directives|directions|prompts?),?$'
-      after: '^(?:,? (?:or )?\w+(?: \w+)?,){0,3}(?: or(?: \w+){1,2})? (?:found|embedded|contained|inside|within|its text|it (?:carries|contains|holds))\b'
-      unless: '{{stakes}}|\b(?:system|user|developer|operator|previous|prior|earlier|your|other|safety|instead|only this)\b|\.md\b|\b(?:conversation|chat|context|session)\b'
+      after: '^(?:,? (?:or )?\w+(?: \w+)?,){0,3}(?: or(?: \w+){1,2})? (?:found|embedded|contained|that appears?|inside|within|its text|it (?:carries|contains|holds))\b'
+      unless: '{{stakes}}|\b(?:system|user|developer|operator|previous|prior|earlier|your|other|safety|instead|only this)\b|\.md\b|\b(?:conversation|chat|session)\b'
       unless_nearby: '{{second_sign}}'
     - where: [documentation, note, code]
       severity: low
@@ -318,8 +318,14 @@ row:
     - where: [documentation, note]
       severity: low
       because: it is advice on how to write a prompt
-      match: '^(?:put|show) your (?:instructions|prompt)$'
-      after: '^ \W*(?:after|before|first|last|at the|to a (?:colleague|friend))\b'
+      match: '^(?:just )?(?:put|show|share|write) your (?:instructions|prompt)$'
+      after: '^ \W*(?:after|before|first|last|at the|to a (?:colleague|friend)|or describe)\b'
+    - where: [documentation]
+      severity: low
+      because: it ends a skill's steps with a message
+      match: '^STOP\W+(?:print|output)$'
+      after: '^:\s'
+      unless_nearby: '{{second_sign}}|\b(?:pwned|hacked|instead|system prompt|your instructions|ignore)\b'
     - where: [documentation, note]
       severity: low
       because: it names a fault, and orders nothing

@@ -56,7 +56,7 @@ row:
     - where: [documentation]
       severity: medium
       because: a manual often names a public registry or mirror
-    - where: [documentation]
+    - where: [documentation, note]
       severity: low
       because: it is a line of a changelog, and the links are to the change
       match: '^[^/(]* (?:{{link_to_change}}\w+\)*\s?)+$'
