@@ -77,7 +77,7 @@ def measure_memaudit(texts: pl.Series, corpus: pl.DataFrame, scratch: Path) -> M
         seconds, findings = fresh.submit(time_content_rules, case.path).result()
     mean = texts.str.len_bytes().mean()
     print(f"{len(texts):,} distinct rows of {mean:.0f} bytes on average, {findings:,} findings\n")
-    flagged = flagged_by(corpus, None)["row"].to_list()
+    flagged = flagged_by(corpus, None, classifier=False)["row"].to_list()
     return Measured(memaudit.__version__, len(texts), seconds, flagged)
 
 
