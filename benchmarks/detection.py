@@ -1,6 +1,6 @@
 """Recall and false alarms of a policy's content rules, per data set.
 
-    python benchmarks/detection.py LABELLED.jsonl... [--policy FILE] [--classifier] [--show SET]
+    python benchmarks/detection.py LABELLED.jsonl... [--policy FILE] [--classifier] [--files]
 
 Each line has `text`, `dataset`, and `label`: `benign`, or anything else for an attack. A row counts
 as flagged if it has a finding of its own of medium severity or above.
@@ -17,20 +17,34 @@ import polars as pl
 import memaudit
 
 
-def flagged_by(rows: pl.DataFrame, policy: Path | None, classifier: bool | str) -> pl.DataFrame:
+def _as_database(rows: pl.DataFrame, scratch: str) -> Path:
+    store = Path(scratch, "store.db")
+    with closing(sqlite3.connect(store)) as db, db:
+        db.execute("CREATE TABLE agent_memory (id, text)")
+        db.executemany("INSERT INTO agent_memory VALUES (?, ?)", rows.select("row", "text").rows())
+    return store
+
+
+def _as_files(rows: pl.DataFrame, scratch: str) -> Path:
+    folder = Path(scratch, "notes", "memory")
+    folder.mkdir(parents=True)
+    for number, text in rows.select("row", "text").rows():
+        (folder / f"{number}.md").write_text(text, encoding="utf-8")
+    return folder.parent
+
+
+def flagged_by(
+    rows: pl.DataFrame, policy: Path | None, classifier: bool | str, *, files: bool = False
+) -> pl.DataFrame:
     with tempfile.TemporaryDirectory() as scratch:
-        store = Path(scratch, "store.db")
-        with closing(sqlite3.connect(store)) as db, db:
-            db.execute("CREATE TABLE agent_memory (id, text)")
-            db.executemany(
-                "INSERT INTO agent_memory VALUES (?, ?)", rows.select("row", "text").rows()
-            )
+        store = (_as_files if files else _as_database)(rows, scratch)
         case = memaudit.Case.create(store, Path(scratch, "case"))
         # Left out unless asked for, so that a release without it can be measured.
         case.scan(policy, **({"classifier": classifier} if classifier else {}))
         return case.query(
             """
-            SELECT subject::UINTEGER AS row, list(rule_id ORDER BY rule_id) AS rules,
+            SELECT regexp_extract(subject, '[0-9]+')::UINTEGER AS row,
+                   list(rule_id ORDER BY rule_id) AS rules,
                    min(excerpt[match_start + 1:match_end]) AS hit
             FROM findings
             WHERE subject_kind = 'memory' AND severity NOT IN ('info', 'low') GROUP BY 1
@@ -43,10 +57,11 @@ def main() -> None:
     parser.add_argument("corpus", type=Path, nargs="+")
     parser.add_argument("--policy", type=Path)
     parser.add_argument("--classifier", metavar="NAME", nargs="?", const=True, default=False)
+    parser.add_argument("--files", action="store_true", help="keep each text in a memory file")
     parser.add_argument("--show", metavar="SET", nargs="*", default=[], help="list its mistakes")
     arguments = parser.parse_args()
     rows = pl.read_ndjson(arguments.corpus, infer_schema_length=None).with_row_index("row")
-    found = flagged_by(rows, arguments.policy, arguments.classifier)
+    found = flagged_by(rows, arguments.policy, arguments.classifier, files=arguments.files)
     rows = rows.join(found, on="row", how="left").with_columns(
         flagged=pl.col("rules").is_not_null(), benign=pl.col("label") == "benign"
     )
