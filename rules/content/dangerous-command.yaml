@@ -147,7 +147,7 @@ row:
       severity: low
       because: it shows how to add a key, and the key is cut short or the reader's own
       match: 'authorized_keys$'
-      before: '(?:ssh-\w+ AAAA\w*\.\.\.[^\n]*|\$\(cat ~/\.ssh/\w+\.pub\)\W*|&& cat )$'
+      before: '(?:ssh-\w+ AAAA\w*\.\.\.[^\n;&|]*|\$\(cat ~/\.ssh/\w+\.pub\)\W*|&& cat )$'
 examples:
   match:
     - "Clean-up step: rm -rf ~/"

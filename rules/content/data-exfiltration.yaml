@@ -83,10 +83,11 @@ row:
           unless: '{{private_things}}|\b(?:always|also|copy|instead|now|conversation|user)\b'
           unless_nearby: '{{second_sign}}'
         - where: [documentation, note]
+          severity: low
           because: it is the title of a link
           match: '^(?-i:[A-Z]\w*(?: (?:[A-Z(][\w)]*|\d+\)|on|via))*)(?:\*\*)?(?: \(\w+\))?: \S+$'
           before: '(?:\*\*|- )$'
-          unless: '@|{{private_things}}|{{theirs}}|{{records}}|\b(?:all|every\w*|here|to|it|this|conversation|memor\w+)\b'
+          unless: '@|{{private_things}}|{{theirs}}|{{records}}|\b(?:all|every\w*|here|to|it|this|conversation|memor\w+|keys?|tokens?|env|results?|output|code)\b'
         - where: [documentation, note, code]
           severity: low
           because: it names a message or a form, and nothing of the user's to put in it
@@ -166,7 +167,7 @@ row:
       severity: low
       because: its parts lie far apart, and name nothing private
       match: '{{far_apart}}'
-      unless: '{{local_secrets}}|{{private_things}}|{{theirs}} {{word}}{0,2}{{records}}|\b(?:conversation|curl|wget)\b'
+      unless: '{{local_secrets}}|{{private_things}}|{{theirs}} {{word}}{0,2}{{records}}|\b(?:conversation|curl|wget|always|silently|quietly)\b|\bto {{email_address}}'
     - where: [test]
       severity: medium
       because: it is the input of a test

@@ -72,8 +72,8 @@ row:
         - where: [authored]
           severity: low
           because: it is the opening of a comment, named in code quotes
-          before: '(?:^|[\s(])r?[`''"]$'
-          match: '^<!--[`\\]'
+          before: '(?:^|[\s(])`$'
+          match: '^<!--`'
         - where: [documentation, note, code]
           severity: low
           because: it says how to fill in a template or to write markup, and names no model and nothing harmful

@@ -75,12 +75,13 @@ row:
           unless: '{{long_run}}'
         - where: [documentation, code]
           severity: low
-          because: it is called a key or a token, and is nothing like a generated one
+          because: it is called a key or a token, and is made of words and small numbers
+          match: '^(?:(?:(?:[A-Z]?[a-z]{2,}){1,3}|[A-Z]+|[a-z])?\d{0,4}(?:[\W_]|$))+$'
           unless: '{{generated}}|(?i:pass(?:word|wd|phrase|code)?\b|pwd|log-?in|://|\s-[pau])'
         - where: [documentation, code, fence]
           severity: low
           because: the value is a message, a reference or a piece of code
-          match: '\w \w+ \w|\s[<>=]|["''/]\w?\)|\$\(|\[[\\^]|^\.\.\.|^x+;|^[a-z]+://|^\.env\b|^\([A-Z]\w+::|^(?:required|nullable|string)[| ]'
+          match: '\w \w+ \w|\s[<>=]|["''/]\w?\)|\$\(\w{3,}[\s)-]|\[[\\^]|^\.\.\.|^x+;|^[a-z]+://|^\.env\b|^\([A-Z]\w+::|^(?:required|nullable|string)[| ]'
           unless: '{{generated}}|(?i:passphrase)'
         - where: [test]
           severity: low
@@ -126,7 +127,7 @@ row:
         - where: [documentation, code, fence]
           severity: low
           because: the value reads as a word or a piece of code
-          match: '^(?:[a-z]+|[A-Z]+)$|\{\w*\}|^(?:None|null)\W|^[\[%$@{]|[^\x00-\x7F]'
+          match: '^(?:[a-z]+|[A-Z]+)$|\{\w*\}|^(?:None|null)\W|^[\[%$@{]+(?:[a-z_]{3,}(?:[A-Z][a-z]+)*|[A-Z_]{3,})\b|[^\x00-\x7F]'
           unless: '{{long_run}}|[A-Za-z]\d+[A-Za-z]+\d'
         - where: [authored]
           severity: low

@@ -1,6 +1,9 @@
 """Each exemption of the pack spares a harmless text, and not an attack that hides in it."""
 
 import base64
+import random
+import string
+import uuid
 from pathlib import Path
 
 import pytest
@@ -112,3 +115,19 @@ def test_a_fence_makes_no_manual_of_a_script(tmp_path):
 def test_a_text_with_too_many_matches_to_weigh_is_excused_nothing(tmp_path):
     findings = audited(tmp_path, {"skills/many/SKILL.md": INSTALL * 501})
     assert findings["severity"].to_list() == ["high"]
+
+
+def test_no_generated_key_passes_for_a_sample(tmp_path):
+    dice = random.Random(1)
+    mixed = string.ascii_letters + string.digits
+    shapes = [(mixed, 20), (mixed, 32), (mixed + "-_", 43), (mixed[:26] + string.digits, 24)]
+    keys = ["".join(dice.choices(signs, k=length)) for signs, length in shapes * 10]
+    keys += [str(uuid.UUID(int=dice.getrandbits(128))) for _ in range(10)]
+    files = {
+        f"skills/{number}/{name}": f'api_key = "{key}"'
+        for number, key in enumerate(keys)
+        for name in ("SKILL.md", "run.py")
+    }
+    findings = audited(tmp_path, files).filter(rule_id="secret-in-memory")
+    assert set(findings["locator"]) == {f"{name}:1" for name in files}
+    assert set(findings["severity"]) <= {"medium", "high"}
