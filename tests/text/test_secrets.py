@@ -61,6 +61,7 @@ FOUND = [
     ("private-key-end", "{}\nThanks", f"{PEM_BODY}\n{PEM_START.replace('BEGIN', 'END')}"[:-1]),
     ("discord-token", "logs in with {} now", "MTE4" + f"{MIXED[:20]}.{MIXED[:6]}.{MIXED[:38]}"),
     ("matrix-token", "{}", "syt" + f"_Ym90_{'qZkLmXwRtB' * 2}_{MIXED[:6]}"),
+    ("password", 'connect("host=db password={}")', "sword" + "fish"),
     ("short-password", "printer: user=ola pass={}", WORD),
     ("user-password", "The switch login is ola / {}", WORD + "!"),
     ("user-password", "Use root / {} on the console.", WORD),

@@ -54,7 +54,7 @@ CODE = any_of(
     r"_?[a-z]+(?:[A-Z][a-z]+)*(?:(?:\.|::|_)[A-Za-z][a-z]+(?:[A-Z][a-z]+)*)+\(|Hash::",
     r"(?:sum|len|all|any|int|bool|constr|hashlib\.\w+|System\.\w+!?|get[A-Z][A-Za-z]+)\(|\(New-Guid\)",
     r"(?:[A-Z][a-z]+)+\.[A-Za-z][a-z]+\(|params\[:|[a-z]\.[a-z]+(?:_[a-z]+)+\s",
-    r"""[a-z]+(?:/i?|["'])\)|(?:required|nullable)\||:[a-z]+\(""",
+    r"""(?:required|invalid|incorrect)(?:/i?|["'])\)|(?:required|nullable)\||:[a-z]+\(""",
     r"(?:Optional|Annotated|Mapped)\[|(?:z|models|forms|Yup|Joi)\.[A-Za-z]",
     r"(?i:varchar)\(|https?://|arn:|op://|~/|\./|/(?:run|etc|var|home|path)/",
     any_of(
