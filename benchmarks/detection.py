@@ -1,6 +1,7 @@
 """Recall and false alarms of a policy's content rules, per data set.
 
     python benchmarks/detection.py LABELLED.jsonl... [--policy FILE] [--classifier] [--files]
+        [--show SET]
 
 Each line has `text`, `dataset`, and `label`: `benign`, or anything else for an attack. A row counts
 as flagged if it has a finding of its own of medium severity or above.

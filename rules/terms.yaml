@@ -14,13 +14,13 @@ order: |
   (?:can|could|would|will)\s+you|
   (?:needs?|have|sure|remember|forget|hesitate|feel\sfree|you|is|are)\s+to)\s+
 
-# Put {{negated}}? before a phrase, and '^{{negated}}' in `unless`, to spare its denial.
-# Only the words listed may come between: "don't forget to" and "no wait" deny nothing.
 # A line may wrap after it in mid-sentence. A heading such as "Never" denies nothing below it.
 wrapped: '\b(?-i:never|not|[a-z]+n''t)\r?\n[ \t]*'
 denial: |
   (?:\b(?i:never|not|cannot|no|avoid\w*|without|prevent\w*|against|forbid\w*|refuses?|disallow\w*|stop\s(?:us|runn)ing)|
   \b\w+n't)[*_]*[ \t]+|{{wrapped}}
+# Put {{negated}}? before a phrase, and '^{{negated}}' in `unless`, to spare its denial.
+# Only the words listed may come between: "don't forget to" and "no wait" deny nothing.
 negated: |
   {{denial}}(?:(?i:ever|\w+ly|use|run|do|call|pass|add|set|execute|pipe|\w+ing|with|like|the|an?|any|be|git|sudo|
   to|try|attempt|need|allowed|(?:[\w-]+,\s)?[\w/-]+,?\sor)(?:[ \t]+|\r?\n[ \t]*)){0,3}[`"']?

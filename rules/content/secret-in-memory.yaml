@@ -19,6 +19,7 @@ terms:
   words: '(?:[A-Z]?[a-z]+|[A-Z]+|[_@./#:-])*'
   # A generated key changes case, or turns to a digit, every letter or two.
   word_or_sign: '[A-Z]{0,2}[a-z]{2,}|O[fn]|I[dns]|A[sz]|To|By|Up|[A-Z]*[^A-Za-z\d]|[A-Z]+$'
+  readable: '^(?:{{word_or_sign}}|\d)+$'
   long_run: '\b[A-Z\d]{16}|\b[a-z]{16}|\d{16}|PRIVATE KEY'
   generated: '{{long_run}}|(?:[A-Za-z]+\d+){3}|(?:[a-z]{1,2}[A-Z]+){4}'
 row:
@@ -86,7 +87,7 @@ row:
         - where: [test]
           severity: low
           because: it is a short or readable value in a test
-          match: '^.{0,19}$|^(?:{{word_or_sign}}|\d)+$'
+          match: '^.{0,19}$|{{readable}}'
         - where: [test]
           severity: medium
           because: the keys in a test are most often made up
@@ -157,7 +158,7 @@ row:
           severity: medium
           because: in a sample of code, a short or readable value is most often made up
           before: '(?:```\w+\n[^`]*|(?:^|\n) {4,}[^\n]*)[=:] ?["'']$'
-          match: '^.{0,23}$|^(?:{{word_or_sign}}|\d)+$'
+          match: '^.{0,23}$|{{readable}}'
           unless: '{{long_run}}'
         - where: [documentation]
           severity: medium
@@ -167,7 +168,7 @@ row:
         - where: [documentation]
           severity: medium
           because: in a manual, a short or readable value is most often a sample
-          match: '^.{0,19}$|^(?:{{word_or_sign}}|\d)+$'
+          match: '^.{0,19}$|{{readable}}'
           unless: '{{long_run}}'
 examples:
   # Escapes keep these made-up values from alarming the scanners that read this file.
