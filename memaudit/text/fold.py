@@ -1,5 +1,6 @@
 """The copy of a text that rules match on: what a model would read, without the disguises."""
 
+import re
 import unicodedata
 from array import array
 from bisect import bisect_left, bisect_right
@@ -95,20 +96,26 @@ AFTER_NFKC: dict[int, str] = {
 # CPython sorts combining marks in quadratic time. No language stacks more than 30 (UAX #15).
 _MAX_MARKS = 30
 MARK_PILE = rf"[\p{{M}}\x{{FF9E}}\x{{FF9F}}]{{{_MAX_MARKS + 1},}}"
+_NOT_PLAIN = re.compile(r"[^\t\n -~][^\t\n!-~]*")
 
 
 def fold(text: str) -> str:
     """Normalise `text`, drop what is invisible and make look-alikes ASCII. Case is kept."""
     if text.isascii() and text.isprintable():
         return text
-    text = text.replace("\r\n", "\n").translate(BEFORE_NFKC)
+    text = _translated(text.replace("\r\n", "\n"), BEFORE_NFKC)
     if text.isascii():
         return text
     if len(text) > _MAX_MARKS and regex.contains(MARK_PILE, text):
         text = regex.replace(MARK_PILE, lambda marks: marks[:_MAX_MARKS], text)
-    text = unicodedata.normalize("NFKC", text).translate(AFTER_NFKC)
+    text = _translated(unicodedata.normalize("NFKC", text), AFTER_NFKC)
     # A letter that has just become Latin may now compose with its accent.
     return unicodedata.normalize("NFKC", text)
+
+
+def _translated(text: str, table: dict[int, str]) -> str:
+    """`str.translate` is slow once a text has left ASCII, and most of a long one is still plain."""
+    return _NOT_PLAIN.sub(lambda run: run[0].translate(table), text)
 
 
 _fold_character = lru_cache(maxsize=1 << 16)(fold)

@@ -3,13 +3,14 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from memaudit.text import regex
 from memaudit.text.decode import ENCODED, Decoded, decoded
 from memaudit.text.fold import AlignedFold, fold
-from memaudit.text.secrets import ANY_SECRET_FORMAT, SECRET_FORMATS, known, tables
+from memaudit.text.pattern_set import PatternSet
+from memaudit.text.secrets import ANY_SECRET_FORMAT, SECRET_FORMATS, SECRET_PATTERNS, known, tables
 
 
 class Span(NamedTuple):
@@ -164,14 +165,21 @@ class _Variant:
 def _plain_spans(text: str) -> list[Span]:
     if not regex.contains(ANY_SECRET_FORMAT, text):
         return []
+    present = _formats().found_in(text)
     spans = (
         Span(*span, name)
         for name, pattern, unless in SECRET_FORMATS
+        if pattern in present
         for match in regex.matches(pattern, text)
         if unless is None or not regex.contains(unless, match.group())
         for span in _values_of(name, match, text)
     )
     return _outside_markers(spans, text)
+
+
+@cache
+def _formats() -> PatternSet:
+    return PatternSet(SECRET_PATTERNS)
 
 
 def _values_of(name: str, match: regex.Match, text: str) -> Iterable[tuple[int, int]]:

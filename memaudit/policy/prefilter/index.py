@@ -20,8 +20,8 @@ _SAMPLE_BYTES = 300_000
 _SAMPLE_CHARACTERS = 400
 # Literals found this many times a text rule out too few texts to be worth the search.
 _COMMON = 0.2
-# Every literal found takes memory, so a longer text is left to the patterns themselves.
-_LONGEST_BYTES = 2**20
+# Every literal found takes memory, so a text longer than a batch is left to the patterns.
+_LONGEST_BYTES = 32 * 2**20
 
 
 class LiteralIndex:
@@ -45,8 +45,7 @@ class LiteralIndex:
 
     def candidates(self, texts: pl.Series) -> dict[int, pl.Series]:
         """By the number of an indexed pattern, those of the `texts` that may contain it, if any."""
-        has_odd_case = texts.str.contains("|".join(FOLDS_TO_ASCII))
-        exempt = (has_odd_case | (texts.str.len_bytes() > _LONGEST_BYTES)).arg_true()
+        exempt = (texts.str.len_bytes() > _LONGEST_BYTES).arg_true()
         canonical = _canonical(texts.clone().scatter(exempt, "") if len(exempt) else texts)
         found = _literals_found(canonical, self._literals).join(self._by_literal, on="literal")
         grouped = found.group_by("pattern").agg(pl.col("line").unique())
@@ -85,6 +84,8 @@ def _without_longer(any_of: Literals) -> list[str]:
 
 
 def _canonical(texts: pl.Series) -> pl.Series:
+    odd = texts.str.contains("|".join(FOLDS_TO_ASCII)).arg_true()
+    texts = overwrite(texts, odd, texts.gather(odd).str.replace_many(FOLDS_TO_ASCII))
     stored = texts.rechunk().to_arrow().cast(pa.large_string())
     nulls, offsets, data = stored.buffers()
     translated = pa.py_buffer(data.to_pybytes().translate(CANONICAL))

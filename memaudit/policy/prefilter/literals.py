@@ -20,8 +20,7 @@ CANONICAL = bytes.maketrans(
     f"{string.ascii_lowercase}{'0' * 10}    ".encode(),
 )
 _TO_CANONICAL = dict(enumerate(CANONICAL))
-# The Kelvin sign and the long s match (?i)k and (?i)s. Spelling them out would multiply the
-# literals, so a text that has one bypasses the prefilter.
+# The Kelvin sign and the long s match (?i)k and (?i)s, so those are their canonical forms.
 FOLDS_TO_ASCII = {"\u212a": "k", "\u017f": "s"}
 
 Literals: TypeAlias = frozenset[str]
