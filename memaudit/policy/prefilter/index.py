@@ -18,8 +18,8 @@ from memaudit.text.columns import overwrite
 
 _SAMPLE_BYTES = 300_000
 _SAMPLE_CHARACTERS = 400
-# Literals found this many times a text rule out too few texts to be worth the search.
-_COMMON = 0.2
+# Literals found this many times a byte cost more to list than their pattern does to run.
+_COMMON = 1 / 500
 # Every literal found takes memory, so a text longer than a batch is left to the patterns.
 _LONGEST_BYTES = 32 * 2**20
 
@@ -54,18 +54,18 @@ class LiteralIndex:
 
 
 def _frequencies(literals: Literals, texts: pl.Series) -> Callable[[Literals], float]:
-    """Estimates how many times a text has one of some of these literals."""
+    """Estimates how many times a byte one of some of these literals is found."""
     heads = texts.str.head(_SAMPLE_CHARACTERS)
     sample = heads.gather_every(size_of(heads) // _SAMPLE_BYTES + 1)
     found = _literals_found(_canonical(sample), list(literals))
     seen = dict(found["literal"].value_counts().rows())
     # Among literals that the sample lacks, a longer one is the better bet.
     counts = {each: seen.get(each, 0) + 0.25 ** len(each.encode()) for each in literals}
-    scale = size_of(texts) / max(1, len(texts) * size_of(sample))
+    size = max(1, size_of(sample))
 
     @cache
     def frequency(any_of: Literals) -> float:
-        return float("inf") if "" in any_of else scale * sum(map(counts.__getitem__, any_of))
+        return float("inf") if "" in any_of else sum(map(counts.__getitem__, any_of)) / size
 
     return frequency
 
