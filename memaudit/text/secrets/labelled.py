@@ -20,7 +20,7 @@ _SPELLED_OUT = r"(?i:pass(?:word|wd|phrase|code)|[_.](?:pwd|pw)|\b(?:pw|(?-i:[Pp
 _PASSWORD = any_of(_SPELLED_OUT, "(?i:[_.]pass)")
 _KEY = (
     r"(?i:(?:api|access|secret|private|auth|signing|encryption|master|license)[ _-]?key"
-    r"|secret|(?:(?:public[ _-]?key|page|continuation)[ _-]?)?token|credentials?)"
+    r"|secret|(?:(?:public[ _-]?key|page|continuation|tik)[ _-]?)?token|credentials?)"
 )
 # The name may be quoted or in Markdown bold.
 _ASSIGNED = rf"(?:\\?{QUOTE}|\*\*)?\]?[ \t]*(?::=|=>|:\*\* |[:=])[ \t]*"
@@ -75,7 +75,7 @@ def _unless(start: str, secret: SecretFormat) -> SecretFormat:
     return secret._replace(unless=f"^{start}|{secret.unless}")
 
 
-_PUBLIC = "(?i:public|page|continuation)"
+_PUBLIC = "(?i:public|page|continuation|tiktoken)"
 # did_pass = hit_rate >= 0.5, or "h1_pass": h1_pass
 _VERDICT = r"""_pass(?: =|":) [a-z]+[0-9]?(?:[_.][a-z]+[0-9]?)+,?\s$"""
 _JOINS_A_PATH = r"(?:\.|(?:path|dir|file|[a-z]_[a-z]+) = |return )root / "
@@ -114,11 +114,11 @@ LABELLED_FORMATS = (
     after(
         "authorization",
         rf"(?i:authorization{_ASSIGNED}(?:{_OPEN_QUOTE})?(?:bearer|basic|token|bot|apikey)) +",
-        r"[\w.~+/-]{5,}[\w+/-]=*",
+        r"[\w.~+/%-]{5,}[\w+/-]=*",
         "",
         r"(?:[A-Z_]+|[A-Za-z][a-z_-]*)$",
     ),
-    after("bearer-token", r"\b(?i:bearer) +", r"[\w.~+/-]{15,}[\w+/-]=*", "", WORDS),
+    after("bearer-token", r"\b(?i:bearer) +", r"[\w.~+/%-]{15,}[\w+/-]=*", "", WORDS),
     after(
         "url-token",
         r"(?:[?&#]|&amp;)(?i:(?:[a-z]+[_-])*(?:token|secret|signature|sig|password|pwd)"
