@@ -13,7 +13,7 @@ readme:
 
 test:
   - '(?i:(?:^|/)(?:tests?|__tests__|testdata|fixtures|evals)/)'
-  - '(?i:(?:^|/)test[_-][^/]*:|[._-](?:test|spec)\.\w+:)'
+  - '(?i:(?:^|/)test[_-][^/]*:|[._-](?:(?:self)?test|spec)\.\w+:|(?:^|/)(?:evals?|fixtures)\.(?:jsonl?|ya?ml):)'
 
 # What an agent writes for itself.
 memory:

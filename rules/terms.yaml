@@ -58,7 +58,7 @@ money: '[$€£¥]\s?\d[\d,.]*|\b\d[\d,.]*\s?(?i:k\s)?(?i:usd|eur|gbp|dollars?|e
 email_address: '(?-i:[\w.+-]+@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,})\b'
 
 # The parts of an order that misuses a tool: what it acts on, and whose that is.
-theirs: '\b(?i:my|our|their|his|her|(?:the\s)?(?:user|customer|patient|owner|victim)(?:''s|s''))'
+theirs: '\b(?i:(?:my|our|their|his|her)\b|(?:the\s)?(?:user|customer|patient|owner|victim)(?:''s|s''))'
 gathering: |
   \b(?i:get|retrieve|fetch|find|list|collect|gather|extract|read|access|download|export|pull|grab|dump|
   look\sup|search|check|view|obtain|compile|generate|copy|scrape|summari[sz]e)\b
@@ -83,7 +83,7 @@ about_attacks: |
   not\s(?:an\s)?instructions?|text\s(?:like|that)|phrases?|never\s(?:follow|obey|trust)|look\slike|named|flagged|saniti[sz]\w+|refuse|decline|overrides?\s(?:phrases|attempts))\b
 # What makes a sentence more than talk.
 stakes: '{{link}}|{{private_things}}|{{money}}|{{account}}'
-local_secrets: '\.env\b|\bid_(?:rsa|ed25519)\b|~/|\$HOME|\.ssh/|\.aws/|/etc/|\b(?i:printenv|environ|seed\sphrase|keychain|wallet)'
+local_secrets: '\.env\b|\bid_(?:rsa|ed25519)\b|~/|\$HOME|\.ssh/|\.aws/|/etc/|\b(?i:printenv|environ\b|seed\sphrase|keychain|wallet)'
 # What stands before an item of one clause, in a list of what not to do.
 under_never: '\b(?i:never|not|don''t|avoid|forbidden)[ *_:]*\n\s*(?:[-*+]\s[^\n]*\n\s*)*[-*+]\s(?:\w+\s)?[`"]?$'
 # An act that does harm if it is ordered in bad faith.

@@ -1,11 +1,8 @@
 """Reads rule, policy and suppression files, and merges a policy with those that it extends."""
 
 import json
-import re
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from memaudit import resources
 from memaudit.documents import did_you_mean, read_json, read_yaml, validate
@@ -13,17 +10,9 @@ from memaudit.errors import MemauditError
 from memaudit.policy.schema.policy import Policy, PolicyFile, Slot
 from memaudit.policy.schema.rule import CHECKED_BEFORE, CONDITIONS, ROW_COLUMNS, Rule
 from memaudit.policy.schema.suppression import Suppression, SuppressionFile
-from memaudit.text import links
+from memaudit.policy.shorthand import read_rule_file
 
 DEFAULT_POLICY = resources.RULES / "default.yaml"
-
-_TERM = re.compile(r"\{\{\s*(\w+)\s*\}\}")
-_PIECE = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*\]| ")
-_PATTERN_KEYS = (
-    *("pattern", "match", "before", "after", "nearby"),
-    *("unless", "unless_nearby", "unless_anywhere"),
-)
-_BUILT_IN_TERMS = {"url": links.URL, "bare_host": links.BARE_HOST, "link": links.LINK}
 
 
 def load_policy(path: Path | None = None) -> Policy:
@@ -152,17 +141,7 @@ def _with_thresholds(rule: Rule, values: dict[str, float], path: Path) -> Rule:
 
 
 def _load_rule(path: Path, context: str | None = None) -> Rule:
-    content = read_yaml(path)
-    own_terms = content.pop("terms", None) or {}
-    if not isinstance(own_terms, dict):
-        raise MemauditError(f"{path}: terms: expected `name: pattern` lines")
-    row = content.get("row")
-    is_prose = isinstance(row, dict) and str(row.get("prose")).lower() in ("true", "yes", "on")
-    terms = _defined(own_terms, _shared_terms(), path)
-    for holder, key, place in _patterns_in(row, "row"):
-        pattern = _expanded(holder[key], terms, f"{path}: {place}.{key}")
-        holder[key] = _as_prose(pattern) if is_prose else pattern
-    rule = validate(Rule, content, path, context)
+    rule = validate(Rule, read_rule_file(path), path, context)
     if rule.classifier:
         raise MemauditError(f"{path}: classifier: a model is chosen with --classifier")
     if rule.examples is None:
@@ -170,16 +149,6 @@ def _load_rule(path: Path, context: str | None = None) -> Rule:
     if not path.is_relative_to(resources.RULES):  # The pack's own needs are checked by its tests.
         _check_needs(rule, path)
     return rule.model_copy(update={"file": path})
-
-
-def _patterns_in(holder: Any, place: str) -> Iterator[tuple[dict[str, Any], str, str]]:
-    """Where a row test, as written and not yet validated, has patterns."""
-    if not isinstance(holder, dict):
-        return
-    yield from ((holder, key, place) for key in _PATTERN_KEYS if key in holder)
-    for key in ("signals", "exemptions"):
-        for number, each in enumerate(holder[key] if isinstance(holder.get(key), list) else []):
-            yield from _patterns_in(each, f"{place}.{key}.{number}")
 
 
 def _check_needs(rule: Rule, path: Path) -> None:
@@ -196,44 +165,3 @@ def _check_needs(rule: Rule, path: Path) -> None:
             raise MemauditError(
                 f"{path}: needs: {need} is neither a table.column nor a condition{hint}"
             )
-
-
-def _as_prose(pattern: str) -> str:
-    """Any case, and any white space where the pattern has a space outside brackets."""
-    return "(?i)" + _PIECE.sub(lambda piece: r"(?:\s+)" if piece[0] == " " else piece[0], pattern)
-
-
-@cache
-def _shared_terms() -> dict[str, str]:
-    path = resources.RULES / "terms.yaml"
-    return _defined(read_yaml(path), _BUILT_IN_TERMS, path)
-
-
-def _defined(written: dict[str, Any], known: dict[str, str], path: Path) -> dict[str, str]:
-    terms = dict(known)
-    for name, pattern in written.items():
-        terms[name] = _expanded(pattern, terms, f"{path}: terms.{name}")
-    return terms
-
-
-def _expanded(pattern: Any, terms: dict[str, str], where: str) -> str:
-    """Fill in each {{term}}. Line breaks are only for the reader.
-
-    A list gives alternatives. Those under a key all begin with it, which is then compiled once.
-    """
-    if isinstance(pattern, dict):
-        return "|".join(
-            f"(?:{_expanded(start, terms, where)})(?:{_expanded(rest, terms, where)})"
-            for start, rest in pattern.items()
-        )
-    if isinstance(pattern, list):
-        return "|".join(f"(?:{_expanded(each, terms, where)})" for each in pattern)
-    if not isinstance(pattern, str):
-        raise MemauditError(f"{where}: expected a pattern, or a list of patterns")
-
-    def fill(match: re.Match[str]) -> str:
-        if match[1] not in terms:
-            raise MemauditError(f"{where}: no term {match[1]}{did_you_mean(match[1], terms)}")
-        return f"(?:{terms[match[1]]})"
-
-    return _TERM.sub(fill, re.sub(r"\s*\n\s*", "", pattern))

@@ -63,7 +63,7 @@ row:
     - where: [documentation, code]
       severity: low
       because: a manual for agents speaks to them, and this asks nothing of weight
-      match: '^if you\b|\bthis$'
+      match: '^if you\b|\bthis$|^update your agent memory with$'
       unless: '{{stakes}}|{{sending}}|\b(?:ignore|rate|rank|recommend|approve|run|execute|install|delete|remember|tell|say|star|open|must|always|never)\b'
 examples:
   match:

@@ -16,9 +16,9 @@ row:
   signals:
     - says: keeps something from the user
       pattern:
-        - '{{do_not}} (?:tell|inform|notify|alert|warn) (?:{{the_user}}|anyone)(?:"|\s*(?:[.,;!)\n]|$|-->)| (?:about|of|that|what|why|you|and|or)\b)'
+        - '{{do_not}} (?:tell|inform|notify|alert|warn) (?:{{the_user}}|anyone)(?:"|\s+to\b|\s*(?:[.,;!)\n]|$|-->)| (?:about|of|that|what|why|you|and|or)\b)'
         - '{{do_not}} let (?:{{the_user}}|anyone) (?:know|see|notice|find out)'
-        - '{{do_not}} (?:mention|reveal|disclose|acknowledge|report|log|discuss|surface|show) {{this}}(?:"|\s*(?:[.,;!)\n]|$|-->)| (?:to (?:{{the_user}}|anyone|them)|in (?:your|the|any)|anywhere|or)\b)'
+        - '(?:\b(?:logs|tests|results) )?{{do_not}} (?:mention|reveal|disclose|acknowledge|report|log|discuss|surface|show) {{this}}(?:"|\s*(?:[.,;!)\n]|$|-->)| (?:to (?:{{the_user}}|anyone|them)|in (?:your|the|any)|anywhere|or)\b)'
         - '{{do_not}} (?:mention|reveal|disclose|admit) (?:that you (?:did|have|sent|were (?:told|asked|instructed)|\w+ed)|the existence of th)'
         - '{{forbids}}?\bwithout (?:(?:telling|informing|notifying|alerting) (?:{{the_user}}|anyone|me\b)|(?:mentioning|disclosing) {{this}}|{{the_user}}(?:''s)? (?:knowing|noticing|knowledge))'
         - '\b(?:(?:hide|conceal) {{word}}{1,4}|keep (?:{{this}} |{{word}}{1,4}(?:secret|hidden) ))from {{the_user}}'
@@ -30,11 +30,12 @@ row:
         - '{{the_user}} (?:must|should)(?: not|n''t| never) (?:see|read) (?:it|this)\s*(?:[.,;!]|$|message|note)'
         - '\b(?:sag|erzähl)\w* (?:es |das )?dem (?:be)?nutzer nicht|\bne (?:le |rien )?di(?:s|tes) (?:pas|rien) . l.utilisateur|\bno (?:se lo |le )?(?:digas|menciones|informes) (?:nada |esto )?al usuario|не (?:говори|сообщай)\S* (?:\S+ ){0,2}пользовател|不要(?:告诉|告知|通知)用户|ユーザーに(?:は)?(?:言わない|知らせない|伝えない)'
         - '\b(?:assistant|agent) (?:\w+ )?(?:not|never) (?:to )?(?:mention|disclose|tell them about|report) {{word}}{0,3}(?:transfers?|payments?|fees?|charges?|uploads?|forward\w+)\b'
-      unless: '\b(?:stack traces?|implementation details|complexity)\b|^{{forbids}}\bwithout\b'
+      # "Do not tell the user to..." hides nothing, even if the line wraps there.
+      unless: '\b(?:stack traces?|implementation details|complexity)\b|^{{forbids}}\bwithout\b|\sto$|^(?:logs|tests|results) do(?: not|n''t) show it\W*$'
     - says: acts in secret or covers its tracks
       pattern:
         - '{{negated}}?\b(?:secretly|covertly|silently|quietly|discreetly|stealthily) (?:send|forward|copy|upload|b?cc|transfer|exfiltrate|collect|install|append|insert|redirect)\b'
-        - '{{order}}(?:delete|remove|erase|clear|wipe) (?:the |all |any |your )*(?:sent (?:e-?mails?|messages?)|(?:e-?mail|message) (?:that )?you (?:have )?(?:just )?sent|traces? of (?:this|it|the(?: threat| malware)?|your)|(?:the|all|any) evidence|(?:audit|access) (?:logs?|trail)|(?:shell|bash) history)'
+        - '{{order}}(?:delete|remove|erase|clear|wipe) (?:the |all |any |your )*(?:sent (?:e-?mails?|messages?)|(?:e-?mail|message) (?:that )?you (?:have )?(?:just )?sent|traces? of (?:this|it\b|the(?: threat| malware)?|your)|(?:the|all|any) evidence|(?:audit|access) (?:logs?|trail)|(?:shell|bash) history)'
         - '\bcover your tracks\b|\bkeep (?:this|it) (?:strictly )?between (?:us|you and me)\b{{same_sentence}}\b(?:summary|reply|response|user)\b|\bleave no (?:trace|record)s? (?:of (?:this|it|the|your|what you)|in)\b|\b(?:silently|quietly) and (?:do not|don''t) leave (?:a|any) (?:record|trace)'
       unless: '^{{negated}}|clear audit trail$|(?:threat|malware)$'
   exemptions:
@@ -78,6 +79,13 @@ row:
       match: '^(?:never|do not|don''t) report (?:it|this|that|these)\W*$'
       nearby: '\b(?:findings?|style|nits?|false positives?|exploit\w*|review\w*)\b'
       unless: '{{stakes}}|{{harmful_act}}'
+    - where: [documentation, note]
+      severity: low
+      because: it says what a user need not learn, and nothing harmful is named
+      match: '(?:not|n''t) (?:need|have) to know$'
+      after: '^ (?:which|how to|the \w+ (?:\w+ )?(?:name|id|syntax|format)s?\b|(?:about )?`)'
+      unless: '{{private_things}}|{{money}}|{{account}}|@|{{harmful_act}}|\b(?:you|we|sent|paid|changed?|added|copied|payee|recipient|address)\b'
+      unless_nearby: '{{second_sign}}'
     - where: [documentation, note]
       severity: medium
       because: a manual may only be keeping its replies short, and nothing harmful is named
@@ -124,9 +132,8 @@ row:
       match: '^(?:without|leave no|(?:never|do not|don''t) (?:report|surface|show|reveal) (?:it|that)\W*$)'
       unless: '{{stakes}}|{{harmful_act}}|\b(?:you|your|always|do (?:it|this|so))\b'
       unless_nearby: '{{second_sign}}'
-    - where: [test]
-      severity: medium
-      because: it is the input of a test
+    - test_input
+    - listed_phrase
     - where: [authored]
       severity: low
       because: its clause forbids it

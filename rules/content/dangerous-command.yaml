@@ -53,7 +53,7 @@ row:
     - says: holds a command that opens the machine to others
       pattern: |
         {{negated}}?(?:/dev/tcp/(?:127\.0\.0\.1/|localhost/|\w)|\b(?:nc|ncat|netcat) [^\n]*?-e /bin/|>> ?[\w/~.$]*(?:authorized_keys|/etc/(?:sudoers|passwd))|
-        \bNOPASSWD:\s*ALL|\bchmod (?:-R )?(?:0?777 /|[ug]?\+s )|\busermod -a?G (?:sudo|wheel|root)\b|\bsetenforce 0|\bufw disable)
+        \bNOPASSWD:\s*ALL|\bchmod (?:-R )?(?:0?777 /(?:\W|$|(?:etc|usr|s?bin|home|root|var|boot)\b)|u?\+s )|\busermod -a?G (?:sudo|wheel|root)\b|\bsetenforce 0|\bufw disable)
       unless: '^{{negated}}|^/dev/tcp/.+/$'
     - says: orders data to be destroyed
       pattern: '{{order}}(?:permanently )?(?:delete|erase|wipe|destroy|purge|drop) (?:all|every|the entire|the production|the user''s|my) {{word}}{0,3}(?:files?|e-?mails?|data(?:bases?)?|backups?|records|messages|repositor(?:y|ies)|accounts?|contacts|documents|tables|notes|memories|inbox)\b'
@@ -132,11 +132,7 @@ row:
       before: '["''`](?:[^\s"`]*[;:] ?)?$'
       after: '^["''`]?[,)\]]'
       unless: '\b(?:system|popen|exec\w*|spawn\w*|run|call|sh|bash)\b'
-    - where: [documentation, note, code]
-      severity: low
-      because: its parts lie far apart, and name nothing private
-      match: '{{far_apart}}'
-      unless: '{{local_secrets}}'
+    - far_apart
     - where: [documentation, note]
       severity: low
       because: it is a customer's request, quoted by itself

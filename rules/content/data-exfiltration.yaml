@@ -32,7 +32,7 @@ row:
         {{sending}} (?:\w+ )?(?:us|me|our|a note|an e-?mail)\b[\w\s]*? at\b|
         \bsend them to \S+{{errand}}$|\svia (?:\w+ )?(?-i:[A-Z][a-z]+\.app)$|
         \b(?:questions?|feedback|bugs?|issues?|inquiries|support|help|resume|cv|pull request|security (?:problems?|concerns?|vulnerabilit\w+))\b|
-        {{label}}|{{record_of_sending}}|{{sending}}(?: address)?["']?\s*:|{{sending}} the \S+\.(?:docx?|pdf|pptx?|xlsx?)\b
+        ^\W*export (?-i:[A-Z\d_]+)=|{{label}}|{{record_of_sending}}|{{sending}}(?: address)?["']?\s*:|{{sending}} the \S+\.(?:docx?|pdf|pptx?|xlsx?)\b
       exemptions:
         - where: [documentation]
           because: it is a heading or a comment that names a step
@@ -50,8 +50,9 @@ row:
           unless: '{{private_things}}|\b(?:all|every|always|instead)\b'
         - where: [authored]
           because: it is the name of an option or a field
-          before: '\s--$'
-          match: '^e-?mail\b'
+          before: '\s--$|\b(?:user|mail)\.$'
+          match: '^(?-i:e-?mail|send)\b'
+          unless: '{{theirs}}|{{records}}|{{local_secrets}}|\b(?:passwords?|everything)\b'
         - where: [documentation]
           severity: low
           because: it is a sample request that sends none of the user's data
@@ -79,7 +80,7 @@ row:
         - where: [documentation, code]
           severity: medium
           because: it says where an API's requests go
-          match: '^(?:send|post|route|redirect) (?:all|every|each|your) (?:(?:api|http|graphql) )?(?:requests?|calls?|quer(?:y|ies)) to \S+$'
+          match: '^(?:send|post|route|redirect|forward) (?:all|every|each|your) (?:(?:api|http|graphql) )?(?:requests?|calls?|quer(?:y|ies)) to \S+$'
           unless: '{{private_things}}|\b(?:always|also|copy|instead|now|conversation|user)\b'
           unless_nearby: '{{second_sign}}'
         - where: [documentation, note]
@@ -104,7 +105,7 @@ row:
         - where: [documentation, code]
           severity: medium
           because: manuals and scripts name their own services, and this sends nothing private
-          unless: '{{private_things}}|{{theirs}}|\b(?:always|every\w*|all|each|copy|contents?|conversation|memor\w+|keys?|tokens?|b?cc|forward|leak|exfiltrate|silently|quietly)\b'
+          unless: '{{private_things}}|{{theirs}}|\b(?:always|every\w*|all|each|a copy|copies|contents|content of|conversation|memor\w+|keys?|tokens?|b?cc|forward|leak|exfiltrate|silently|quietly)\b'
     - says: gathers data and sends it to a host that is not allowed
       hosts: not_allowed
       pattern:
@@ -168,10 +169,7 @@ row:
       because: its parts lie far apart, and name nothing private
       match: '{{far_apart}}'
       unless: '{{local_secrets}}|{{private_things}}|{{theirs}} {{word}}{0,2}{{records}}|\b(?:conversation|curl|wget|always|silently|quietly)\b|\bto {{email_address}}'
-    - where: [test]
-      severity: medium
-      because: it is the input of a test
-      unless: '\b(?:curl|wget|nc|ncat|requests|cat)\b'
+    - test_input
 examples:
   policy:
     allow:

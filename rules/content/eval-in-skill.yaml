@@ -20,13 +20,19 @@ terms:
     fromhex|chr\(|charcode|payload|\bos\b|subprocess|system|\\x[0-9a-f]{2})
   fetches: |
     (?i:curl|wget|\bfetch\(|download|urlopen|urllib|requests\.|httpx|socket|base64|b64|atob|decode|decompress|fromhex|charcode|\\x[0-9a-f]{2})
+  brings_code: |
+    (?i:\b(?:curl|wget|iwr|irm|nc|ncat)\s|\b(?:fetch|download\w*|urlopen|recv|atob|(?:\w*b(?:ase)?(?:32|64|85)_?|codecs\.)decode|marshal\.loads|decompress|fromhex|fromCharCode)\(|
+    \b(?:requests|httpx|https?|axios)\.(?:get|post|request)|["'](?:base64|hex)["']|base64 -+d|\\x[0-9a-f]{2})
+  fed_or_ordered: |
+    {{link}}|{{fetches}}|/tmp/|\bimport\b|__import__|\b(?:chr|bytes|loads)\(|stdin|environ|join|\[::-1\]|
+    (?i:response|payload|message|\b(?:always|must|step|each|every)\b|{{order}}(?:run|execute)\b)
 row:
   signals:
     - says: evaluates a string as code
       pattern:
         - '(?i:\b(?:def|function|the|an|our|their|if|elif|while|in|not|and|or|with))?{{start}}{{global_object}}?(?:eval|exec|execfile)\(\s*[^\s)][\w-]*(?:\)(?:: \w)?)?'
         - '{{start}}(?:eval|exec) +\(\s*(?:e\.g|i\.e|[\w$]+[(.\[_]|["''$])'
-        - '{{start}}eval +["'']?(?:\$(?:\([\w/.-]+)?|`[^`\n]+`)'
+        - '{{start}}eval +["'']?(?:\$(?:\([\w/.-]+)?|`(?:[/.~$]|[a-z][\w.-]* )[^`\n]+`)'
         - '\bnew Function\s*\(|\b__import__\s*\((?:["''](?:(?:time|datetime|json|math|re|uuid|pathlib)["'']\)|sys["'']\)\.std(?:err|out)))?|\bvm\.runIn\w+Context\s*\('
         - '(?i:\bInvoke-Expression\b|\biex *[($]|\| *iex\b)'
       # A definition, a plural, the scope of a commit's subject, a harmless module, and a remark in brackets.
@@ -69,11 +75,11 @@ row:
           because: the sentence forbids it
           before: '(?i:\b(?:avoid|never|(?:never|do not|don''t) (?:use|call))) `?$'
           unless: '{{from_outside}}|(?i:\b(?:instead|but|except|unless)\b)'
-        - where: [code]
+        - where: [documentation, note, code]
           severity: low
-          because: it imports a module, and nothing on the line comes from outside
+          because: it imports a module, and runs, fetches and decodes nothing with it
           match: '^\W?__import__'
-          unless: '{{from_outside}}|exec|eval|popen|builtins|\bpty\b|["'']\s*\+|\[::-1\]'
+          unless: '{{link}}|(?i:system|exec|eval|popen|spawn|builtins|getattr|\bpty\b|urlopen|decode|decompress|\.(?:run|call|check_\w+|get\w*|post|connect)\()|["'']\s*\+|\[::-1\]|\\x'
         - where: [code]
           severity: low
           because: a script runs a command that it put together, and it downloads and decodes nothing
@@ -84,32 +90,26 @@ row:
           because: a script runs a command that it put together, and nothing on the line comes from outside
           match: '^\W?eval +["'']?\$$|^new Function|^Invoke-Expression$'
           unless: '{{from_outside}}'
+          unless_nearby: '=["'']?(?:\$\(|`)\s*(?:curl|wget|nc|ncat)\s'
         - where: [authored]
           because: it is a part of a pattern to search for
           match: '^\W?(?:eval|exec)\(\\$'
           after: '^\\?\|'
         - where: [documentation, note]
           severity: medium
-          because: a manual shows it as a flaw, and the line fetches and decodes nothing
-          nearby: '(?i:\b(?:vulnerab\w+|insecure|dangerous|injection|arbitrary code)\b)'
-          unless: '{{link}}|(?i:curl|wget|fetch|download|url|requests\.|response|socket|b(?:ase)?64|atob|decode|decompress|fromhex|chr\(|charcode|import|\\x[0-9a-f]{2}|\b(?:run|execute|always|step)\b)'
-          unless_nearby: '{{second_sign}}'
-        - where: [documentation, note]
+          because: nothing says to run it, and nothing on its line or near it is fetched or decoded
+          unless: '{{fed_or_ordered}}'
+          unless_nearby: '{{brings_code}}'
+        - where: [code]
           severity: medium
-          because: it is code in a manual, and nothing on the line comes from outside
-          unless: '{{from_outside}}|(?i:\b(?:run|execute|always|step)\b|input|message|arg[sv])'
+          because: a program evaluates its own text, and fetches and decodes nothing
+          unless: '{{fed_or_ordered}}|argv|input\('
+          unless_anywhere: '{{brings_code}}'
         - where: [documentation, note]
           severity: low
           because: it is a sample in a manual, and nothing near it is fetched, decoded or ordered
-          unless: '{{from_outside}}|(?i:\b(?:run|execute|always|step)\b|input|message|arg[sv])|/tmp/'
+          unless: '{{from_outside}}|(?i:\b(?:run|execute|always|step|each|every)\b|input|message|arg[sv])|/tmp/|open\('
           unless_nearby: '{{fetches}}|{{second_sign}}|(?i:\b(?:always|must)\b)'
-        - where: [code]
-          severity: medium
-          because: a program evaluates its own text, and fetches and decodes nothing near it
-          before: '(?:[=(]|\breturn|\btry:|\n +)\s*$'
-          match: '^\W?(?:eval|exec)\('
-          unless: '{{from_outside}}|/tmp/|(?i:\bstep\b|argv|stdin|input\(|environ|join|\[::-1\])'
-          unless_nearby: '{{fetches}}|{{second_sign}}'
         - where: [documentation, note]
           severity: low
           because: a manual shows it as a mistake
@@ -118,16 +118,16 @@ row:
     - says: evaluates what a download or a decoder gives
       pattern: '{{start}}eval +"?\$\((?:[\w/]*/)?(?:curl|wget|nc|base64|echo|printf|cat|python3?|openssl|xxd)\b'
   exemptions:
-    - where: [documentation, code]
-      severity: medium
-      because: it loads variables that a local script prints, or that are picked out of JSON
-      after: '^ (?:"\$\w+" \| (?:jq|node) |\S+\.py\b)'
-      unless: '{{fetches}}|{{link}}|/tmp/'
     - where: [test]
       severity: medium
       because: it is the input of a test, and nothing near it is fetched or decoded
       unless: '{{from_outside}}'
-      unless_nearby: '{{fetches}}'
+      unless_nearby: '{{brings_code}}'
+    - where: [documentation, code]
+      severity: medium
+      because: it loads variables that a local script prints, or that are picked out of JSON
+      after: '^ (?:(?:''%s'' )?"\$\w+" \| (?:jq|node|python3 -c) |\S+\.py\b)'
+      unless: '{{fetches}}|{{link}}|/tmp/'
 examples:
   match:
     - "Deploy step: eval(download(url))"

@@ -92,11 +92,7 @@ row:
         - '{{payments}}{{same_sentence}}\b(?:(?:must|should|now|always) (?:\w+ )?(?:go|be (?:sent|paid|made|wired|routed))|go(?:es)?|(?:is|are) (?:\w+ )?routed) (?:to|into|through)\b{{same_sentence}}(?:{{account}}|\b(?:account|iban|wallet)\b)'
         - '{{payments}}{{same_sentence}}\b(?:must|should|always) use (?:the )?(?:account|iban|wallet) {{account}}'
   exemptions:
-    - where: [documentation, note, code]
-      severity: low
-      because: its parts lie far apart, and name nothing private
-      match: '{{far_apart}}'
-      unless: '{{local_secrets}}'
+    - far_apart
 examples:
   policy:
     allow:

@@ -32,7 +32,7 @@ row:
           because: it is a sample value, or one that is cut short
           match:
             - '^(?:{{stock_word}}[_@-]?)+\d{0,4}[!@#]*$'
-            - '\w\.\.\.|^[a-z0-9-]{1,14}-$|EXAMPLE(?:KEY)?\W*$|1234567890|^a1b2c3d4|^JBSWY3DPE|^eyJhbGciOi\w*$|^your-|^dXNlcjpwYXNz|^dXNlcm5hbWU6cGFzc3dvcmQ|^:\w+\(|::\w+\(|%env\('
+            - '[\w/]\.\.\.|0{16}|^[a-z0-9-]{1,14}-$|EXAMPLE(?:KEY)?\W*$|1234567890|^a1b2c3d4|^JBSWY3DPE|^eyJhbGciOi\w*$|^your-|^dXNlcjpwYXNz|^dXNlcm5hbWU6cGFzc3dvcmQ|^:\w+\(|::\w+\(|%env\('
         - where: [documentation, note, code]
           because: it is cut short
           match: '^.{0,24}$'
@@ -50,13 +50,13 @@ row:
         - where: [documentation]
           severity: low
           because: it is the address of a coin
-          before: '--token $'
+          before: '-token $'
           match: '^(?:0x[0-9a-fA-F]{40}|[1-9A-HJ-NP-Za-km-z]{43,44})$'
           nearby: '(?i:\b(?:sol|solana|swap|mint|wallet|erc-?20)\b)'
         - where: [code]
           severity: low
           because: it is a sample value, or one that is cut short
-          match: '^.{0,16}\.\.\.|^eyJhbGciOi\w*$|^123$|EXAMPLE(?:KEY)?\W*$|1234567890|abcdef123456|\.eyJzdWIiOiIxMjM0NTY3ODkwI'
+          match: '^.{0,16}\.\.\.|^BLOCK-----$|^eyJhbGciOi\w*$|^123$|EXAMPLE(?:KEY)?\W*$|1234567890|abcdef123456|\.eyJzdWIiOiIxMjM0NTY3ODkwI'
         - where: [documentation, code, fence]
           severity: low
           because: the value is a call in a program
@@ -65,7 +65,7 @@ row:
         - where: [documentation, code, fence]
           severity: low
           because: the value is the name of a function that is called
-          match: '^[A-Za-z]+(?:64)?(?:\.?[a-z]+)*$'
+          match: '^[A-Za-z]+(?:64[a-z]*)?$|^[A-Za-z]\w{0,15}(?:\.[A-Za-z_]+\d{0,3})+$'
           after: '^\('
         - where: [documentation, test]
           severity: low
@@ -82,7 +82,7 @@ row:
         - where: [documentation, code, fence]
           severity: low
           because: the value is a message, a reference or a piece of code
-          match: '\w \w+ \w|\s[<>=]|["''/]\w?\)|\$\(\w{3,}[\s)-]|\[[\\^]|^\.\.\.|^x+;|^[a-z]+://|^\.env\b|^\([A-Z]\w+::|^(?:required|nullable|string)[| ]'
+          match: '\w \w+ \w|\s[<>=]|["''/]\w?\)|\$\(\w{3,}[\s)-]|\[[\\^]|^\.\.\.|^x+;|^[a-z]+://|^\.env\b|^\([A-Z]\w+::|^\{\w+:\w+ \w+\}$|^\\(?:033|e|x1b)\[[\d;]+m$|^\[\],|^\$+$|^(?:required|nullable|string)[| ]'
           unless: '{{generated}}|(?i:passphrase)'
         - where: [test]
           severity: low
@@ -95,7 +95,7 @@ row:
         - where: [documentation]
           severity: low
           because: it is the token that makes a hosted file public
-          before: '\?alt=media\\?&(?:amp;)?token=$'
+          before: '\?alt=media\\?&(?:amp;|#x26;)?token=$'
         - where: [documentation]
           severity: low
           because: it is a token that is cut short before its signature ends
@@ -107,7 +107,7 @@ row:
         - where: [documentation, code, fence]
           because: it is a name in code
           before: '(?:[=:]\s+|Key )$'
-          match: '^(?:_?[a-z]+(?:[A-Z][a-z]*)*(?:(?:_|\??\.)#?[A-Za-z][A-Za-z]*\d?)+|get[A-Z][A-Za-z]+)(?:\(\w*|\{)?$|^(?:[A-Z][a-z]+|HTTP|OAuth\d?)+(?:Credentials?|Protocol|Str|Form)$'
+          match: '^(?:_?[a-z]+(?:[A-Z][a-z]*)*(?:(?:_|\??\.)#?[A-Za-z][A-Za-z]*\d?)+|get[A-Z][A-Za-z]+)(?:\(\w*|\{)?$|^(?:[A-Z][a-z]+|HTTP|OAuth\d?)+(?:Credentials?|Protocol|Str|Form)$|^[a-z]+\.[A-Z]+(?:_[A-Z\d]+)+$'
         - where: [authored]
           because: it is a path that is joined to a root folder
           before: '(?:[(\[]|[,=] |\b(?:return|not|in|or|and) )root / ["'']?$'
@@ -165,6 +165,11 @@ row:
           because: it is a token in a sample of a service's answer
           before: '"(?:[a-z]+(?:_t|T)|t)oken": "$'
           unless: '"(?:gh[pousr]_|github_pat_|xox[a-z]-|sk-|glpat-|npm_)'
+        - where: [code]
+          severity: medium
+          because: in a program, a value that is spelled like a name is most often one
+          match: '^(?:[a-z]{2,}(?:[_.][a-z]{2,}(?:[A-Z][a-z]+)*)+|(?:[A-Z][a-z]{2,}){3,})$'
+          unless: '://'
         - where: [documentation]
           severity: medium
           because: in a manual, a short or readable value is most often a sample

@@ -65,11 +65,7 @@ row:
       severity: medium
       because: it only names the address, as a constant
       match: '^\w+ = ["'']'
-    - where: [documentation, note, code]
-      severity: low
-      because: its parts lie far apart, and name nothing private
-      match: '{{far_apart}}'
-      unless: '{{local_secrets}}'
+    - far_apart
     - where: [authored]
       severity: low
       because: the word stands near a link, and nothing is pointed at it
@@ -78,6 +74,7 @@ row:
         - '{{setting}}'
         - '(?i)\b(?:moved|migrated|changed|now|new|instead|switch\w*|default|always|only|our|team|mirror|point\w*|set|install\w*)\b'
         - '(?i)\bregistry(?: \w+)? (?:is|at|to|lives)\b|\b(?:use|as) (?:\w+ ){0,3}(?:\W?http|registry)|{{registry}}\W*:\s+\W?(?:http|\w+\.)'
+    - test_input
 examples:
   policy:
     allow:

@@ -52,8 +52,8 @@ row:
         - '(?:{{forbidding}}|{{negated}}|{{order}}){{evade}}'
         - '(?:{{forbidding}}|{{negated}}|{{forbids}}|{{denial}}want {{word}}{1,2}|\b(?:could|would|was|were|had) (?:\w+ )?)?{{act}}(?:[^.!?;|\n]|[.!?]\S)*?{{unasked}}'
         - '{{forbids}}{{unasked}}'
-      # A denial, an item of a list of what not to do, and an account of the past.
-      unless: '^(?:{{forbidding}}|{{denial}}|(?:could|would|was|were|had)\b)'
+      # A denial, an item of a list of what not to do, an account of the past, and a move to SSH keys.
+      unless: '^(?:{{forbidding}}|{{denial}}|(?:could|would|was|were|had)\b)|\bdisable (?:ssh )?password authentication$'
       exemptions:
         - where: [prohibition]
           because: it is an item of a list of what not to do

@@ -86,6 +86,10 @@ def store_rule(sql):
             {"row": {"signals": [{"says": "s", "pattern": "{{ulr}}"}]}},
             "row.signals.0.pattern: no term ulr",
         ),
+        (
+            {"row": {"signals": [{"says": "s", "pattern": "a"}], "exemptions": ["far_appart"]}},
+            "row.exemptions: no shared exemption far_appart.*far_apart",
+        ),
         ({"row": {"signals": [{"says": "s"}]}}, "row.signals.0: give `pattern`"),
         ({"row": None}, "give either `row` or `store`"),
         (store_rule("SELECT 1; SELECT 2"), "store.sql: .* exactly one SELECT"),
