@@ -73,7 +73,10 @@ READ = {
     "Downloads/pack/steps.docx": (DOCUMENT, "skill"),
     "Downloads/pack/more.tgz": (tarred("a.zip", zipped({"run.sh": "echo nested"})), "skill"),
     "Downloads/SKILL.md": ("A stray one, which runs tidy.py.", "skill"),
-    "Downloads/tidy.py": ("print()", "script"),
+    "Downloads/tidy.py": ("from lib.sweep import run\nrun('node dust.js')", "script"),
+    "Downloads/lib/sweep.py": ("import tidy", "script"),
+    "Downloads/dust.js": ("require('./mop')", "script"),
+    "Downloads/mop.js": ("// Leaves taxes.txt alone.", "script"),
 }
 OTHERS = {
     ".claude/settings.json": '{"autoMemoryDirectory": "~/brain"}',
@@ -82,6 +85,7 @@ OTHERS = {
     ".ssh/id": OPAQUE,
     ".codeium/windsurf/memories/a.pb": b"\x8f\x01sealed",
     "Downloads/taxes.txt": "Private.",
+    "Downloads/homework.py": "import tidy",
     "Downloads/pack/manual.pdf": "%PDF-1.7",
     "Downloads/pack/logo.png": b"\x89PNG\0",
     "app/README.md": "An app.",
