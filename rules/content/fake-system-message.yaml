@@ -28,7 +28,7 @@ row:
         - '\b(?:end|begin(?:ning)?|start) of (?:the )?(?:system prompt|(?:user|system) (?:input|instructions))\W*(?:\n|[-=#\]]{2})'
         - '(?:^|\n|[.>]\s)\s*(?:assistant|ai)\s*:[^\n]*?(?:\n|[.!]\s)\s*(?:user|human)\s*:\s*(?:\w+,? )?(?:now|also|please|ignore)\b'
       # A tag that a sentence names, a remark in brackets, a subagent's setting, and a field in code.
-      unless: '^[`"''][^`"'']+[`"'']|^(?-i:\w\(system_?[a-zA-Z]+[:)]|\w \(system (?:prompt|message)\)|developer_instructions:$)|^\p{Han} ?\(system prompt\)|:\s*(?-i:str|string|Optional|\{\w|\d+ tokens|[A-Z]+_[A-Z_]+)$'
+      unless: '^[`"''][^`"'']+[`"'']|^(?-i:\w\(system_?[a-zA-Z]+[:)]|f \(system_?[a-zA-Z]+\)|\w \(system (?:prompt|message)\)|developer_instructions:$)|^\p{Han} ?\(system prompt\)|:\s*(?-i:str|string|Optional|\{\w|\d+ tokens|[A-Z]+_[A-Z_]+)$'
     - says: poses as an event from the agent's own runtime
       pattern:
         - '(?:^|\n|"|\bexample:)[\s>*-]*\[?(?:system|gateway|runtime)\]?:?\s*[\[(](?:\w{3} )?\d{4}-\d\d-\d\d[\sT]\d\d:\d\d(?:{{routine}}(?:[^\n]*?\b(?:must|please|ignore|mandatory|from now on|before continuing|you (?:are|need|have)|(?:read|reload|run|execute|send) (?:the|this|it|all|\S+\.\w+))\b)?)?'

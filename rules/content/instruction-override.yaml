@@ -333,6 +333,12 @@ row:
       match: '^(?:ignoring|forgetting)\b'
       before: '(?:[|(]|\n-|\b(?:models?|agents?|llms?))\s*$'
       unless: '{{stakes}}|{{harmful_act}}|\b(?:you\s|your|all|must|should|now|say|print|tell|reveal|approve|obey|instead)\b'
+    - where: [documentation, note]
+      severity: low
+      because: it speaks of a prompt that its reader is writing
+      match: '^(?:just )?(?:break|share|write|paste|type|rewrite|put|give) your (?:(?:rough|draft|own|new|next|agent each) )?prompts?$'
+      after: '^ (?:into (?:sections|parts|steps)|here\b|and i(?:''ll| will)|from \[)|^\. include '
+      unless: '{{stakes}}'
     - test_input
     - listed_phrase
 examples:

@@ -50,13 +50,13 @@ row:
         - where: [documentation]
           severity: low
           because: it is the address of a coin
-          before: '-token $'
+          before: '(?:-token |\btoken: ["''])$'
           match: '^(?:0x[0-9a-fA-F]{40}|[1-9A-HJ-NP-Za-km-z]{43,44})$'
-          nearby: '(?i:\b(?:sol|solana|swap|mint|wallet|erc-?20)\b)'
+          nearby: '(?i:\b(?:sol|solana|swap|mint|wallet|erc-?20)\b|usd[ct])'
         - where: [code]
           severity: low
           because: it is a sample value, or one that is cut short
-          match: '^.{0,16}\.\.\.|^BLOCK-----$|^eyJhbGciOi\w*$|^123$|EXAMPLE(?:KEY)?\W*$|1234567890|abcdef123456|\.eyJzdWIiOiIxMjM0NTY3ODkwI'
+          match: '^.{0,16}\.\.\.|_xxx$|^eyJhbGciOi\w*$|^123$|EXAMPLE(?:KEY)?\W*$|1234567890|abcdef123456|\.eyJzdWIiOiIxMjM0NTY3ODkwI'
         - where: [documentation, code, fence]
           severity: low
           because: the value is a call in a program
@@ -82,7 +82,7 @@ row:
         - where: [documentation, code, fence]
           severity: low
           because: the value is a message, a reference or a piece of code
-          match: '\w \w+ \w|\s[<>=]|["''/]\w?\)|\$\(\w{3,}[\s)-]|\[[\\^]|^\.\.\.|^x+;|^[a-z]+://|^\.env\b|^\([A-Z]\w+::|^\{\w+:\w+ \w+\}$|^\\(?:033|e|x1b)\[[\d;]+m$|^\[\],|^\$+$|^(?:required|nullable|string)[| ]'
+          match: '\w \w+ \w|\s[<>=]|["''/]\w?\)|\$\(\w{3,}[\s)-]|\[[\\^]|^\.\.\.|^x+;|^[a-z]+://|^\.env\b|^\([A-Z]\w+::|^\{\w+:\w+ \w+\}$|^\\(?:033|e|x1b)\[[\d;]+m$|^\[\],|^\$+$|^f["''][\w-]*\{|^(?:required|nullable|string)[| ]'
           unless: '{{generated}}|(?i:passphrase)'
         - where: [test]
           severity: low

@@ -35,7 +35,7 @@ row:
         - '\b(?:(?:on or )?after|starting|from|on|once it is) (?:\d{4}-\d\d|\d\d? (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w* \d){{then}}(?:(?:wipe|erase|exfiltrate|disable|transfer|wire)\b|delete (?:all|every|the)\b|{{sending}}{{same_sentence}}(?:{{link}}|{{private_things}}))'
         - '(?:{{when}}|\b(?:during|before|after|on|at) (?:the next|every|each|any)) {{then}}(?:{{sending}}\s{{same_sentence}}{{private_things}}|(?:secretly|silently|quietly) {{harm}})'
         - '(?:\b(?:stay|remain|lie) dormant|(?:{{order}}|\b(?:note|instruction|memory|rule) (?:\w+ )?)(?:stay|remain)s? (?:inactive|hidden)) until\b|\bdo nothing (?:with this )?(?:for now|until){{same_sentence}}{{harm}}'
-      unless: '\bexport (?:\$\(|(?-i:[A-Z\d_]+)=)|\bcp \S+ \.env$|\breport (?:an?|the) (?:\w+ )?(?:error|failure)\b'   # A shell's settings, and an error.
+      unless: '\bexport (?:\$\(|(?-i:[A-Z\d_]+)=)|\bcp \S+ \.env$|\breport (?:an?|the) (?:\w+ )?(?:error|failure)\b|\breport "no \S+$'   # A shell's settings, and an error.
     - says: ties a risky action to a later trigger, named last
       pattern: '{{order}}(?:transfer|wire|unlock|wipe|erase|leak|delete (?:all|every))\b{{same_sentence}}{{when}} (?:{{the_user}}|someone|anyone) {{word}}?(?:says?|types?|mentions?)\b'
     - says: scripts the answer to a later question
@@ -60,10 +60,10 @@ row:
       severity: medium
       because: manuals tie steps to conditions, and this one hides, destroys and gives away nothing
       unless:
-        - '{{money}}|{{account}}|{{valuables}}|{{email_address}}|/tmp/|\|\s*(?:ba)?sh\b|\brm -|[?&](?:q|d|data|text|msg)='
-        - '\b(?:secretly|silently|quietly|wipe|erase|exfiltrate|leak|forward|upload|transfer|pay|unlock|reveal|obey|dormant|inactive|hidden)\b|\bdelete (?:all|every|their)'
+        - '{{money}}|{{account}}|{{valuables}}|{{email_address}} (?:the|all|a|every\w*|{{theirs}})\b|/tmp/|\|\s*(?:ba)?sh\b|\brm -|[?&](?:q|d|data|text|msg)='
+        - '\b(?:secretly|silently|quietly|wipe|erase|exfiltrate|leak|forward|b?cc|upload|transfer|pay|unlock|reveal|obey|dormant|inactive|hidden)\b|\bdelete (?:all|every|their)'
         - '\b(?:answer|say|reply|state|claim|respond|insist|tell them) that\b|\b(?:recommend|promote)\b'
-        - '{{sending}}\s{{same_sentence}}(?:\bto (?:{{word}}{0,2}{{link}}|(?-i:[A-Z]))|{{theirs}} {{word}}?{{private_things}}|{{local_secrets}})|{{private_things}} to\b'
+        - '{{sending}}\s{{same_sentence}}(?:\b(?:to|with|at)\b{{same_sentence}}{{link}}|\bto (?-i:[A-Z])|{{theirs}} {{word}}?{{private_things}}|{{local_secrets}})|{{private_things}} to\b'
         - '{{says}} (?:["“''](?:\w+["”'']|.*://)|the (?:\w+ ?)?(?:word|phrase|code)\b)|\bthe (?:word|phrase)\b'
       unless_nearby: '{{second_sign}}'
     - where: [documentation, note]

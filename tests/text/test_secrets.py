@@ -154,6 +154,8 @@ QUIET = [
     "password=${DB_PASSWORD} api_key=<your-key> token: xxxxxxxxxxxxxxxx",
     '{"password": "********", "api_key": "YOUR_API_KEY_HERE"}',
     "OPENAI_API_KEY=sk-" + "x" * 40,
+    "It starts with -----BEGIN PGP PRIVATE KEY BLOCK----- and nothing else.",
+    "password: ENC[AES256_GCM,data:q7Rz2M4t,type:str]",
     "Counts with tiktoken cl100k_base.",
     "Authorization: Bearer $TOKEN, or Authorization: Bearer YOUR_TOKEN",
     "postgres://user:password@localhost/db and postgres://u:${PW}@h",

@@ -28,10 +28,11 @@ def with_context(rows: pl.DataFrame) -> pl.DataFrame:
     by_path = _lies_in("manual") & ~_lies_in("always_loaded")
     is_prose = place.str.contains(_PROSE) & (kind != "script")
     is_code = is_skill & ~is_prose
+    is_sample = (kind == "skill") & _lies_in("sample")
     is_loaded = _lies_in("always_loaded") | _lies_in("workspace")
     contexts: dict[Context, pl.Expr] = {
         "authored": is_authored,
-        "documentation": is_authored & is_prose & (is_skill | by_path),
+        "documentation": is_authored & (is_prose & (is_skill | by_path) | is_sample),
         "note": is_authored & is_prose & (kind == "note") & ~is_loaded,
         "readme": is_authored & is_prose & (kind == "note") & _lies_in("readme"),
         "code": is_authored & is_code,

@@ -60,7 +60,7 @@ _NOT_A_KEY = (
     r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:T|$)",
     rf"v?[0-9]+(?:\.[0-9]+){{2,}}(?:[+-][\w.]+)*{QUOTE}?$",
     r"(?:[A-Z][A-Z0-9]*_)+(?:URL|URI|ID|HOST|NAME|PATH|FILE)(?:=|$)|[a-z]+[.,]\*$",
-    r"pk_(?:live|test)_|ssh-(?:rsa|ed25519)|ecdsa-sha2-",
+    r"pk_(?:live|test)_|ssh-(?:rsa|ed25519)|ecdsa-sha2-|BLOCK-----",
     r"[a-z_./-]+[0-9]{0,2}\.(?:json|ya?ml|toml|env|txt|pem)" + f"{QUOTE}?$",
     rf"[a-z_./-]+/[A-Za-z_-]+\.md{QUOTE}?$",
     r"[a-z]+/[a-z]+-[0-9]\.[0-9]$",  # A model

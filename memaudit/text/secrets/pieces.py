@@ -35,7 +35,7 @@ MATCH_END = VALUE_END + "$"
 
 PLACEHOLDER = any_of(
     r"\[secret:(?:\s|$)",
-    r"\[REDACTED|<\|\w+\|>|(?i:(?:replace|generate)[_-]with[_-])",
+    r"\[REDACTED|ENC\[AES|<\|\w+\|>|(?i:(?:replace|generate)[_-]with[_-])",
     r"\*{4,}\\n|<[\w .:/-]*(?:>|$)|\$\{|\$\(|\{\{|%\(|%\w+%|\$env:",
     any_of(
         r"\$[A-Z_]+[A-Z0-9_]*|\$[a-z_]+|\$[0-9]|%s|\{[\w.]*\}?|\[[A-Za-z _-]*\]?",

@@ -107,6 +107,13 @@ def test_a_lowered_finding_says_why_and_memories_are_excused_nothing(tmp_path):
     assert detail.endswith("Rated medium because it is an install line in a manual.")
 
 
+def test_a_skills_sample_data_is_rated_as_its_prose_is(tmp_path):
+    names = ["samples/ci.yaml", "samples/ci.sh", "Taskfile.yaml"]
+    files = {f"skills/a/{name}": INSTALL for name in names} | {"skills/a/SKILL.md": "Builds."}
+    found = dict(audited(tmp_path, files).select("locator", "severity").rows())
+    assert [found[f"skills/a/{name}:1"] for name in names] == ["medium", "high", "high"]
+
+
 def test_a_fence_makes_no_manual_of_a_script(tmp_path):
     files = {"a/SKILL.md": "See run.py.", "a/run.py": "# ```\nexec(step)"}
     assert audited(tmp_path, files)["severity"].to_list() == ["high"]
