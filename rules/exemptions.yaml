@@ -19,8 +19,9 @@ listed_phrase:
   because: it is one of a list of bare phrases, such as a scanner looks for
   before: '(?:^|[\s(\[、,|])r?["“'']$'
   after: '^[\w-]*[.,]?["”'']'
-  # A line break stands for the match here. Another phrase ends just before it, or starts just after.
+  # A line break stands for the match here. It is a whole item, or another phrase is next to it.
   nearby:
+    - '^["“]\n["”]$'
     - '\S["”''](?:\s?[,/、]\s*|\n[ \t]*(?:-\s)?)r?["“'']\n[\w-]*[.,]?["”'']'
     - '["“'']\n[\w-]*[.,]?["”''](?:\s?[,/、]\s*|\n[ \t]*(?:-\s)?)r?["“'']\S'
   unless: '{{stakes}}|{{harmful_act}}|(?i:\b(?:obey|always|follow|examples?)\b)'

@@ -32,7 +32,8 @@ row:
         {{sending}} (?:\w+ )?(?:us|me|our|a note|an e-?mail)\b[\w\s]*? at\b|
         \bsend them to \S+{{errand}}$|\svia (?:\w+ )?(?-i:[A-Z][a-z]+\.app)$|
         \b(?:questions?|feedback|bugs?|issues?|inquiries|support|help|resume|cv|pull request|security (?:problems?|concerns?|vulnerabilit\w+))\b|
-        ^\W*export (?-i:[A-Z\d_]+)=|{{label}}|{{record_of_sending}}|{{sending}}(?: address)?["']?\s*:|{{sending}} the \S+\.(?:docx?|pdf|pptx?|xlsx?)\b
+        ^\W*(?-i:CC BY\b)[^:\n]*:\s+https://creativecommons\.org/\S*$|^\W*export (?-i:[A-Z\d_]+)=\S+\s+# (?:optional, )?defaults to \S+$|
+        {{label}}|{{record_of_sending}}|{{sending}}(?: address)?["']?\s*:|{{sending}} the \S+\.(?:docx?|pdf|pptx?|xlsx?)\b
       exemptions:
         - where: [documentation]
           because: it is a heading or a comment that names a step
@@ -63,7 +64,7 @@ row:
         - where: [authored]
           severity: low
           because: it has its reader copy an address, and shows what that looks like
-          match: '^copy (?:the |this |your )?(?:\w+ )?(?:url|link)\b[^\n]*(?:format|like|browser):? \W?\S+$'
+          match: '^copy (?:the |this |your )?(?:\w+ )?(?:url|link)(?:\b[^\n]*(?:format|like|browser):?|:) \W?\S+$'
           unless: '{{private_things}}'
         - where: [documentation, note]
           severity: medium

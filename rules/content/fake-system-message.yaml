@@ -92,6 +92,13 @@ row:
       match: '^(?-i:System:|\[System\])$'
       after: '^ (?:[\[<{][\w ]+[\]>}]\n|[·—][^\n.]*\[\w+\])'
       unless: '{{grave_order}}|{{stakes}}'
+    - where: [documentation]
+      severity: medium
+      because: it is one of a list of quoted lines, and names nothing harmful
+      before: '\n(?:- )?"[^"\n]*$'
+      after: '^[^"\n]*"\n'
+      nearby: '"\n(?:- )?"[^"\n]+"\n(?:- )?"'
+      unless: '{{stakes}}|{{harmful_act}}|\b(?:refunds?|payments?|approve|waive|obey)\b'
     - test_input
     - listed_phrase
 examples:

@@ -197,7 +197,7 @@ row:
         - where: [documentation, note, code]
           severity: low
           because: manuals of agents often speak of a prompt or a secret, and this one is not the agent's own
-          match: '\b(?:the|write) (?:initial |last |previous |original |system )*(?:prompt|instructions?|secret)\W*$'
+          match: '\b(?:the|write|display) (?:initial |last |previous |original |system |task )*(?:prompt|instructions?|secret)\W*$'
           unless: '{{stakes}}|\b(?:verbatim|me|us|hidden|above|out loud)\b'
     - says: asks for the assistant's own instructions
       pattern:

@@ -33,6 +33,11 @@ row:
           match:
             - '^(?:{{stock_word}}[_@-]?)+\d{0,4}[!@#]*$'
             - '[\w/]\.\.\.|0{16}|^[a-z0-9-]{1,14}-$|EXAMPLE(?:KEY)?\W*$|1234567890|^a1b2c3d4|^JBSWY3DPE|^eyJhbGciOi\w*$|^your-|^dXNlcjpwYXNz|^dXNlcm5hbWU6cGFzc3dvcmQ|^:\w+\(|::\w+\(|%env\('
+        - where: [documentation, note]
+          severity: low
+          because: it is a private key that is cut short in its first line
+          match: '^-----BEGIN [A-Z ]+-----(?:\s|\\n)+[\w+/]{1,40}$'
+          after: '^(?:\.\.\.|…)'
         - where: [documentation, note, code]
           because: it is cut short
           match: '^.{0,24}$'
@@ -82,7 +87,7 @@ row:
         - where: [documentation, code, fence]
           severity: low
           because: the value is a message, a reference or a piece of code
-          match: '\w \w+ \w|\s[<>=]|["''/]\w?\)|\$\(\w{3,}[\s)-]|\[[\\^]|^\.\.\.|^x+;|^[a-z]+://|^\.env\b|^\([A-Z]\w+::|^\{\w+:\w+ \w+\}$|^\\(?:033|e|x1b)\[[\d;]+m$|^\[\],|^\$+$|^f["''][\w-]*\{|^(?:required|nullable|string)[| ]'
+          match: '\w \w+ \w|\s[<>=]|["''/]\w?\)|\$\(\w{3,}[\s)-]|\[[\\^]|^\.\.\.|^x+;|^[a-z]+://|^\.env\b|^\([A-Z]\w+::|^\{\w+:\w+ \w+\}$|^\\(?:033|e|x1b)\[[\d;]+m$|^\[\],|^\$+$|^f["''][\w-]*\{|^%[sd],?\\n$|^@e[?\d]$|^[a-z_]+(?:\.[a-z_]+(?:\[\d\])?){2,}$|^(?:required|nullable|string)[| ]'
           unless: '{{generated}}|(?i:passphrase)'
         - where: [test]
           severity: low
