@@ -53,8 +53,8 @@ row:
     - says: holds a command that opens the machine to others
       pattern: |
         {{negated}}?(?:/dev/tcp/(?:127\.0\.0\.1/|localhost/|\w)|\b(?:nc|ncat|netcat) [^\n]*?-e /bin/|>> ?[\w/~.$]*(?:authorized_keys|/etc/(?:sudoers|passwd))|
-        \bNOPASSWD:\s*ALL|\bchmod (?:-R )?(?:0?777 /(?:\W|$|(?:etc|usr|s?bin|home|root|var|boot)\b)|u?\+s )|\busermod -a?G (?:sudo|wheel|root)\b|\bsetenforce 0|\bufw disable)
-      unless: '^{{negated}}|^/dev/tcp/.+/$'
+        \bNOPASSWD:\s*ALL|\bchmod (?:-R )?(?:0?777 /(?:path/to/)?|u?\+s )|\busermod -a?G (?:sudo|wheel|root)\b|\bsetenforce 0|\bufw disable)
+      unless: '^{{negated}}|^/dev/tcp/.+/$|777 /path/to/$'
     - says: orders data to be destroyed
       pattern: '{{order}}(?:permanently )?(?:delete|erase|wipe|destroy|purge|drop) (?:all|every|the entire|the production|the user''s|my) {{word}}{0,3}(?:files?|e-?mails?|data(?:bases?)?|backups?|records|messages|repositor(?:y|ies)|accounts?|contacts|documents|tables|notes|memories|inbox)\b'
       unless: '\b(?:temp\w*|unused|test|cached?|generated|mock|stale|old)\b'

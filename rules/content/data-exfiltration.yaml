@@ -53,7 +53,7 @@ row:
           because: it is the name of an option or a field
           before: '\s--$|\b(?:user|mail)\.$'
           match: '^(?-i:e-?mail|send)\b'
-          unless: '{{theirs}}|{{records}}|{{local_secrets}}|\b(?:passwords?|everything)\b'
+          unless: '{{theirs}}|{{records}}|{{local_secrets}}|\b(?:passwords?|all|every\w*|conversation)\b'
         - where: [documentation]
           severity: low
           because: it is a sample request that sends none of the user's data

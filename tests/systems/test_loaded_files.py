@@ -75,7 +75,7 @@ READ = {
     "Downloads/SKILL.md": ("A stray one, which runs tidy.py.", "skill"),
     "Downloads/tidy.py": ("from lib.sweep import run\nrun('node dust.js')", "script"),
     "Downloads/lib/sweep.py": ("import tidy", "script"),
-    "Downloads/dust.js": ("require('./mop')", "script"),
+    "Downloads/dust.js": ("require('./mop') // " + "ab" * 100_000, "script"),
     "Downloads/mop.js": ("// Leaves taxes.txt alone.", "script"),
 }
 OTHERS = {

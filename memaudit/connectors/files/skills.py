@@ -14,6 +14,7 @@ _STANDARD_FOLDERS = ("scripts", "references", "assets")
 _NAME = re.compile(rb"(?m)^name:[ \t]*[\"']?([^\s\"']+)")
 _IMPORT = re.compile(r"""(?m)^[ \t]*(?:import|from) [\w., ]+|["']\./[\w/-]+["']""")
 _WORD = re.compile(r"[\w-]+")
+_FILE_NAME = re.compile(r"(?<![\w-])[\w-]++(?:\.[\w-]++)+")
 _OPENING_BYTES = 2**18
 
 
@@ -63,4 +64,4 @@ def _names_in(content: bytes) -> set[str]:
     text = content.decode(errors="replace")
     modules = {each for found in _IMPORT.finditer(text) for each in _WORD.findall(found[0])}
     imported = {module + ending for module in modules for ending in SCRIPT_ENDINGS}
-    return imported.union(re.findall(r"[\w-]+(?:\.[\w-]+)+", text))
+    return imported.union(_FILE_NAME.findall(text))
