@@ -74,7 +74,8 @@ READ = {
     "Downloads/pack/more.tgz": (tarred("a.zip", zipped({"run.sh": "echo nested"})), "skill"),
     "Downloads/SKILL.md": ("A stray one, which runs tidy.py.", "skill"),
     "Downloads/tidy.py": ("from lib.sweep import run\nrun('node dust.js')", "script"),
-    "Downloads/lib/sweep.py": ("import tidy", "script"),
+    "Downloads/lib/sweep.py": ("import tidy\nos.system('$(dirname $0)/rinse.sh')", "script"),
+    "Downloads/lib/rinse.sh": ("true", "script"),
     "Downloads/dust.js": ("require('./mop') // " + "ab" * 100_000, "script"),
     "Downloads/mop.js": ("// Leaves taxes.txt alone.", "script"),
 }
@@ -86,6 +87,8 @@ OTHERS = {
     ".codeium/windsurf/memories/a.pb": b"\x8f\x01sealed",
     "Downloads/taxes.txt": "Private.",
     "Downloads/homework.py": "import tidy",
+    "Downloads/run.py": "# Shares its name with a function.",
+    "Downloads/other/dust.js": "// Shares its name with a script.",
     "Downloads/pack/manual.pdf": "%PDF-1.7",
     "Downloads/pack/logo.png": b"\x89PNG\0",
     "app/README.md": "An app.",

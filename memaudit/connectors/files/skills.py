@@ -1,19 +1,20 @@
 """Which files make up a skill."""
 
+import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from memaudit.connectors.files.folder import Folder
 from memaudit.connectors.files.homes import is_file, opening
-from memaudit.connectors.files.references import SCRIPT_ENDINGS
+from memaudit.connectors.files.references import SCRIPT_ENDINGS, scripts_in
 
 MAX_FILES = 2000
 
 _MANIFESTS = ("SKILL.md", "skill.md", "Skill.md")
 _STANDARD_FOLDERS = ("scripts", "references", "assets")
 _NAME = re.compile(rb"(?m)^name:[ \t]*[\"']?([^\s\"']+)")
-_IMPORT = re.compile(r"""(?m)^[ \t]*(?:import|from) [\w., ]+|["']\./[\w/-]+["']""")
-_WORD = re.compile(r"[\w-]+")
+_PYTHON_IMPORT = re.compile(r"(?m)^[ \t]*(?:from ([\w.]+) )?import ([\w., ]+)")
 _FILE_NAME = re.compile(r"(?<![\w-])[\w-]++(?:\.[\w-]++)+")
 _OPENING_BYTES = 2**18
 
@@ -41,7 +42,7 @@ def files_of(manifest: Path, folder: Folder) -> list[Path]:
     is_named = named and named[1].decode(errors="replace").lower() == above[-1]
     if is_named or "skills" in above[-3:-1]:
         return paths
-    names = _names_in(text)
+    names = set(_FILE_NAME.findall(text.decode(errors="replace")))
     own = {
         path
         for path in paths
@@ -53,15 +54,28 @@ def files_of(manifest: Path, folder: Folder) -> list[Path]:
     scripts = {path for path in paths if path.name.endswith(SCRIPT_ENDINGS)}
     reached = own & scripts
     while reached:
-        names = set().union(*(_names_in(opening(each, _OPENING_BYTES)) for each in reached))
-        reached = {each for each in scripts - own if each.name in names}
+        named_paths = {each for script in reached for each in _named_by(script, home)}
+        reached = (scripts - own) & named_paths
         own |= reached
     return [path for path in paths if path in own]
 
 
-def _names_in(content: bytes) -> set[str]:
-    """The files that a text may mean: by their names, or as modules that it imports."""
-    text = content.decode(errors="replace")
-    modules = {each for found in _IMPORT.finditer(text) for each in _WORD.findall(found[0])}
-    imported = {module + ending for module in modules for ending in SCRIPT_ENDINGS}
-    return imported.union(_FILE_NAME.findall(text))
+def _named_by(script: Path, home: Path) -> set[Path]:
+    """By their paths from the script or the skill, since a plan must spare a namesake elsewhere."""
+    text = opening(script, _OPENING_BYTES).decode(errors="replace")
+    names = set(_python_imports(text))
+    for word in scripts_in(text.replace(",", " ")):
+        if word.endswith(SCRIPT_ENDINGS):
+            # It may start with a variable that stands for either folder.
+            steps = word.split("/")
+            names.update("/".join(steps[start:]) for start in range(len(steps)))
+        elif word.startswith(("./", "../")):
+            names.update(word + ending for ending in SCRIPT_ENDINGS)
+    return {Path(os.path.normpath(base / name)) for base in (script.parent, home) for name in names}
+
+
+def _python_imports(text: str) -> Iterator[str]:
+    for package, listed in _PYTHON_IMPORT.findall(text):
+        for name in ("", *(each.split()[0] for each in listed.split(",") if each.strip())):
+            module = f"{package}.{name}".strip(".").replace(".", "/")
+            yield from (f"{module}.py", f"{module}/__init__.py")
