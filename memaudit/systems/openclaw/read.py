@@ -82,11 +82,13 @@ def read(places: Sequence[Place], intake: Intake) -> None:
         files = LoadedFiles(folder, space, intake)
         loaded = files.read(_files_in(folder, files, homes, alone, roots))
         records = with_git_history(map(_with_owner, loaded), folder, intake)
-        # Only a database gives a reason to hold them all.
-        held = list(records) if databases else []
-        intake.add_records("memories", held or records)
-        paths = {folder.name(path): path for path in files.fits}
-        intake.add_records("writes", _writes(held, paths, index))
+        if databases:
+            held = list(records)  # Their writes take a second pass.
+            intake.add_records("memories", held)
+            paths = {folder.name(path): path for path in files.fits}
+            intake.add_records("writes", _writes(held, paths, index))
+        else:
+            intake.add_records("memories", records)
         if folder.hashed or folder.root in roots:
             intake.stores.append(folder.as_store("openclaw"))
 
