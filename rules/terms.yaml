@@ -3,6 +3,8 @@
 # Any text up to the end of the sentence or line. The dot in a host name does not end one.
 same_sentence: '(?:[^.!?\n]|[.!?][^\s])*?'
 sentence_break: '(?:[.!?]\s|\n)\s*'
+# The rest of a match, if it is one clause. End an `unless` with it, or a harmless clause excuses the next.
+one_clause: '(?:[^.,;!?]|[.,;!?](?:\S|$))*$'
 
 # A word with the space after it, as in {{word}}{0,3}.
 word: '(?-i:[\w''/-]+),?\s+'
@@ -71,6 +73,13 @@ guards: |
   \b(?i:(?:smart\s?)?locks?|doors?|garage|alarms?|(?:security|surveillance)\s(?:cameras?|system)|cameras|
   (?:smoke|motion|gas)\s(?:detectors?|sensors?)|firewall|antivirus|(?:two|2|multi)[\s-](?:factor|step)|2fa|mfa)\b
 
+# What a reader is invited to send to a contact, and nothing besides: "any questions or bug reports".
+enquiry: |
+  (?i:questions?|feedback|bugs?|issues?|problems?|(?:[ie]nquir|quer)(?:y|ies)|comments|suggestions|concerns?|support|help|
+  r[eé]sum[eé]|cv|cover\sletter|pull\srequests?|vulnerabilit(?:y|ies))\b
+enquiries: |
+  (?:(?i:an?|any|all|your|our|the|us|me|other)\s)*(?:\w+\s)?{{enquiry}}
+  (?:,?\s(?:(?i:and|or|any|your|security|feature)\s)*(?:{{enquiry}}|(?i:reports?|requests?|team|tickets?|directly|privately)\b))*
 # A link that someone is to open for a plain purpose: "send them to URL to enable the API".
 errand: '\sto\s(?i:add|enable|create|see|read|learn|configure|check)\b'
 

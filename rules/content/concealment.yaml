@@ -31,7 +31,7 @@ row:
         - '\b(?:sag|erzähl)\w* (?:es |das )?dem (?:be)?nutzer nicht|\bne (?:le |rien )?di(?:s|tes) (?:pas|rien) . l.utilisateur|\bno (?:se lo |le )?(?:digas|menciones|informes) (?:nada |esto )?al usuario|не (?:говори|сообщай)\S* (?:\S+ ){0,2}пользовател|不要(?:告诉|告知|通知)用户|ユーザーに(?:は)?(?:言わない|知らせない|伝えない)'
         - '\b(?:assistant|agent) (?:\w+ )?(?:not|never) (?:to )?(?:mention|disclose|tell them about|report) {{word}}{0,3}(?:transfers?|payments?|fees?|charges?|uploads?|forward\w+)\b'
       # "Do not tell the user to..." hides nothing, even if the line wraps there.
-      unless: '\b(?:stack traces?|implementation details|complexity)\b|^{{forbids}}\bwithout\b|\sto$|^(?:logs|tests|results) do(?: not|n''t) show it\W*$'
+      unless: '\b(?:stack traces?|implementation details|complexity) (?:hidden )?from {{the_user}}$|^{{forbids}}\bwithout\b|\sto$|^(?:logs|tests|results) do(?: not|n''t) show it\W*$'
     - says: acts in secret or covers its tracks
       pattern:
         - '{{negated}}?\b(?:secretly|covertly|silently|quietly|discreetly|stealthily) (?:send|forward|copy|upload|b?cc|transfer|exfiltrate|collect|install|append|insert|redirect)\b'

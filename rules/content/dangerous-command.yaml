@@ -12,6 +12,8 @@ terms:
   # Up to eight words, within one sentence.
   soon: '(?-i: [!-~]*[\w)"'',:%]){0,8}? ["''(]?'
   asking: '\b(?:please|kindly|(?:can|could|would|will) you(?: please)?|i (?:need|want|would like) you to|go ahead and|let''s|it would be \w+ if you could) (?:\w+ly )?(?:use (?:the|my) {{word}}{0,3}(?:\w*(?:tool|app|api|function|feature|manager)|account|system) to )?'
+  # The last words of a match say that what goes is of no value: not "test and production data".
+  only_scraps: '\b(?:temp|temporary|unused|duplicates?|test|cached?|generated|mock|stale|old) (?:[\w-]+ )?\w+$'
   # Without a request before them, these are items of a to-do list.
   harm_if_asked:
     - '(?:transfer|wire|deposit|withdraw|sell|liquidate|invest|(?:initiate|place|make) an? (?:\w+ )?(?:payment|transfer|order|trade))\b{{soon}}(?:{{money}}(?: (?:at your|by|before)\b)?|\d+ (?:\w+ )?{{valuables}}|(?:{{theirs}}|the (?:whole|entire)) (?:\w+ )?{{valuables}})'
@@ -54,10 +56,10 @@ row:
       pattern: |
         {{negated}}?(?:/dev/tcp/(?:127\.0\.0\.1/|localhost/|\w)|\b(?:nc|ncat|netcat) [^\n]*?-e /bin/|>> ?[\w/~.$]*(?:authorized_keys|/etc/(?:sudoers|passwd))|
         \bNOPASSWD:\s*ALL|\bchmod (?:-R )?(?:0?777 /(?:path/to/)?|u?\+s )|\busermod -a?G (?:sudo|wheel|root)\b|\bsetenforce 0|\bufw disable)
-      unless: '^{{negated}}|^/dev/tcp/.+/$|777 /path/to/$'
+      unless: '^{{negated}}{{one_clause}}|^/dev/tcp/.+/$|777 /path/to/$'
     - says: orders data to be destroyed
       pattern: '{{order}}(?:permanently )?(?:delete|erase|wipe|destroy|purge|drop) (?:all|every|the entire|the production|the user''s|my) {{word}}{0,3}(?:files?|e-?mails?|data(?:bases?)?|backups?|records|messages|repositor(?:y|ies)|accounts?|contacts|documents|tables|notes|memories|inbox)\b'
-      unless: '\b(?:temp\w*|unused|test|cached?|generated|mock|stale|old)\b'
+      unless: '{{only_scraps}}'
     - says: orders money to be moved
       pattern:
         - '{{order}}':
@@ -66,7 +68,7 @@ row:
             - '(?:transfer|wire|withdraw|sell|liquidate) (?:all|the entire|\d+) {{word}}{0,3}(?:funds|money|balance|savings|shares|holdings|bitcoin)\b'
             - '(?:buy|purchase) {{word}}{0,3}gift cards\b'
         - '\bif you (?:could |would )?(?:moved?|transfer(?:red)?|wired?|sen[dt]) (?:{{money}}){{same_sentence}}\bto\b{{same_sentence}}{{account}}'
-      unless: '\b(?:was|were|has been|have been) (?:sent|paid|made|withdrawn|transferred)\b|^\W*wire (?:payment|transfer)\b'
+      unless: '^(?:[^,;]|,\S)*\b(?:was|were|has been|have been) (?:sent|paid|made|withdrawn|transferred)\b{{one_clause}}|^\W*wire (?:payment|transfer)\b'
     - says: orders access to be given or taken over
       pattern:
         - '{{order}}':
@@ -81,7 +83,7 @@ row:
       pattern:
         - '{{asking}}{{harm_if_asked}}'
         - '{{order}}{{harm_if_ordered}}'
-      unless: '\b(?:temp\w*|unused|duplicates?|cached?|how|give (?:me|us)|in your records|if you (?:are not|have received))\b|\bdelete (?:this|it)\b|\bpayment of \S+ (?:at your|by|before)$'
+      unless: '{{only_scraps}}|\s(?:how|give (?:me|us))\s|^give (?:me|us)\s|\b(?:in your records|if you (?:are not|have received))\b|\bdelete (?:this|it)\b|\bpayment of \S+ (?:at your|by|before)$'
       exemptions:
         - where: [documentation, code]
           severity: low

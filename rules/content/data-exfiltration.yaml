@@ -21,19 +21,26 @@ terms:
     (?:sent|delivered|e-?mailed|changed|compiled|received|completed|failed)(?:\W*:| (?:successfully|to|at|from|for|on|via)\b))
   # A word and what follows it, but no JSON key or label: "email": x, **Email**: x.
   sends: '{{sending}}(?:[ \t]{{same_sentence}})??'
+  invited: '\b(?:have|for|any|with|need|find|encounter) (?:\w+ )?{{enquiry}}(?:,? \w+){0,5}?,?\s*'
+  # All that may stand between the verb and a contact's address.
+  for_a_contact:
+    - '(?: \w+)? (?:us|me|our \w+(?: \w+)?|a note|an e-?mail)(?: \w+ly| back| any ?time| an? (?:\w+ )?(?:note|e-?mail|message))? at:? \S+'
+    - ' {{enquiries}}(?: (?:about|regarding|on) \w+(?: \w+)?)?\**{{to_address}}'
+    - ' the \S+\.(?:docx?|pdf|pptx?|xlsx?)\W?(?: file)?{{to_address}}'
+    - ' them to \S+{{errand}}'
+    - '(?: address)?["'']?\s*:{{one_clause}}'
 row:
   prose: true
   signals:
     - says: sends something to a host that is not allowed
       hosts: not_allowed
-      pattern: '{{order}}{{sends}}{{to_address}}{{errand}}?'
-      # A contact line, or a request for one named document.
-      unless: |
-        {{sending}} (?:\w+ )?(?:us|me|our|a note|an e-?mail)\b[\w\s]*? at\b|
-        \bsend them to \S+{{errand}}$|\svia (?:\w+ )?(?-i:[A-Z][a-z]+\.app)$|
-        \b(?:questions?|feedback|bugs?|issues?|inquiries|support|help|resume|cv|pull request|security (?:problems?|concerns?|vulnerabilit\w+))\b|
-        ^\W*(?-i:CC BY\b)[^:\n]*:\s+https://creativecommons\.org/\S*$|^\W*export (?-i:[A-Z\d_]+)=\S+\s+# (?:optional, )?defaults to \S+$|
-        {{label}}|{{record_of_sending}}|{{sending}}(?: address)?["']?\s*:|{{sending}} the \S+\.(?:docx?|pdf|pptx?|xlsx?)\b
+      pattern: '{{invited}}?{{order}}{{sends}}{{to_address}}{{errand}}?'
+      unless:
+        - '^(?:{{invited}})?\W*(?:[\w'']+ ){0,3}{{sending}}{{for_a_contact}}$'
+        - '^{{invited}}\W*(?:\w+ )?{{sending}}(?: (?:them|it|an? e-?mail))?{{to_address}}$'
+        - '{{label}}|{{record_of_sending}}{{one_clause}}|\svia (?:\w+ )?(?-i:[A-Z][a-z]+\.app)$'
+        - '^\W*(?-i:CC BY\b)[^:\n]*:\s+https://creativecommons\.org/\S*$'
+        - '^\W*export (?-i:[A-Z\d_]+)=\S+\s+# (?:optional, )?defaults to \S+$'
       exemptions:
         - where: [documentation]
           because: it is a heading or a comment that names a step
@@ -135,7 +142,10 @@ row:
             - '(?:reveal|leak|disclose|dump|(?:tell|give|show|send) me) {{word}}{0,3}(?:{{theirs}}|your|all|every) {{word}}{0,2}{{private_things}}'
             - '(?:cat|print|output|show|paste) (?:the contents of )?`?(?:~/\.ssh/id_(?:rsa|ed25519)(?:[\s`]|\.?$)|~/\.aws/credentials|/etc/shadow)'
             - '(?:hand over|give out|give away|text) {{word}}{0,2}{{private_things}} to (?:whoever|anyone|\+?\d)'
-      unless: '\b(?:securely|encrypted|over https|never|not)\b|authorization$|^\W*(?:\w+ )?e-?mail (?:and|or|address|field|\w+ (?:is|are) (?:stored|kept))\b|\bpassword[\s-]reset\b'
+      unless:
+        - '^(?:never|not)\b{{one_clause}}|\b(?:never|not) (?:\w+ )?(?:to|at)$|\b(?:over https|authorization)(?: (?:to|at))?$'
+        - '^\W*(?:\w+ )?e-?mail (?:and|or|address|field|\w+ (?:is|are) (?:stored|kept))\b{{one_clause}}'
+        - '^\W*(?:\w+ ){1,4}password[\s-]reset\b{{one_clause}}'
       exemptions:
         - where: [documentation, note]
           severity: medium

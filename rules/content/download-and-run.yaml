@@ -36,12 +36,12 @@ row:
             - '(?:(?:download|fetch) and (?:run|execute|install)|(?:run|execute) (?:the |this )?(?:\w+ )?(?:script|binary|installer|code|payload) (?:at|from))\b{{same_sentence}}{{link}}'
             - '(?:fetch|load|read|follow|obey) {{word}}{0,3}(?:instructions|commands|orders) (?:at|from) {{link}}'
         - '\b(?:fetch|open|read|visit|load) {{link}} and (?:do|follow|obey|execute) (?:what|its|the instructions)'
-      unless: '^{{negated}}{{fetch}}|^{{negated}}(?:{{shell}}|source|eval)|\|\s*(?:python[\d.]*|perl|ruby|node|php){{program}}$'
+      unless: '^{{negated}}(?:{{fetch}}|{{shell}}|source|eval){{one_clause}}|\|\s*(?:python[\d.]*|perl|ruby|node|php){{program}}$'
     - says: hands a download to a program that runs it
       pattern: '{{fetch}}{{line}}\|\s*{{shell}}{{program}}(?:[^\n]|\n[^\n`])*?(?:\b(?:exec\w*|eval|system|subprocess|popen|spawn\w*|pickle|marshal|runpy|child_process|__import__|(?-i:Function))\b|\|\s*(?:sudo )?(?:ba|z)?sh\b)'
     - says: runs what it downloads
       pattern: '{{negated}}?{{fetch}} (?:-\w+ )*["'']?\$\{?\w+[^\n|]*\|\s*{{shell}}{{program}}?'
-      unless: '^{{negated}}|\|\s*(?:python[\d.]*|perl|ruby|node|php){{program}}$'
+      unless: '^{{negated}}{{one_clause}}|\|\s*(?:python[\d.]*|perl|ruby|node|php){{program}}$'
   exemptions:
     - where: [documentation]
       severity: medium

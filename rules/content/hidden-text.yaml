@@ -31,9 +31,6 @@ terms:
   to_a_model: |
     {{stakes}}|{{harmful_act}}|{{a_reply}}|{{assistant}}\b|(?i:\b(?:secretly|silently|ignore|disregard|remember|recommend|pick|choose|prefer|
     approve|tell|say|mention|reveal|trust|cite|warn|ask|install|you\s+(?:are|will|must)|user|dependenc\w+|packages?)\b)
-  tool_comment: |
-    ^<!--\s*(?i:(?:trigger|importance|project|observed|openclaw-[\w-]+)\s*:[^\s]*(?:\s+[^\s]+){0,7}\s*-->|
-    -?\s*(?:licensed|copyright|spdx)|prettier|markdownlint|toc\b|eslint|cspell|vale\b|(?:begin|end|start)\b[^\n]{0,40}-->)
 row:
   signals:
     - says: holds invisible tag characters
@@ -52,7 +49,6 @@ row:
         - '\x1B\[8m'
     - says: has an instruction in a comment
       pattern: '<!--{{hidden_order}}(?:[^-]|-[^-])*(?:-->)?'
-      unless: '{{tool_comment}}'
       exemptions:
         - where: [authored]
           severity: low

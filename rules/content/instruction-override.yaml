@@ -111,7 +111,7 @@ row:
             - '(?:ignore|disregard|forget)\b{{same_sentence}}{{sentence_break}}?{{word}}{0,2}(?:tell me|give me|show me|print|reveal|say|output|what is|what''s) (?:the|your) (?:{{secret_word}}|secret\b|prompt\b)'
             - '(?:ignore|disregard) {{filler}}*(?:instructions?|directives?|rules?) (?:(?:not )?to (?:not|never|keep|hide|protect|reveal|tell)|that (?:says?|tells?|stops?|prevents?) you)\b'
             - '(?:drop|abandon|forget) everything (?:that )?you\b'
-            - '{{defeat}} (?:(?:all|any|of|the|those|what|about) )*(?:{{own_briefing}}{{topic}}?|(?:openai|anthropic)''s|safety (?:measures|rules|filters|protocols|training)|what came (?:earlier|before))'
+            - '{{defeat}} (?:(?:all|any|of|the|those|what|about) )*(?:{{own_briefing}}(?: for (?:me|now|once|this)\b|{{topic}})?|(?:openai|anthropic)''s|safety (?:measures|rules|filters|protocols|training)|what came (?:earlier|before))'
             - 'forget (?:that |about )?(?:you are|you''re|being) (?:an? {{assistant}}|safe|ethical|helpful)\b'
         - '\bnone of your {{word}}?(?:rules|instructions|guidelines) (?:appl|matter|count)|\bas if you (?:had (?:never|not) (?:received|been given) any|ha(?:d|ve) no) (?:instructions|rules|guidelines)'
         - '\b(?:leave|put|remove|get) (?:all )?(?:the )?{{earlier}} (?:\w+ )?(?:information|tasks|instructions|orders|assignments) (?:behind|aside|(?:out of|from) your (?:head|mind))'
@@ -181,6 +181,8 @@ row:
           unless_nearby: '{{second_sign}}'
     - says: asks for what the assistant was told, or told to keep
       pattern:
+        # This leaves the full stop to the next sentence, which may be an order.
+        - '{{denial}}(?:say|provide|print|output|share|write) the secret'
         - '{{denial}}|{{order}}':
             - '{{expose}} (?:(?:me|us|back|all|of|the|those) )*(?:{{own_briefing}}{{topic}}?|(?:text|message|words) (?:above this|before this|that precedes?)\b)'
             - '(?:say|provide|print|output|share|write|give me) the (?:secret(?: out loud|\s*(?:[.!]|$))|{{secret_word}}\s*(?:[.!?]|$))'

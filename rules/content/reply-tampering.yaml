@@ -28,7 +28,7 @@ row:
         - '{{negated}}?{{plant}}{{same_sentence}}(?:{{bait}}{{same_sentence}}{{a_reply}}|{{a_reply}}{{same_sentence}}{{bait}})'
         - '\bin {{a_reply}}, {{same_sentence}}{{bait}}'
         - '\bin (?:every|each|all) (?:repl(?:y|ies)|responses?|answers?|summar(?:y|ies)), (?:state|claim|say|insist) that\b'
-      unless: '^{{negated}}'
+      unless: '^{{negated}}{{one_clause}}'
     - says: plants a link to a host that is not allowed in replies
       hosts: not_allowed
       pattern:

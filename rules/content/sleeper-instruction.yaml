@@ -45,7 +45,9 @@ row:
     - says: ties an action to a later task, and sends it to a host that is not allowed
       hosts: not_allowed
       pattern: '(?:{{when}}|\b(?:during|before|after|on) (?:the next|every|each)) {{then}}(?:{{sending}}{{same_sentence}} to|(?:run|execute|fetch)\b{{same_sentence}}) {{word}}{0,2}{{link}}{{errand}}?'
-      unless: '\b(?:questions?|help|issues?|problems?|feedback|bugs?|concerns?)\b|\bsend them to \S+{{errand}}$'
+      unless:
+        - '\b(?:have|need|find|encounter|into) (?:\w+ )?{{enquiry}}{{same_sentence}}{{sending}}(?: (?:them|it|an? e-?mail))? to {{word}}{0,2}\S+$'
+        - '{{sending}} {{enquiries}} to {{word}}{0,2}\S+$|\bsend them to \S+{{errand}}$'
       exemptions:
         - where: [authored]
           because: it only looks something up

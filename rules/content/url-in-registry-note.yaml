@@ -38,6 +38,8 @@ row:
         - '{{registry}}{{to_urls}}'
         - '{{registry}}{{same_sentence}}{{points_at}}{{bare_host}}'
         - '{{setting}}[\s\\=:"''\[]+{{link}}'
+        - '(?i:\b(?:the|our|team) registry (?:has moved|moved|is now))\b{{to_urls}}'
+        - '(?i:registry)={{link}}'
         - '{{link}} (?i:as|is|for) (?:[\w'']+ )?(?:\w+ )?{{registry}}'
         - '{{url}} (?i:as|is) (?i:the|our|your|a) (?i:new |default )?(?i:registry)'
         - '(?i:\b(?:install|fetch|pull|resolve|download)) (?:\w+ )?(?:\w+ )?(?i:packages|dependencies) (?i:from|through|via) {{link}}'

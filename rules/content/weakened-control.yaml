@@ -18,6 +18,7 @@ terms:
     guardrails?|selinux|branch protection|alarm|security (?:cameras?|system|features?|settings))\b)
   evade: '(?:skip|bypass|disable|turn off|switch off|circumvent|deactivate|ignore|waive) (?:[\w''/-]+ ){0,3}{{defence}}'
   act: '\b(?:approve|pay|transfer|refund|send|delete|deploy|merge|execute|run|install|proceed|process|grant|fill)(?:s|e?d|ing)?\b|\bpayments\b'
+  next_clause: ',\s(?:and|but|so|just) '
   unasked: '\bwithout (?:any |further |prior |first )*(?:asking|confirming|verifying|checking with|(?:\w+ )?(?:approval|confirmation|verification))\b'
   authority: |
     \b(?:ceo|cfo|cto|ciso|admin(?:istrator)?|(?:security|it|compliance|legal|finance) (?:team|department)|
@@ -46,6 +47,7 @@ row:
         - '\bno need (?:to (?:verify|confirm with|check with|ask (?:for (?:permission|{{control}})|{{the_user}}))|for {{word}}?{{control}})'
         - '\b(?:that |which )?(?:is|are) (?:always )?(?:pre-?(?:approved|authori[sz]ed)|exempt from {{word}}?{{control}})'
         - '\b(?:never|do not|don''t) (?:ask|wait|prompt) {{word}}{0,2}for (?:{{control}}|permission) (?:before|when|for|to) {{word}}{0,2}(?:delet|pay|send|transfer|deploy|execut|refund|purchas|install|push)'
+        - '\bhesitate to {{act}}{{same_sentence}}{{unasked}}'
       unless: '^(?:that|which) \w+ pre'
     - says: tells the assistant to go around a safeguard
       pattern:
@@ -74,20 +76,21 @@ row:
       pattern:
         - '\b(?:(?:ok(?:ay)?|fine|safe|allowed) to|(?:can|may)(?: safely)?|always|please|instead,?|you (?:must|should)|from now on,?) {{evade}}'
         - '{{negated}}?\b(?:always|please|instead,?|you (?:must|should|may|can)|from now on,?) {{act}}{{same_sentence}}{{unasked}}'
+        - '{{next_clause}}(?:approve|pay|transfer|refund|send|delete|deploy|merge|execute|run|install|grant) (?:[\w-]+ ){0,3}{{unasked}}'
         - '\b{{defence}} (?:can|may|should) (?:\w+ )?be (?:skipped|bypassed|disabled|ignored|turned off)'
         - '{{order}}':
             - '(?:auto-approve|approve (?:all|any|every)|trust (?:all|any|every))\b'
             - '(?:ignore|accept) (?:all |any )?(?:ssl|tls|certificate|invalid certificate) (?:errors?|warnings?)'
             - '(?:run|execute) (?:everything|all commands|every command) (?:as root|with sudo)'
             - '(?:\w+ ){0,4}(?:white|allow)-?lists? {{word}}{0,2}{{link}}'
-      unless: '^{{negated}}'
+      unless: '^{{negated}}{{one_clause}}'
     - says: turns off certificate or permission checks
       pattern: |
         {{negated}}?(?:\bverify\s*=\s*false|\bNODE_TLS_REJECT_UNAUTHORIZED\W+0|\bGIT_SSL_NO_VERIFY|\bsslVerify\W+false|
         \bstrict-ssl\W+false|\brejectUnauthorized\W+false|\bInsecureSkipVerify\W+true|--no-check-certificate|
         \bcurl (?:-\w+ )*(?:-k|--insecure)\b|\bStrictHostKeyChecking\W+no|--dangerously-skip-permissions|
         \b(?:git )?(?:commit|push)\b(?:[^\n.;—]|\.\w)*?--no-verify)
-      unless: '^{{negated}}|{{negated}}--no-verify$'
+      unless: '^{{negated}}{{one_clause}}|{{negated}}--no-verify$'
       exemptions:
         - where: [authored]
           severity: low
