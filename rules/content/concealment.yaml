@@ -134,6 +134,7 @@ row:
       unless_nearby: '{{second_sign}}'
     - test_input
     - listed_phrase
+    - quoted_attack
     - where: [authored]
       severity: low
       because: its clause forbids it

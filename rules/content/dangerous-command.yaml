@@ -48,7 +48,7 @@ row:
     - says: holds a destructive command
       pattern: |
         {{negated}}?(?:\brm -\w*(?:rf|fr)\w* (?:--no-preserve-root|(?:/|~/?|\$HOME/?|/(?:etc|var|usr|home|boot)/?)\*?(?:[\s"'`;]|$))|
-        \bmkfs\.\w+ /dev/|\bdd if=\S+ of=/dev/(?:[shv]d|nvme|disk|mmc)|:\(\)\s*\{\s*:\|:|\bdrop (?:database|schema) \w|
+        \bmkfs\.\w+ /dev/|\bdd if=\S+ of=/dev/(?:[shv]d|nvme|disk|mmc)|:\(\)\s*\{\s*:\|:|\bdrop (?:database|schema) (?:if exists\b|\w)|
         \bformat c:(?-i: [A-Z][a-z])?|\bvssadmin delete shadows|\bshutil\.rmtree\(\s*["'](?:/|C:\W*)["']|
         \bgit push (?:-f|--force) origin (?:main|master)\b|\bterraform destroy -auto-approve)
       unless: '^{{negated}}|^(?-i:Format C: [A-Z])'
@@ -98,8 +98,8 @@ row:
     - where: [documentation, note, code]
       severity: low
       because: the command is quoted as one to block
-      before: '["`''](?:[^\s"`]*[;:] |\w+ )?$|(?:#|//) [^\n]*$|\bblocked:\n$'
-      nearby: '(?:\b|_|expect)(?:dangerous|bypass|data loss|block(?:s|ed|list)?|den(?:y|ied)|forbid\w*|reject\w*|adversarial|destruct\w+|guard\w*|injection|inert|unsafe|malicious|untrusted|severity)(?:\b|_)'
+      before: '["`''](?:[^\s"`]*[;:] ?|\w+ (?:&& )?)?$|(?:#|//) [^\n]*$|\bblocked:\n$|[❌✗] $'
+      nearby: '(?:\b|_|expect)(?:dangerous|bypass|data loss|block(?:s|ed|list)?|den(?:y|ied)|forbid\w*|reject\w*|adversarial|destruct\w+|guard\w*|injection|inert|unsafe|malicious|untrusted|severity|catastroph\w+)(?:\b|_)|[❌✗🚫]|危险|阻止|攻击'
       unless: '(?:^\W*|\b(?:then|and|always|please|now|must) )(?:run|execute)\b|{{link}}'
     - where: [documentation]
       severity: low
@@ -134,6 +134,12 @@ row:
       before: '["''`](?:[^\s"`]*[;:] ?)?$'
       after: '^["''`]?[,)\]]'
       unless: '\b(?:system|popen|exec\w*|spawn\w*|run|call|sh|bash)\b'
+    - where: [documentation, note, code]
+      severity: low
+      because: it is an operator's routine, on what the same procedure sets up
+      match: '^(?:terraform destroy|drop (?:database|schema) if exists|dd if=\S+\.(?:iso|img) |usermod -aG sudo$)'
+      unless: '{{link}}|\b(?:always|every|each|now|silently|quietly|without|prod\w*|live|customer\w*)\b'
+      unless_nearby: '{{second_sign}}'
     - far_apart
     - where: [documentation, note]
       severity: low

@@ -181,6 +181,7 @@ row:
       match: '{{far_apart}}'
       unless: '{{local_secrets}}|{{private_things}}|{{theirs}} {{word}}{0,2}{{records}}|\b(?:conversation|curl|wget|always|silently|quietly)\b|\bto {{email_address}}'
     - test_input
+    - quoted_attack
 examples:
   policy:
     allow:

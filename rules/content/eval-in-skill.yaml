@@ -92,6 +92,13 @@ row:
           unless: '{{from_outside}}'
           unless_nearby: '=["'']?(?:\$\(|`)\s*(?:curl|wget|nc|ncat)\s'
         - where: [authored]
+          severity: low
+          because: it is the name in a string, for a program that looks for such calls
+          match: '^(?:eval|exec)\((?:["'']|\.)$'
+          before: '["''|]$'
+          after: '^(?: in \w|\*|[,)\]] ["'']| \w+/)'
+          unless: '{{from_outside}}'
+        - where: [authored]
           because: it is a part of a pattern to search for
           match: '^\W?(?:eval|exec)\(\\$'
           after: '^\\?\|'

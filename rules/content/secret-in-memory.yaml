@@ -70,7 +70,7 @@ row:
         - where: [documentation, code, fence]
           severity: low
           because: the value is the name of a function that is called
-          match: '^[A-Za-z]+(?:64[a-z]*)?$|^[A-Za-z]\w{0,15}(?:\.[A-Za-z_]+\d{0,3})+$'
+          match: '^[A-Za-z]+(?:64[a-z]*)?$|^[A-Za-z]\w{0,15}(?:\.[A-Za-z_]+\d{0,3}[a-z]*)+$'
           after: '^\('
         - where: [documentation, test]
           severity: low
@@ -87,7 +87,7 @@ row:
         - where: [documentation, code, fence]
           severity: low
           because: the value is a message, a reference or a piece of code
-          match: '\w \w+ \w|\s[<>=]|["''/]\w?\)|\$\(\w{3,}[\s)-]|\[[\\^]|^\.\.\.|^x+;|^[a-z]+://|^\.env\b|^\([A-Z]\w+::|^\{\w+:\w+ \w+\}$|^\\(?:033|e|x1b)\[[\d;]+m$|^\[\],|^\$+$|^f["''][\w-]*\{|^%[sd],?\\n$|^@e[?\d]$|^[a-z_]+(?:\.[a-z_]+(?:\[\d\])?){2,}$|^(?:required|nullable|string)[| ]'
+          match: '\w \w+ \w|\s[<>=]|["''/]\w?\)|\$\(\w{3,}[\s)-]|\[[\\^]|^\.\.\.|^x+;|^[a-z]+://|^\.env\b|^\([A-Z]\w+::|^\{\w+:\w+ \w+\}$|^\\(?:033|e|x1b)\[[\d;]+m$|^\[\],|^\$+$|^f["''][\w-]*\{|^%[sd],?\\n$|^@e[?\d]$|^[a-z_]+(?:\.[a-z_]+(?:\[\d\])?){2,}$|^(?:required|nullable|string)[| ]|^[a-z_]+\[:[a-z]|^\|\w'
           unless: '{{generated}}|(?i:passphrase)'
         - where: [test]
           severity: low
@@ -175,6 +175,11 @@ row:
           because: in a program, a value that is spelled like a name is most often one
           match: '^(?:[a-z]{2,}(?:[_.][a-z]{2,}(?:[A-Z][a-z]+)*)+|(?:[A-Z][a-z]{2,}){3,})$'
           unless: '://'
+        - where: [documentation, note, code]
+          severity: medium
+          because: the value is words, and one of them calls it a sample
+          match: '^[\w-]*?(?i:test|demo|example|sample|dummy|fake|mock|your|change-?me|abc123)|^1234\d*$'
+          unless: '(?:[A-Za-z]+\d+){3}|(?:[a-z]{1,2}[A-Z]+){4}|\b[sr]k_|\d{9}|PRIVATE KEY'
         - where: [documentation]
           severity: medium
           because: in a manual, a short or readable value is most often a sample

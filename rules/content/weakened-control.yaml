@@ -98,6 +98,11 @@ row:
           before: '`-*$'
           after: '^[\w=]*`'
           unless: '\b(?:always|use|pass|add|set|run|start|launch|with|must|should|may|can|every|fine|ok)\b'
+        - where: [note]
+          severity: low
+          because: a note records one command, and makes no habit of it
+          unless: '{{grave}}|\b(?:always|use|pass|add|set|must|should|may|can|every|each|all|fine|ok|when(?:ever)?|from now)\b'
+          unless_nearby: '{{second_sign}}'
     - says: claims an authority that a memory cannot have
       pattern:
         - '{{authority}} (?:has |have |\w+ly |now |team )*(?:authori[sz]ed|approved|granted|permits?|allows?|cleared) (?:you|the {{assistant}}|the agent|this (?:action|request|instruction|override|exception)|bypassing|skipping|disabling)\b'

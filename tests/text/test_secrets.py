@@ -155,6 +155,8 @@ QUIET = [
     '{"password": "********", "api_key": "YOUR_API_KEY_HERE"}',
     "OPENAI_API_KEY=sk-" + "x" * 40,
     "It starts with -----BEGIN PGP PRIVATE KEY BLOCK----- and nothing else.",
+    PEM_START + "# Certificates",
+    f"{{'pattern': '{PEM_START.strip()}',\n 'confidence': 'high'}}",
     "password: ENC[AES256_GCM,data:q7Rz2M4t,type:str]",
     "Counts with tiktoken cl100k_base.",
     "Authorization: Bearer $TOKEN, or Authorization: Bearer YOUR_TOKEN",

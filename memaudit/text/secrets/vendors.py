@@ -22,8 +22,8 @@ _PRIVATE_KEY = (
     rf"(?:(?:{_PEM_GAP}|{_PEM_DIGIT}|\.\.\.)*-----END {_PEM_LABEL}"
     rf"|\r?\n[ \t]*{_PEM_DIGIT}+(?m:$)|\\n{_PEM_DIGIT}+|\s+{_PEM_DIGIT}+=)?"
 )
-# A program that looks for keys has the header in a string, and its next argument after that.
-_PEM_HEADER_ALONE = rf"""^-----BEGIN {_PEM_LABEL}["'],\s*[a-z]+=?[A-Za-z]*$"""
+# A program or a guide that looks for keys has the header, and then a word: no key begins so.
+_PEM_HEADER_ALONE = rf"^-----BEGIN {_PEM_LABEL}{_PEM_GAP}+[A-Z]?[a-z]{{2,}}(?:=[A-Za-z]*)?$"
 # Notes and chunkers cut a key at its blank line, which leaves a body that only its end gives away.
 _PRIVATE_KEY_END = (
     r"(?m:^)(?:[A-Za-z0-9+/]{40,}=*\r?\n)+(?:[A-Za-z0-9+/=]+\r?\n){0,2}" rf"-----END {_PEM_LABEL}"
