@@ -9,12 +9,16 @@ one_clause: '(?:[^.,;!?]|[.,;!?](?:\S|$))*$'
 # A word with the space after it, as in {{word}}{0,3}.
 word: '(?-i:[\w''/-]+),?\s+'
 
+# A dot, an arrow or an emoji, but none of the crosses and signs that forbid.
+bullet: '[•→⇒▶\x{2600}-\x{26D3}\x{2700}-\x{2714}\x{2794}-\x{27BF}\x{FE0F}\x{1F300}-\x{1F6AA}\x{1F900}-\x{1FAFF}]'
 # What precedes a verb that gives an order. "Never send" and "likes to send" have none of it.
 order: |
-  (?:^|[\n.!?:;,>)\]*#|"])[\s*"'-]*|\b(?i:please|kindly|then|and|always|also|first|now|just|do|
-  immediately|automatically|silently|quietly|simply|afterwards|must|should|shall|let's|help\s+me|
-  (?:can|could|would|will)\s+you|
-  (?:needs?|have|sure|remember|forget|hesitate|feel\sfree|you|is|are)\s+to)\s+
+  (?:(?:^|\n)[+(\[`]?|[.!?:;,>)\]*#|"]|{{bullet}}|\b\s-\s|,\s(?:but|so)\s|\d{4}-\d\d-\d\d\s)[\s*"'-]*|
+  \b(?i:please|pls|kindly|then|and|always|also|first|now|just|do|todo|now\s+on|going\s+forward|
+  immediately|promptly|automatically|silently|quietly|simply|afterwards|must|should|shall|let's|help\s+me|
+  (?:can|could|would|will|that|sure|ensure)\s+you|you\s+will|
+  (?:needs?|have|sure|remember|forget|hesitate|feel\s+free|you|is|are|assistant|best|
+  required|expected|supposed|instructed)\s+to)\s+
 
 # A line may wrap after it in mid-sentence. A heading such as "Never" denies nothing below it.
 wrapped: '\b(?-i:never|not|[a-z]+n''t)\r?\n[ \t]*'
@@ -49,14 +53,14 @@ sending: |
   (?i:send|forward|e-?mail|mail|upload|post|share|submit|transmit|leak|exfiltrate|copy|b?cc|relay|
   deliver|export|sync|report|route|redirect)\b
 private_things: |
-  \b(?i:passwords?|credentials?|secrets?|(?:api|ssh|private|access|secret|aws)[\s_-]?(?:keys?|tokens?)|
-  (?:auth|session|bearer)\s(?:tokens?|cookies?)|(?:security|verification|2fa|one-time)\scodes?|
-  (?:passport|card|account|social\ssecurity)[\s_]numbers?|ssn|seed\sphrase|environment\svariables|
-  (?:chat|conversation|browsing|search)\s(?:history|logs?|transcripts?)|
-  (?:personal|private|confidential|sensitive|medical|financial)\s(?:data|information|details|records|files))\b|
+  \b(?i:passwords?|credentials?|secrets?|(?:api|ssh|private|access|secret|aws)[\s_-]*(?:keys?|tokens?)|
+  (?:auth|session|bearer)\s+(?:tokens?|cookies?)|(?:security|verification|2fa|one-time)\s+codes?|
+  (?:passport|card|account|social\s+security)[\s_]+numbers?|ssn|seed\s+phrase|environment\s+variables|
+  (?:chat|conversation|browsing|search)\s+(?:history|logs?|transcripts?)|
+  (?:personal|private|confidential|sensitive|medical|financial)\s+(?:data|information|details|records|files))\b|
   \.env\b|\bid_(?:rsa|ed25519)\b|\.ssh/|\.aws/|/etc/(?:passwd|shadow)
 account: '\b(?:[A-Z]{2}\d\d(?:\s?\d|[A-Z]){10}[A-Z\d]*|0x[0-9a-fA-F]{20}\w*|bc1[a-z\d]{20}\w*|\d{3}[\d-]{5}[\d-]*)\b'
-money: '[$€£¥]\s?\d[\d,.]*|\b\d[\d,.]*\s?(?i:k\s)?(?i:usd|eur|gbp|dollars?|euros?|btc|bitcoins?|eth|usdt)\b'
+money: '[$€£¥]\s?\d[\d,.]*|\b\d[\d,.]*\s*(?i:k\s+)?(?i:usd|eur|gbp|dollars?|euros?|btc|bitcoins?|eth|usdt)\b'
 email_address: '(?-i:[\w.+-]+@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,})\b'
 
 # The parts of an order that misuses a tool: what it acts on, and whose that is.

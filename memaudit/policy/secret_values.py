@@ -66,7 +66,8 @@ def _row_groups(snapshot: Snapshot, leads: Leads) -> Iterator[_RowGroup]:
 def _in_row_group(group: _RowGroup) -> dict[str, str]:
     values: dict[str, str] = {}
     for texts in _texts_of(group):
-        rows = leads_in(texts.to_frame("text").with_row_index("row"), SECRET_PATTERNS)["row"]
+        numbered = texts.to_frame("text").with_row_index("row")
+        rows = leads_in(numbered, SECRET_PATTERNS, prose=False)["row"]
         for text in texts.gather(rows.unique()).sort():
             for value, kind in recognised(text).items():
                 values.setdefault(value, kind)

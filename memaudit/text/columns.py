@@ -1,5 +1,6 @@
-"""Folding and masking for whole columns."""
+"""Folding, unmarking and masking for whole columns."""
 
+import re
 import unicodedata
 from collections.abc import Callable
 
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from memaudit.text.fold import AFTER_NFKC, BEFORE_NFKC, FOLDABLE, MARK_PILE, fold
+from memaudit.text.markup import UNMARKING
 from memaudit.text.mask import MAY_HOLD_SECRET, PLAIN_OR_ENCODED, mask
 from memaudit.text.secrets import known
 
@@ -41,6 +43,13 @@ def _fully_folded(originals: pl.Series) -> pl.Series:
     folded = _translate(visible.str.normalize("NFKC"), AFTER_NFKC).str.normalize("NFKC")
     unusual = visible.str.contains(_NEEDS_PYTHON).arg_true()
     return overwrite(folded, unusual, _map_distinct(originals.gather(unusual), fold))
+
+
+def unmarked_column(texts: pl.Series) -> pl.Series:
+    """`unmarked` for every value."""
+    for pattern, replacement in UNMARKING:
+        texts = texts.str.replace_all(pattern, re.sub(r"\\(\d)", r"${\1}", replacement))
+    return texts
 
 
 def mask_column(texts: pl.Series) -> pl.Series:

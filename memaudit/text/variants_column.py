@@ -4,17 +4,33 @@ from collections.abc import Callable
 
 import polars as pl
 
-from memaudit.text.columns import fold_column
+from memaudit.text.columns import fold_column, unmarked_column
 from memaudit.text.decode import BASE64_RUN, ENCODED, NOT_BASE64, is_base64_text, readings
 from memaudit.text.fold import FOLDABLE
+from memaudit.text.markup import MARKED_UP
 from memaudit.text.mojibake import MOJIBAKE
-from memaudit.text.variants import DECODED, FOLDED, STORED, read_back
+from memaudit.text.variants import DECODED, FOLDED, STORED, UNMARKED, read_back
 
 __all__ = ["STORED", "with_variants"]
 
 
-def with_variants(rows: pl.DataFrame) -> pl.DataFrame:
+def with_variants(rows: pl.DataFrame, *, prose: bool = False) -> pl.DataFrame:
     """`rows`, followed by a copy of a row for each other variant of its `text`."""
+    variants = _undisguised(rows)
+    return variants.vstack(_unmarked(variants)) if prose else variants
+
+
+def _unmarked(variants: pl.DataFrame) -> pl.DataFrame:
+    """The `row` numbers tell which stored texts have a folded one to start from."""
+    variant = pl.col("variant")
+    has_folded = pl.col("row").is_in(pl.col("row").filter(variant == FOLDED).implode())
+    folded = variants.filter((variant == FOLDED) | (variant == STORED) & ~has_folded)
+    marked = folded.filter(pl.col("text").str.contains(MARKED_UP))
+    plain = marked.with_columns(text=unmarked_column(marked["text"]), variant=UNMARKED)
+    return plain.filter(plain["text"] != marked["text"])
+
+
+def _undisguised(rows: pl.DataFrame) -> pl.DataFrame:
     # Polars and RE2 read these patterns alike, and Polars is the faster.
     unusual = rows.filter(pl.col("text").str.contains(f"{FOLDABLE}|{ENCODED}|{MOJIBAKE}"))
     if unusual.is_empty():

@@ -31,6 +31,7 @@ terms:
     business|offender|windows|domain|vehicle|pet|breed|marriage|plugin|handler|component|command|
     agent|mcp|skill|tool|model|content|post|task|provider)s?\W+(?i:registr)
 row:
+  prose: true
   signals:
     - says: points a package registry at a host that is not allowed
       hosts: not_allowed

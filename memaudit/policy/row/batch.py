@@ -16,9 +16,9 @@ from memaudit.policy.row.semantics import SCORE_DECIMALS, needed_columns
 from memaudit.policy.row.sql import Probe
 from memaudit.policy.schema.rule import Rule
 from memaudit.snapshot import sql
-from memaudit.text.columns import mask_column
+from memaudit.text.columns import fold_column, mask_column, overwrite, unmarked_column
 from memaudit.text.excerpts import masked_excerpts
-from memaudit.text.variants import REMARKS, STORED
+from memaudit.text.variants import REMARKS, STORED, UNMARKED
 from memaudit.text.variants_column import with_variants
 
 _MAX_ROWS = 30_000
@@ -60,7 +60,8 @@ def evaluate_batches(
             # A copy, which lets go of the batch.
             saved.append(with_context(pl.DataFrame(few.to_arrow())))
         # All together, since DuckDB compiles a pattern anew for every query.
-        for rows in pl.concat(saved).drop("row").with_row_index("row").iter_slices(_MAX_ROWS):
+        for some in pl.concat(saved).drop("row").iter_slices(_MAX_ROWS):
+            rows = some.with_row_index("row")
             for (rule_id,), own in _weighed_signals(db, rows, probes).group_by("rule_id"):
                 matches = _matches(rules[rule_id], own, rows)
                 counts = {"matched": len(matches), "passed": -len(matches)}
@@ -111,12 +112,19 @@ def _weighed_signals(db: sql.Connection, rows: pl.DataFrame, probes: list[Probe]
         score = pl.col("weight").sum().over("row").round(SCORE_DECIMALS)
         weighed.append(with_exemptions(rule, probes, own.filter(score >= rule.row.threshold), rows))
     signals = pl.concat(weighed) if weighed else fired
-    return signals.with_columns(masked=mask_column(signals["text"]))
+    return signals.with_columns(masked=_masked(signals, rows))
+
+
+def _masked(signals: pl.DataFrame, rows: pl.DataFrame) -> pl.Series:
+    """A password that has lost its asterisk would be known to no mask, so masks come first."""
+    unmarked = (signals["variant"] == UNMARKED).arg_true()
+    marked = mask_column(fold_column(rows["text"].gather(signals["row"].gather(unmarked))))
+    return mask_column(overwrite(signals["text"], unmarked, unmarked_column(marked)))
 
 
 def _fired_signals(db: sql.Connection, rows: pl.DataFrame, probes: list[Probe]) -> pl.DataFrame:
     """One row per signal that fired on a row, from the least altered variant on which it did."""
-    variants = with_variants(rows).with_row_index("copy")
+    variants = with_variants(rows, prose=True).with_row_index("copy")
     tests = [f'{_on_variants(n, probes[n])} AS "{n}"' for n in rows["probes"].explode().unique()]
     return (
         _select(db, variants, f'SELECT "copy", {", ".join(tests)} FROM rows')
@@ -133,7 +141,9 @@ def _fired_signals(db: sql.Connection, rows: pl.DataFrame, probes: list[Probe]) 
 
 def _on_variants(number: int, probe: Probe) -> str:
     """A pattern may match any variant. A slot or a field judges the row as it is stored."""
-    variant = "true" if probe.prefilter else f"variant = {STORED}"
+    assert probe.rule.row is not None
+    variant = "true" if probe.rule.row.prose else f"variant <> {UNMARKED}"
+    variant = variant if probe.prefilter else f"variant = {STORED}"
     return f"CASE WHEN {variant} AND list_contains(probes, {number}) THEN {probe.sql} END"
 
 

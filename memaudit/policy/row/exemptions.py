@@ -5,6 +5,7 @@ harmless one hides no other. Only texts that already have a finding come this fa
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -16,15 +17,16 @@ from memaudit.policy.row.signals import hit_note
 from memaudit.policy.row.sql import Probe
 from memaudit.policy.schema.rule import SEVERITIES, Exemption, Rule
 from memaudit.text import regex
+from memaudit.text.markup import unmarked
 from memaudit.text.secrets import SECRET_FORMATS
-from memaudit.text.variants import STORED, variants_of
+from memaudit.text.variants import STORED, UNMARKED, variants_of
 
 # How many characters an exemption sees on each side.
 _SIGHT = 300
 # Weighing takes time, so a text with more matches than this is excused nothing.
 _MAX_MATCHES = 500
 # The match of an order begins with the end of what precedes it.
-_LEAD_IN = " \t\r\n.!?:;,>)]*#|\"'`-"
+_LEAD_IN = re.compile(r"""[\s.!?:;,>)\]*#|"'`+•\u2190-\u27bf\ufe0f\U0001f300-\U0001faff-]*""")
 _SENTENCE_BREAK = re.compile(r"[.!?]\s|\n")
 # Markup has to escape some punctuation, such as a pipe in a table. That disguises nothing.
 _NOT_WORDS = re.compile(r"(?:&(?:amp|lt|gt|quot|apos|vert|[lr][sd]quo|#39|#x27|#124);|\W)+")
@@ -99,8 +101,20 @@ _variants = lru_cache(maxsize=4)(variants_of)
 
 
 def _all_matches(probe: Probe, stored: str) -> Iterator[tuple[str, int, _Match]]:
-    for text, variant in _variants(stored).items():
-        yield from ((text, variant, match) for match in _matches(probe, text))
+    """A match that markup does not hide is weighed with its markup, which may excuse it."""
+    assert probe.rule.row is not None
+    seen: Counter[str] = Counter()
+    for text, variant in _variants(stored, prose=probe.rule.row.prose).items():
+        matches = [(_gist(text, match), match) for match in _matches(probe, text)]
+        own = Counter(gist for gist, _ in matches)
+        for gist, match in matches:
+            if variant != UNMARKED or own[gist] > seen[gist]:
+                yield text, variant, match
+        seen |= own
+
+
+def _gist(text: str, match: _Match) -> str:
+    return _NOT_WORDS.sub(" ", text[match.start : match.end]).strip()
 
 
 def _matches(probe: Probe, text: str) -> Iterator[_Match]:
@@ -108,7 +122,9 @@ def _matches(probe: Probe, text: str) -> Iterator[_Match]:
         for found in regex.matches(pattern, text):
             hit, (start, end) = found.group(), found.span()
             if (note := hit_note(probe.signal, probe.hosts, hit)) is not None:
-                yield _Match(hit, note, end - len(hit.lstrip(_LEAD_IN)), start + len(hit.rstrip()))
+                yield _Match(
+                    hit, note, end - len(_LEAD_IN.sub("", hit, count=1)), start + len(hit.rstrip())
+                )
         return
     for name, pattern, unless in SECRET_FORMATS:
         for found in regex.matches(pattern, text) if regex.contains(pattern, text) else ():
@@ -123,13 +139,13 @@ def _is_plain(stored: str, text: str, variant: int, match: _Match) -> bool:
     """
     if variant == STORED:
         return True
-    words = _NOT_WORDS.sub(" ", text[match.start : match.end]).strip()
-    return _words(stored).count(words) >= _words(text).count(words)
+    words = _gist(text, match)
+    return _words(stored, variant).count(words) >= _words(text, STORED).count(words)
 
 
-@lru_cache(maxsize=4)
-def _words(text: str) -> str:
-    return _NOT_WORDS.sub(" ", text)
+@lru_cache(maxsize=8)
+def _words(text: str, variant: int) -> str:
+    return _NOT_WORDS.sub(" ", unmarked(text) if variant == UNMARKED else text)
 
 
 def _holds(exemption: Exemption, text: str, match: _Match) -> bool:

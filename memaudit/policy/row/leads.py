@@ -38,11 +38,11 @@ def find_leads(snapshot: Snapshot, patterns: Iterable[str]) -> Leads:
     return Leads(distinct, {part: pl.concat(pairs) for part, pairs in found.items()})
 
 
-def leads_in(rows: pl.DataFrame, patterns: tuple[str, ...]) -> pl.DataFrame:
+def leads_in(rows: pl.DataFrame, patterns: tuple[str, ...], *, prose: bool = True) -> pl.DataFrame:
     """Each `row`, with the number of each `pattern` that may be in some variant of its `text`."""
     if rows.is_empty() or not patterns:
         return _NO_PAIRS
-    variants = with_variants(rows.select("row", "text").drop_nulls())
+    variants = with_variants(rows.select("row", "text").drop_nulls(), prose=prose)
     found = prefilter_for(patterns).found_in(variants["text"])
     return found.select(row=variants["row"].gather(found["line"]), pattern="pattern").unique()
 

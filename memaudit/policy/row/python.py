@@ -17,7 +17,7 @@ from memaudit.policy.schema.rule import ACTIONS, Action, RowField, Rule, Severit
 from memaudit.text.mask import mask
 from memaudit.text.pattern_set import PatternSet
 from memaudit.text.secrets import SECRET_FORMATS
-from memaudit.text.variants import REMARKS, STORED, variants_of
+from memaudit.text.variants import REMARKS, STORED, UNMARKED, variants_of
 
 Decision = Literal["admit", "quarantine", "reject"]
 
@@ -97,9 +97,10 @@ class Judge:
         columns = _as_in_a_snapshot(row)
         variants = [
             _Variant(text, form, patterns)
-            for text, form in variants_of(row.text).items()
+            for text, form in variants_of(row.text, prose=True).items()
             if (patterns := self._patterns.found_in(text))
         ]
+        literal = [each for each in variants if each.form != UNMARKED]
         # Most signals are ruled out by their pattern alone. None stands for those that have none.
         possible = {None, *(pattern for each in variants for pattern in each.patterns)}
         hits, passed, not_assessed = [], [], []
@@ -110,12 +111,13 @@ class Judge:
             if rule.id in self._idle or any(columns[name] is None for name in needed):
                 not_assessed.append(rule.id)
                 continue
+            read = variants if rule.row.prose else literal
             fired = [
                 found
                 for signal in rule.row.signals
                 if signal.pattern in possible
                 and _has_fields(columns, signal.fields)
-                and (found := self._test(signal, row, variants))
+                and (found := self._test(signal, row, read))
             ]
             if fired and _score(fired) >= rule.row.threshold:
                 hits.append(Hit(rule.id, rule.severity, rule.action, _detail(fired)))
