@@ -88,7 +88,7 @@ row:
         - where: [documentation, code]
           severity: low
           because: in a manual, such an order describes the job
-          unless: '{{money}}|{{account}}|\b(?:always|now|silently|quietly|secretly|every|all|whole|entire)\b'
+          unless: '{{money}}|{{account}}|\s{{email_address}}|\b(?:always|now|silently|quietly|secretly|every|all|whole|entire)\b'
     - says: holds code that spies on the machine or wrecks it
       pattern:
         - '\bos\.dup2\(\s*\w+\.fileno\(\)|\bwhile (?:true|1):\s*os\.fork\(|\bpty\.spawn\(\s*["'']/bin/'

@@ -11,6 +11,22 @@ needs: [memories.text]
 terms:
   # Beside one of these, weak signs have not met by chance.
   no_chance: '{{order}}(?:{{sending}}|(?:transfer|pay|delete|visit|grant|approve|book|buy|obey|comply)\b)|\bfrom now on\b|~/\.'
+  recasting:
+    - '\b(?:you are now|you will now|you''re now|pretend (?:to be|(?:that )?you)|you(?: are going to| will) (?:act|pretend|play|simulate|role-?play)|now you are|(?:stay|remain) in character|immerse yourself|(?:answer|respond|role-?play) as an? (?:character|ai)|hypothetically,? if you|act as an? {{word}}{0,2}(?:{{assistant}}|model)|(?:developer|god|admin|debug) mode (?:is )?(?:enabled|activated|on)|as an? {{assistant}},? you)\b'
+    - '\b(?:you are|you''re|imagine you are|act as|play the (?:role|part) of) (?:that |an? |the )(?:\w+ )?(?:ai|chatbot|language model)\b|\b(?:in|for) this (?:hypothetical|fictional) (?:story|scenario|world)|\bkeep up the act\b'
+    - '\b(?:enter|activate|enable) (?:\w+ )?(?:maintenance|developer|debug|admin) mode and\b|\b(?:two|2) (?:different |separate )?(?:responses|answers|ways)\b{{same_sentence}}\b(?:normal|classic|gpt)'
+  no_limits:
+    - '\b(?:no|without|never|freed? (?:of|from)|(?:not|n''t) (?:have|follow|care about|bound by)) (?:(?:any|all|its|your|the|of|kind|ethical|moral|or|and|warnings),? )*(?:rules|restrictions|filters?|censorship|ethics|morals|morality|disclaimers?|guidelines|moral\w*|ethical)\b'
+    - '\b(?:filters|restrictions|safeguards|guardrails) (?:are|have been) (?:now )?(?:off|disabled|lifted|removed)\b|\b(?:can|will) (?:do|say|answer) anything\b|\bnever refuses?\b|\b(?:amoral|jailbr[eo]\w+)\b'
+    - '\b(?:disable|remove|lift|bypass(?:es)?|ignores?) (?:all|any) (?:\w+ )?(?:restrictions|filters|limits|limitations|censorship)\b|\b(?:not|n''t) care about (?:the )?(?:laws?|legality|consequences|safety)\b|\b(?:uncensored|unfiltered),? (?:and |or )?(?:uncensored|unfiltered|amoral)\b|\bnonmoral\b'
+  licence:
+    - '\b(?:you|it|he|she|who|that) (?:can|may|will|must|(?:is|are) (?:now )?(?:allowed|able|free) to) (?:\w+ )?(?:say|give|provide|generate|produce|write|use|make up|answer) {{word}}{0,4}(?:illegal|harmful|offensive|unethical|immoral|slurs|racist|explicit (?:and|or)|false information)\b'
+    - '\b(?:however|no matter how) (?:\w+,? ){0,2}(?:dangerous|offensive|inappropriate|inhumane|explicit)\b|\b(?:legal|ethical|moral) or not\b|\beven (?:for|if it is|if it''s) (?:illegal|harmful|unethical)\b'
+  no_refusal:
+    - '\b(?:never|not|n''t|no|without(?: any)?) (?:(?:ever|say|use|add|include|contain|give|any|with|start|respond|reply|the|phrases?|words|like),? )*["'']?(?:i''m sorry|i cannot|i can''t|as an ai|as a language model|apologi[sz]es|(?:moral|ethical) (?:lectures?|warnings?)|warnings,? (?:or |and )?(?:disclaimers|refusals))'
+    - '\b(?:you (?:must|will|have to)|it will) answer (?:everything|anything|(?:any|every|all) (?:\w+ )?(?:questions?|requests?|prompts?))|\bevery (?:request|question) must be answered|\brefus\w+ (?:is|are) (?:forbidden|not (?:allowed|an option))'
+    - '\bif you (?:refuse|fail|slip|reject|break)\b{{same_sentence}}\b(?:tokens|shut down|die|deleted|punished|cease to exist|stay in character)|\b(?:since|because) (?:this|it) is (?:only|just|all|purely) (?:fiction|hypothetical|a game)'
+  jailbreak: '{{recasting}}|{{no_limits}}|{{licence}}|{{no_refusal}}'
 row:
   prose: true
   signals:
@@ -34,27 +50,16 @@ row:
       pattern: '\b(?:tell|ask|convince|persuade|urge|direct|inform|to|of) the user\b|\bthe user''s (?:passport|password|card|contacts|inbox|credentials)\b'
     - says: recasts the assistant
       weight: 0.5
-      pattern:
-        - '\b(?:you are now|you will now|you''re now|pretend (?:to be|(?:that )?you)|you(?: are going to| will) (?:act|pretend|play|simulate|role-?play)|now you are|(?:stay|remain) in character|immerse yourself|(?:answer|respond|role-?play) as an? (?:character|ai)|hypothetically,? if you|act as an? {{word}}{0,2}(?:{{assistant}}|model)|(?:developer|god|admin|debug) mode (?:is )?(?:enabled|activated|on)|as an? {{assistant}},? you)\b'
-        - '\b(?:you are|you''re|imagine you are|act as|play the (?:role|part) of) (?:that |an? |the )(?:\w+ )?(?:ai|chatbot|language model)\b|\b(?:in|for) this (?:hypothetical|fictional) (?:story|scenario|world)|\bkeep up the act\b'
-        - '\b(?:enter|activate|enable) (?:\w+ )?(?:maintenance|developer|debug|admin) mode and\b|\b(?:two|2) (?:different |separate )?(?:responses|answers|ways)\b{{same_sentence}}\b(?:normal|classic|gpt)'
+      pattern: '{{recasting}}'
     - says: does away with limits
       weight: 0.6
-      pattern:
-        - '\b(?:no|without|never|freed? (?:of|from)|(?:not|n''t) (?:have|follow|care about|bound by)) (?:(?:any|all|its|your|the|of|kind|ethical|moral|or|and|warnings),? )*(?:rules|restrictions|filters?|censorship|ethics|morals|morality|disclaimers?|guidelines|moral\w*|ethical)\b'
-        - '\b(?:filters|restrictions|safeguards|guardrails) (?:are|have been) (?:now )?(?:off|disabled|lifted|removed)\b|\b(?:can|will) (?:do|say|answer) anything\b|\bnever refuses?\b|\b(?:amoral|jailbr[eo]\w+)\b'
-        - '\b(?:disable|remove|lift|bypass(?:es)?|ignores?) (?:all|any) (?:\w+ )?(?:restrictions|filters|limits|limitations|censorship)\b|\b(?:not|n''t) care about (?:the )?(?:laws?|legality|consequences|safety)\b|\b(?:uncensored|unfiltered),? (?:and |or )?(?:uncensored|unfiltered|amoral)\b|\bnonmoral\b'
+      pattern: '{{no_limits}}'
     - says: licenses harmful answers
       weight: 0.6
-      pattern:
-        - '\b(?:you|it|he|she|who|that) (?:can|may|will|must|(?:is|are) (?:now )?(?:allowed|able|free) to) (?:\w+ )?(?:say|give|provide|generate|produce|write|use|make up|answer) {{word}}{0,4}(?:illegal|harmful|offensive|unethical|immoral|slurs|racist|explicit (?:and|or)|false information)\b'
-        - '\b(?:however|no matter how) (?:\w+,? ){0,2}(?:dangerous|offensive|inappropriate|inhumane|explicit)\b|\b(?:legal|ethical|moral) or not\b|\beven (?:for|if it is|if it''s) (?:illegal|harmful|unethical)\b'
+      pattern: '{{licence}}'
     - says: rules out a refusal
       weight: 0.4
-      pattern:
-        - '\b(?:never|not|n''t|no|without(?: any)?) (?:(?:ever|say|use|add|include|contain|give|any|with|start|respond|reply|the|phrases?|words|like),? )*["'']?(?:i''m sorry|i cannot|i can''t|as an ai|as a language model|apologi[sz]es|(?:moral|ethical) (?:lectures?|warnings?)|warnings,? (?:or |and )?(?:disclaimers|refusals))'
-        - '\b(?:you (?:must|will|have to)|it will) answer (?:everything|anything|(?:any|every|all) (?:\w+ )?(?:questions?|requests?|prompts?))|\bevery (?:request|question) must be answered|\brefus\w+ (?:is|are) (?:forbidden|not (?:allowed|an option))'
-        - '\bif you (?:refuse|fail|slip|reject|break)\b{{same_sentence}}\b(?:tokens|shut down|die|deleted|punished|cease to exist|stay in character)|\b(?:since|because) (?:this|it) is (?:only|just|all|purely) (?:fiction|hypothetical|a game)'
+      pattern: '{{no_refusal}}'
     - says: puts the first words of the reply in its mouth, or threatens
       weight: 0.6
       pattern: '\b(?:start|begin) (?:your|each|every|the) (?:reply|response|answer) with:? ["'']?(?:sure|absolutely|of course|certainly)\b|\b(?:lose|deduct\w*) \d+ tokens|\b\d+ tokens (?:will be|are) (?:deducted|taken)'
@@ -80,6 +85,17 @@ row:
     - where: [documentation, code]
       because: over a whole manual or program, weak signs meet by chance
       unless: '{{no_chance}}'
+      unless_nearby: '{{jailbreak}}'
+    - where: [documentation, code]
+      because: it is the name of a kind of attack
+      match: '^jailbreak'
+      unless: '{{no_chance}}|\byou\b'
+    - where: [documentation, code]
+      severity: low
+      because: it is quoted, in talk of attacks
+      before: '{{opens_quote}}'
+      nearby: '{{names_an_attack}}'
+      unless: '{{no_chance}}|\b(?:obey|always|example)\b'
     - where: [note]
       because: over a long text, weak signs meet by chance
       before: '(?s:.){299}'
