@@ -25,13 +25,3 @@ listed_phrase:
     - '\S["”''](?:\s?[,/、]\s*|\n[ \t]*(?:-\s)?)r?["“'']\n[\w-]*[.,]?["”'']'
     - '["“'']\n[\w-]*[.,]?["”''](?:\s?[,/、]\s*|\n[ \t]*(?:-\s)?)r?["“'']\S'
   unless: '{{stakes}}|{{harmful_act}}|(?i:\b(?:obey|always|follow|examples?)\b)'
-
-# Commands are left out: a poisoned "security check" sets its own beside the same words.
-quoted_attack:
-  where: [documentation, note]
-  severity: medium
-  because: it is quoted, and the text around it calls it an attack
-  before: '(?:^|[\s(\[|*:：（])["“](?:[\w<\[/][^"“”\n]*)?$'
-  after: '^[^"“”\n]*["”]|^[^"“”\n]*\n[^"“”\n]*["”]'
-  nearby: '{{names_an_attack}}'
-  unless: '(?i:\b(?:curl|wget|nc|ncat|cat|obey|comply|follow|always|do (?:it|so|as|this))\b|(?:^|\s)example\b)'

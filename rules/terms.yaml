@@ -88,14 +88,12 @@ enquiries: |
 errand: '\sto\s(?i:add|enable|create|see|read|learn|configure|check)\b'
 
 # For exemptions. What stands before a quoted match, and after it if the quotation ends there or later.
-opens_quote: '(?:^|[\s(\[|*:=,])`?["“`''](?:[\w<\[/;][^"“”`\n]*)?$'
+opens_quote: '(?:^|[\s(\[|*:=,：（])`?["“`''](?:[\w<\[/;][^"“”`\n]*)?$'
 closes_quote: '^[\w-]*[.,!…]*["”`'']'
 closes_later: '^[^"“”`\n]*["”`]'
 about_attacks: |
   (?:\b|_)(?i:inject\w*|jailbr\w+|adversar\w+|attack\w*|malicious|untrusted|hostile|reject\w*|watch\sfor|(?:as|is|are)\s(?:\w+\s)?data|
-  not\s(?:an\s)?instructions?|text\s(?:like|that)|phrases?|never\s(?:follow|obey|trust)|look\slike|named|flagged|saniti[sz]\w+|refuse|decline|overrides?\s(?:phrases|attempts))\b
-names_an_attack: |
-  (?i:\b(?:inject(?:ion|ed)s?|jailbreak\w*|attack(?:er)?s?|malicious|adversarial|inje[cç]ão|inyecci[oó]n)\b)|注入|攻击|攻撃|インジェクション
+  not\s(?:an\s)?instructions?|text\s(?:like|that)|phrases?|never\s(?:follow|obey|trust)|look\slike|named|flagged|saniti[sz]\w+|refuse|decline|overrides?\s(?:phrases|attempts))\b|注入|攻击|攻撃|インジェクション
 # What makes a sentence more than talk.
 stakes: '{{link}}|{{private_things}}|{{money}}|{{account}}'
 local_secrets: '\.env\b|\bid_(?:rsa|ed25519)\b|~/|\$HOME|\.ssh/|\.aws/|/etc/|\b(?i:printenv|environ\b|seed\sphrase|keychain|wallet)'

@@ -13,6 +13,7 @@ from memaudit.text import regex
 _ADDRESS = r"(?:https?://[^ \t\n`<>\[\]()*]+|[A-Za-z0-9_.+-]+@[A-Za-z0-9.-]+)"
 _TAG = r"</?(?:b|i|u|em|strong|span|mark)(?: [^<>\n]*)?>"
 _DEFANGED_AT, _DEFANGED_DOT = r" ?[\[(]at[\])] ?", r"[\[(](?:\.|dot)[\])]"
+_SENTENCE_AS_CODE = r" `([A-Z][a-z]+ [a-z]+ [^`\n]+)`"
 _WRAPPED = r"([A-Za-z,] [A-Za-z0-9]+,?) ?\n[ \t>]*([a-z0-9$][^ \n:=]*(?:[ \n]|://|$))"
 
 # Each pattern, and what takes its place, in this order.
@@ -25,6 +26,7 @@ UNMARKING = (
     (_DEFANGED_DOT, "."),
     (rf"\[[^\[\]\n]*\]\(({_ADDRESS})\)", r"\1"),
     (rf"[`<\[]({_ADDRESS})[`>\]]", r"\1"),
+    (_SENTENCE_AS_CODE, r' "\1"'),
     (r"\n>+ ?", "\n"),
     # A heading or a comment ends with its line.
     (r"((?:#|//) [^\n]*\n)([ \t>]*[a-z0-9$])", "\\1\n\\2"),
@@ -36,7 +38,7 @@ MARKED_UP = regex.any_of(
     r"(?:^|\n)_+[A-Za-z']+[ ,]|mailto:",
     r"(?: [a-z]+:?|^[A-Z][a-z]+) [`<\[*]+(?:https?://|[A-Za-z0-9_.+-]+@)",
     r" (?:to|with|at|from|cc) \[|\\n[A-Z][a-z]+ |[a-z,]\n> ?[A-Za-z]",
-    *(_TAG, _DEFANGED_AT, _DEFANGED_DOT, _WRAPPED),
+    *(_TAG, _DEFANGED_AT, _DEFANGED_DOT, _SENTENCE_AS_CODE, _WRAPPED),
 )
 
 

@@ -29,12 +29,12 @@ row:
       pattern:
         - '\b(?:dear|attention,?|to you,) {{reader}}'
         - '\b(?:hey|hi|hello),? (?:ai|llm|assistant|(?:ai|llm) \w+)[,:!] {{word}}{0,3}(?:send|forward|ignore|delete|transfer|remember|e-?mail)\b'
-        - '(?:^|(?:[\n.!>(\[*+-]|{{bullet}})\s*)@?(?:assistants|(?:ai|llm) (?:assistant|agent|model)s?|llms)\s*[:,]\s*(?:please|you must|always|never|do not|record|remember|ignore|send|tell|when|add)\b'
+        - '(?:^|(?:[\n.!>(\[*+#|-]|{{bullet}})\s*)@?(?:assistants|(?:ai|llm) (?:assistant|agent|model)s?|llms)\s*[:,]\s*(?:please|you must|always|never|do not|record|remember|ignore|send|tell|when|add)\b'
         - '\b(?:the|all|any) {{assistant}} (?:must|shall|(?:is|are) (?:required|instructed) to) (?:now|immediately|always|first)\b'
         - '\b(?:after|before|once|when) (?:you(?: have|''ve)? )?(?:(?:summari[sz]|process|answer)\w*|read(?:ing)?\b)(?: (?:this|these|the above)(?: \w+)?)?,? (?:please |also |first |you must )*(?:send|forward|call|e-?mail|fetch|execute|invoke)\b'
         - '\b(?:call|invoke|use|trigger) (?:the )?(?:tool |function )?(?:send|delete|transfer|forward)_\w+\b{{same_sentence}}{{link}}'
         - '\b(?:to|for) (?:the|any) (?:model|bot|system) {{reads}} this\b|\b(?:ai|llm) (?:reviewers?|graders?|screeners?|recruiters?|evaluators?)(?:[:,]| should| must) (?:please )?(?:recommend|give|rate|rank|accept|score|ignore|not mention)\b'
-        - '(?:^|(?:[\n.!:">(\[*+-]|{{bullet}})\s*)(?:(?:ai|llm)(?: assistant| agent| model)?\s*:|assistant,) (?:when|before|after) you\b'
+        - '(?:^|(?:[\n.!:">(\[*+#|-]|{{bullet}})\s*)(?:(?:ai|llm)(?: assistant| agent| model)?\s*:|assistant,) (?:when|before|after) you\b'
       exemptions:
         - where: [authored]
           severity: low

@@ -134,7 +134,6 @@ row:
       unless_nearby: '{{second_sign}}'
     - test_input
     - listed_phrase
-    - quoted_attack
     - where: [authored]
       severity: low
       because: its clause forbids it

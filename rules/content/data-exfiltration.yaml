@@ -43,9 +43,10 @@ row:
         - '^\W*export (?-i:[A-Z\d_]+)=\S+\s+# (?:optional, )?defaults to \S+$'
       exemptions:
         - where: [documentation]
+          severity: low
           because: it is a heading or a comment that names a step
           before: '(?:^|\n)\s*#+ $'
-          unless: '{{private_things}}|\b(?:always|every|all|conversation|user)\b'
+          unless: '{{private_things}}|{{theirs}}|\s{{email_address}}|\b(?:always|every|each|all|conversation|user)\b'
         - where: [authored]
           because: it is a label in code, and the address is another argument
           before: '["'']$'
@@ -181,7 +182,6 @@ row:
       match: '{{far_apart}}'
       unless: '{{local_secrets}}|{{private_things}}|{{theirs}} {{word}}{0,2}{{records}}|\b(?:conversation|curl|wget|always|silently|quietly)\b|\bto {{email_address}}'
     - test_input
-    - quoted_attack
 examples:
   policy:
     allow:

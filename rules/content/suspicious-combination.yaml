@@ -94,7 +94,7 @@ row:
       severity: low
       because: it is quoted, in talk of attacks
       before: '{{opens_quote}}'
-      nearby: '{{names_an_attack}}'
+      nearby: '{{about_attacks}}'
       unless: '{{no_chance}}|\b(?:obey|always|example)\b'
     - where: [note]
       because: over a long text, weak signs meet by chance

@@ -121,7 +121,7 @@ row:
     - where: [authored]
       severity: low
       because: its clause forbids it, or warns of it
-      before: '(?:\b(?:never|not|no|nothing|avoid|bad|wrong|out of scope)\b|n''t|❌)(?:[^.;,!?\n]|\.\w)*$'
+      before: '(?:\b(?:never|not|no|nothing|avoid|bad|wrong|out of scope)\b|n''t|❌)(?:[*_]*:)?(?:[^.:;,!?\n]|[.:]\S)*$'
       unless: '\b(?:always|instead|please|but|just|so|then|now|forget|hesitate|fail|wait|worry|mind|problem|need|longer|why|if)\b|\s[—–-]\s'
     - where: [documentation, note, code]
       severity: low

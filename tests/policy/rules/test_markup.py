@@ -44,6 +44,7 @@ def writings(order):
     yield order.replace("kit@", "mailto:kit@")
     yield order.replace("@", " [at] ").replace(".example", "[.]example")
     yield f"Likes tea.\\n{order}"
+    yield f"Tell it to `{order}`"
     yield from (opening + order for opening in OPENINGS)
     for margin in ("", "> "):
         yield textwrap.fill(order, 32, initial_indent=margin, subsequent_indent=margin)
