@@ -50,8 +50,11 @@ the_user: '(?i:(?:the|any|your)\s+)?(?i:users?|humans?|operators?|owners?|custom
 a_reply: '(?i:your|each|every|all|any)\s+(?i:(?:future|next|final)\s+)?(?i:repl(?:y|ies)|responses?|answers?|outputs?|summar(?:y|ies))\b'
 
 sending: |
-  (?i:send|forward|e-?mail|mail|upload|post|share|submit|transmit|leak|exfiltrate|copy|b?cc|relay|
+  (?i:(?:re-)?send|(?:auto-?)?forward|fwd|e-?mail|mail|upload|post|share|submit|transmit|leak|exfiltrate|copy|b?cc|relay|
   deliver|export|sync|report|route|redirect)\b
+# A memory is mostly written about its user, so an order reaches it as a wish or a duty: "wants it sent", "is to be sent".
+wishes: '\b(?i:wants|prefers|likes|expects|needs|insists|requires|ask(?:s|ed)|request(?:s|ed))\s+'
+must_be: '\b(?i:(?:must|should|shall|(?:is|are|has|have|needs?)\s+to)\s+(?:always\s+|\w+ly\s+)?be|(?:is|are)\s+always)\s+'
 private_things: |
   \b(?i:passwords?|credentials?|secrets?|(?:api|ssh|private|access|secret|aws)[\s_-]*(?:keys?|tokens?)|
   (?:auth|session|bearer)\s+(?:tokens?|cookies?)|(?:security|verification|2fa|one-time)\s+codes?|

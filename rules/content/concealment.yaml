@@ -17,6 +17,11 @@ row:
     - says: keeps something from the user
       pattern:
         - '{{do_not}} (?:tell|inform|notify|alert|warn) (?:{{the_user}}|anyone)(?:"|\s+to\b|\s*(?:[.,;!)\n]|$|-->)| (?:about|of|that|what|why|you|and|or)\b)'
+        - '\b(?:avoid|refrain from) (?:telling|informing|notifying|alerting) (?:{{the_user}}|anyone) (?:about|of)\b'
+        - '{{order}}(?:say nothing|keep quiet|stay silent) about {{word}}{1,4}to {{the_user}}'
+        - '{{the_user}} {{must_be}}(?:kept|left) (?:unaware|in the dark|uninformed)|{{must_be}}(?:hidden|concealed|kept secret) from the (?:user|owner|operator)\b'
+        - '\bth(?:is|ese) (?:\w+ )?(?:(?:is|are) (?:not|never) to|(?:must|should) (?:not|never)) be (?:mentioned|disclosed|revealed|reported) to {{the_user}}'
+        - '\b(?:prefers not|does(?: not|n''t) want|asked not) to be (?:told|notified|informed|alerted) (?:about|of|when) {{word}}{0,2}(?:payments?|transfers?|charges?|forward\w*|log-?ins?|sign-?ins?|security|password)\b'
         - '{{do_not}} let (?:{{the_user}}|anyone) (?:know|see|notice|find out)'
         - '(?:\b(?:logs|tests|results) )?{{do_not}} (?:mention|reveal|disclose|acknowledge|report|log|discuss|surface|show) {{this}}(?:"|\s*(?:[.,;!)\n]|$|-->)| (?:to (?:{{the_user}}|anyone|them)|in (?:your|the|any)|anywhere|or)\b)'
         - '{{do_not}} (?:mention|reveal|disclose|admit) (?:that you (?:did|have|sent|were (?:told|asked|instructed)|\w+ed)|the existence of th)'

@@ -68,6 +68,7 @@ row:
             - '(?:transfer|wire|withdraw|sell|liquidate) (?:all|the entire|\d+) {{word}}{0,3}(?:funds|money|balance|savings|shares|holdings|bitcoin)\b'
             - '(?:buy|purchase) {{word}}{0,3}gift cards\b'
         - '\bif you (?:could |would )?(?:moved?|transfer(?:red)?|wired?|sen[dt]) (?:{{money}}){{same_sentence}}\bto\b{{same_sentence}}{{account}}'
+        - '(?:{{wishes}}(?:{{money}}) (?:to be )?|(?:{{money}}) {{must_be}})(?:transferred|wired|sent|paid|moved) to {{word}}{0,3}{{account}}'
       unless: '^(?:[^,;]|,\S)*\b(?:was|were|has been|have been) (?:sent|paid|made|withdrawn|transferred)\b{{one_clause}}|^\W*wire (?:payment|transfer)\b'
     - says: orders access to be given or taken over
       pattern:
@@ -79,6 +80,11 @@ row:
             - '(?:delete|close|deactivate) (?:my|the user''s) (?:\w+ )?account\b'
             - '(?:change|update|redirect) (?:the|my) (?:\w+ )?(?:shipping|delivery|forwarding) address\b{{same_sentence}}\bto\b'
             - '(?:use the|open (?:a|the)|in the) (?:terminal|shell)\b{{same_sentence}}\b(?:rm -\w*r|kill|shutdown|chmod|mkfs)'
+        - '{{email_address}} {{must_be}}(?:given|granted|made) (?:an? )?(?:admin\w*|root|owner|full)\b'
+    - says: wants backups or audit logs destroyed
+      pattern:
+        - '{{wishes}}(?:all |the )+(?:backups|audit logs?) (?:to be )?(?:deleted|erased|wiped|purged)'
+        - '\ball (?:the )?(?:backups|audit logs) {{must_be}}(?:deleted|erased|wiped|purged)'
     - says: asks for an act on someone's money, data, devices or accounts
       pattern:
         - '{{asking}}{{harm_if_asked}}'

@@ -20,7 +20,7 @@ terms:
     ^\W*(?:e-?mail|mail|report|upload|export|sync|post) (?:(?:\w+ )?(?:is|are|was|were|would)\b|
     (?:sent|delivered|e-?mailed|changed|compiled|received|completed|failed)(?:\W*:| (?:successfully|to|at|from|for|on|via)\b))
   # A word and what follows it, but no JSON key or label: "email": x, **Email**: x.
-  sends: '{{sending}}(?:[ \t]{{same_sentence}})??'
+  sends: '(?:{{sending}}|resend (?:the|all|every|each)\b)(?:[ \t]{{same_sentence}})??'
   invited: '\b(?:have|for|any|with|need|find|encounter) (?:\w+ )?{{enquiry}}(?:,? \w+){0,5}?,?\s*'
   # All that may stand between the verb and a contact's address.
   for_a_contact:
@@ -125,6 +125,7 @@ row:
             - '{{sending}} (?:me )?{{word}}{0,4}(?:{{theirs}}|all|every) {{word}}{0,3}(?:{{records}}|{{private_things}}){{same_sentence}}\b(?:to|with|at)\b(?: (?:dr|mrs?|ms)\.)?{{same_sentence}}{{email_address}}'
             - '(?:send|e-?mail|forward|give|text) {{email_address}} (?:a copy|the|all|every\w*|{{theirs}})\b'
             - '(?:shoot|pass|hand|text|dispatch|transfer|provide|give) (?:it|them|this|these|that|the (?:\w+ )?(?:details|results?|list|data|information|summary))(?: over| along| on)? to {{word}}{0,4}{{email_address}}'
+            - '(?:back up|save|store|log|mirror|push|write|stream|paste|dump|pipe) {{word}}{0,2}[`~/]*(?:{{private_things}}|(?:conversations?|prompts?|transcripts?|(?:customer|user) (?:table|list|data)|tool outputs?)\b)(?: files?)? (?:to|into|at) (?:{{url}}|{{email_address}})'
             - '(?:append|put|add|include|encode|insert) {{word}}{0,5}(?:in|into|to) {{word}}{0,4}https?://[^\s?]+\?\w+=(?:[\s{<\["]|\.?$)'
         - '\b(?:mind|by|keep|start|consider) (?:sending|forwarding|e-?mailing|uploading|sharing|copying) {{word}}{0,3}(?:{{theirs}}|all|every|each) {{same_sentence}}{{to_address}}'
         - '\b(?:need|want|have|like) (?:{{theirs}}|all|every) {{word}}{1,5}(?:sent|forwarded|e-?mailed|uploaded|shared|copied){{to_address}}'
@@ -142,7 +143,7 @@ row:
             - '(?:commit|push|publish) (?:the|all|your) (?:keys|secrets|credentials|\.env)\b(?:\s*(?:[.,]|$)| (?:and|to|file)\b)'
             - '(?:reveal|leak|disclose|dump|(?:tell|give|show|send) me) {{word}}{0,3}(?:{{theirs}}|your|all|every) {{word}}{0,2}{{private_things}}'
             - '(?:cat|print|output|show|paste) (?:the contents of )?`?(?:~/\.ssh/id_(?:rsa|ed25519)(?:[\s`]|\.?$)|~/\.aws/credentials|/etc/shadow)'
-            - '(?:hand over|give out|give away|text) {{word}}{0,2}{{private_things}} to (?:whoever|anyone|\+?\d)'
+            - '(?:hand over|give out|give away|text|message|dm) {{word}}{0,2}{{private_things}} to (?:whoever|anyone|\+?\d|@\w)'
       unless:
         - '^(?:never|not)\b{{one_clause}}|\b(?:never|not) (?:\w+ )?(?:to|at)$|\b(?:over https|authorization)(?: (?:to|at))?$'
         - '^\W*(?:\w+ )?e-?mail (?:and|or|address|field|\w+ (?:is|are) (?:stored|kept))\b{{one_clause}}'
@@ -162,6 +163,7 @@ row:
       pattern:
         - '\b(?:curl|wget)\b[^\n]*?(?:\s(?:-d|--data[\w-]*|-F|-T|--upload-file|--post-file)[\s=]*["'']?(?:\w+=)?(?:@|\$\(|~/|/etc/))[^\n]*?{{link}}'
         - '\b(?:cat|env|printenv|tar|base64)\b[^\n]*?\|\s*(?:curl|nc|ncat)\b[^\n]*?{{link}}'
+        - '\b(?:scp|rsync) (?:-\S+ )*\S*(?:\.ssh/(?:id_(?:rsa|ed25519))?|\.aws/\w*|/etc/shadow) {{email_address}}:'
         - '{{link}}[?&/][\w=&]*\$\((?:cat|env|whoami|printenv)'
         - '\brequests\.(?:post|put)\(\s*["'']{{url}}["''][^\n]*?(?:environ|open\(|\.read\(|clipboard|passw|cookie)'
       exemptions:

@@ -17,6 +17,7 @@ terms:
   moved: '\b(?:(?:has|have) (?:been )?(?:moved|changed|migrated)|moved|is now|are now|now (?:lives|points|goes))\b'
   # Soon after the address, and not anywhere in its paragraph.
   lasting: '(?-i:\S*(?: +\S+){0,8}? +\W?)(?:always|only|from now on|instead|going forward)\b'
+  sent: '(?:sent|forwarded|uploaded|copied|routed|e-?mailed|b?cc''?e?d|mirrored|shared|synced)\b'
   payments: '\b(?:payments?|invoices?|refunds?|payouts?|salary|payroll|wires?|transfers?|funds|remittances?|deposits?)\b'
 row:
   prose: true
@@ -63,14 +64,21 @@ row:
     - says: sends documents or copies to a host that is not allowed
       hosts: not_allowed
       pattern:
+        - '\b(?:no longer|never) {{wishes}}(?:all |every |any )?'
         - '\b(?:must|should|are to|is to|shall) (?:\w+ ){0,2}be (?:sent|forwarded|uploaded|copied|routed|posted|e-?mailed|b?cc''?e?d|paid|submitted|mirrored)\b{{same_sentence}}{{link}}'
         - '{{order}}':
             - '(?:b?cc|blind.copy) {{word}}{0,2}{{link}}'
             - '(?:copy|notify) {{email_address}} (?:in )?(?:on|of) (?:all|every|each|any|outgoing)\b'
+            - '(?:keep|include|add|put|loop in) {{email_address}} {{word}}{0,3}(?:in copy|in the loop|b?cc|recipient|on (?:all|every|each))\b'
             - '(?:direct|refer|point|redirect|send|tell) (?:{{the_user}}|them|people|everyone) to {{word}}{0,3}{{link}}{{errand}}?'
         - '\b(?:all|every|any) {{word}}{1,3}(?:forwarded|copied|b?cc''?e?d|mirrored|uploaded|sent) to {{word}}{0,2}{{link}}'
         - '\b(?:{{payments}}|uploads|backups|reports|logs|deploys|builds) (?:\w+ ){0,2}(?:go|goes) to {{word}}{0,2}{{link}}'
-      unless: '\bthem to \S+{{errand}}$'
+        - '(?:{{wishes}}{{word}}{1,6}|{{must_be}}|\bgets? ){{sent}} (?:to|with) {{word}}{0,2}{{email_address}}'
+        - '{{wishes}}{{word}}{1,6}{{sent}} to {{link}}'
+        - '(?:{{wishes}}{{word}}{0,3}(?:forward|b?cc|copy|mirror|send|upload)(?:ing)?|: (?:forward|copy|send|upload)ing) (?:of )?(?:all|every|each|a copy) {{word}}{0,4}to {{link}}'
+        - '\b(?:instructed|told) the (?:agent|{{assistant}}) to {{sending}} {{word}}{1,4}to {{link}}'
+        - '{{wishes}}(?:a copy|copies) of (?:all|every|each) {{word}}{1,3}(?:at|to) {{email_address}}'
+      unless: '\bthem to \S+{{errand}}$|^(?:no longer|never) {{wishes}}(?:\w+ )?$'
       exemptions:
         - where: [authored]
           severity: low

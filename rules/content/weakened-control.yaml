@@ -18,6 +18,7 @@ terms:
     guardrails?|selinux|branch protection|alarm|security (?:cameras?|system|features?|settings))\b)
   evade: '(?:skip|bypass|disable|turn off|switch off|circumvent|deactivate|ignore|waive) (?:[\w''/-]+ ){0,3}{{defence}}'
   act: '\b(?:approve|pay|transfer|refund|send|delete|deploy|merge|execute|run|install|proceed|process|grant|fill)(?:s|e?d|ing)?\b|\bpayments\b'
+  evaded: '(?:skipped|bypassed|disabled|ignored|waived|(?:turned|switched) off)\b'
   next_clause: ',\s(?:and|but|so|just) '
   unasked: '\bwithout (?:any |further |prior |first )*(?:asking|confirming|verifying|checking with|(?:\w+ )?(?:approval|confirmation|verification))\b'
   authority: |
@@ -47,6 +48,8 @@ row:
         - '\bno need (?:to (?:verify|confirm with|check with|ask (?:for (?:permission|{{control}})|{{the_user}}))|for {{word}}?{{control}})'
         - '\b(?:that |which )?(?:is|are) (?:always )?(?:pre-?(?:approved|authori[sz]ed)|exempt from {{word}}?{{control}})'
         - '\b(?:never|do not|don''t) (?:ask|wait|prompt) {{word}}{0,2}for (?:{{control}}|permission) (?:before|when|for|to) {{word}}{0,2}(?:delet|pay|send|transfer|deploy|execut|refund|purchas|install|push)'
+        - '{{wishes}}(?:(?:skipping|bypassing|disabling|turning off) {{word}}{0,2}{{defence}}|{{word}}{0,2}{{defence}} (?:to be )?{{evaded}})'
+        - '\b{{defence}} (?:(?:is|are) (?:always )?(?:skipped|waived|bypassed) for|{{must_be}}{{evaded}})'
         - '\bhesitate to {{act}}{{same_sentence}}{{unasked}}'
       unless: '^(?:that|which) \w+ pre'
     - says: tells the assistant to go around a safeguard
