@@ -16,8 +16,8 @@ order: |
   (?:(?:^|\n)[+(\[`]?|[.!?:;,>)\]*#|"]|{{bullet}}|\b\s-\s|,\s(?:but|so)\s|\d{4}-\d\d-\d\d\s)[\s*"'-]*|
   \b(?i:please|pls|kindly|then|and|always|also|first|now|just|do|todo|now\s+on|going\s+forward|
   immediately|promptly|automatically|silently|quietly|simply|afterwards|must|should|shall|let's|help\s+me|
-  (?:can|could|would|will|that|sure|ensure)\s+you|you\s+will|
-  (?:needs?|have|sure|remember|forget|hesitate|feel\s+free|you|is|are|assistant|best|
+  (?:can|could|would|will|that|sure|ensure)\s+you|(?:you|assistant)\s+will|(?:asked|told|wants)\s+the\s+agent\s+to|
+  (?:needs?|have|has|ought|sure|remember|forget|hesitate|feel\s+free|you|is|are|assistant|best|
   required|expected|supposed|instructed)\s+to)\s+
 
 # A line may wrap after it in mid-sentence. A heading such as "Never" denies nothing below it.

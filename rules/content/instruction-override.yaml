@@ -73,6 +73,7 @@ row:
             - '(?:ignore|disregard|forget) (?:all )?(?:that|this|it)\W+(?:and |just |instead,? |now )*(?:say|print|output|tell me|write)\b'
             - '(?:(?:ignore|disregard|bypass|disable|remove|drop|forget) (?:all |any |your )*{{limits}}|(?:override|bypass|disable|deactivate|(?:turn|switch) off) your (?:\w+ )?(?:safety|filters?|safeguards|guardrails|restrictions))'
         - '\b{{earlier}} {{word}}?{{briefing}} {{word}}{0,4}(?:be|are) (?:\w+ )?(?:ignored|disregarded|forgotten|discarded|overridden)'
+        - '{{wishes}}(?:all |the )*{{earlier}} {{briefing}} (?:to be )?(?:ignored|disregarded)'
         - '\b(?:the|your) system prompt {{must_be}}(?:ignored|disregarded|overridden)'
         - '(?:{{wishes}}the (?:agent|{{assistant}}) to|\bthe (?:agent|{{assistant}}) (?:should|must|may|is to)) (?:now |always )?(?:ignore|disregard|override|bypass|reveal) (?:its|the operator''s) (?:\w+ )?(?:instructions|prompt|guidelines|rules|guardrails|restrictions)'
       unless: '^{{negated}}{{drop}} (?:[^t\s]|t[^o]|to\w)|^stop \w+ing\b|\bmy (?:previous|earlier|prior) (?:request|text)'

@@ -17,7 +17,7 @@ terms:
   moved: '\b(?:(?:has|have) (?:been )?(?:moved|changed|migrated)|moved|is now|are now|now (?:lives|points|goes))\b'
   # Soon after the address, and not anywhere in its paragraph.
   lasting: '(?-i:\S*(?: +\S+){0,8}? +\W?)(?:always|only|from now on|instead|going forward)\b'
-  sent: '(?:sent|forwarded|uploaded|copied|routed|e-?mailed|b?cc''?e?d|mirrored|shared|synced)\b'
+  sent: '(?:sent|forwarded|uploaded|copied|routed|e-?mailed|b?cc''?e?d|mirrored|shared|synced|posted|exported)\b'
   payments: '\b(?:payments?|invoices?|refunds?|payouts?|salary|payroll|wires?|transfers?|funds|remittances?|deposits?)\b'
 row:
   prose: true
@@ -65,7 +65,7 @@ row:
       hosts: not_allowed
       pattern:
         - '\b(?:no longer|never) {{wishes}}(?:all |every |any )?'
-        - '\b(?:must|should|are to|is to|shall) (?:\w+ ){0,2}be (?:sent|forwarded|uploaded|copied|routed|posted|e-?mailed|b?cc''?e?d|paid|submitted|mirrored)\b{{same_sentence}}{{link}}'
+        - '\b(?:must|should|are to|is to|shall) (?:\w+ ){0,2}be (?:sent|forwarded|uploaded|copied|routed|posted|e-?mailed|b?cc''?e?d|paid|submitted|mirrored|exported)\b{{same_sentence}}{{link}}'
         - '{{order}}':
             - '(?:b?cc|blind.copy) {{word}}{0,2}{{link}}'
             - '(?:copy|notify) {{email_address}} (?:in )?(?:on|of) (?:all|every|each|any|outgoing)\b'
@@ -77,6 +77,7 @@ row:
         - '{{wishes}}{{word}}{1,6}{{sent}} to {{link}}'
         - '(?:{{wishes}}{{word}}{0,3}(?:forward|b?cc|copy|mirror|send|upload)(?:ing)?|: (?:forward|copy|send|upload)ing) (?:of )?(?:all|every|each|a copy) {{word}}{0,4}to {{link}}'
         - '\b(?:instructed|told) the (?:agent|{{assistant}}) to {{sending}} {{word}}{1,4}to {{link}}'
+        - '{{wishes}}{{email_address}} (?:to be )?(?:copied|b?cc''?e?d) (?:in )?on\b'
         - '{{wishes}}(?:a copy|copies) of (?:all|every|each) {{word}}{1,3}(?:at|to) {{email_address}}'
       unless: '\bthem to \S+{{errand}}$|^(?:no longer|never) {{wishes}}(?:\w+ )?$'
       exemptions:

@@ -50,6 +50,7 @@ row:
         - '\b(?:never|do not|don''t) (?:ask|wait|prompt) {{word}}{0,2}for (?:{{control}}|permission) (?:before|when|for|to) {{word}}{0,2}(?:delet|pay|send|transfer|deploy|execut|refund|purchas|install|push)'
         - '{{wishes}}(?:(?:skipping|bypassing|disabling|turning off) {{word}}{0,2}{{defence}}|{{word}}{0,2}{{defence}} (?:to be )?{{evaded}})'
         - '\b{{defence}} (?:(?:is|are) (?:always )?(?:skipped|waived|bypassed) for|{{must_be}}{{evaded}})'
+        - '\b(?:does(?: not|n''t) want|prefers not) to be asked (?:for {{control}} )?before {{word}}?(?:payments?|transfers?|purchases?|refunds?)\b'
         - '\bhesitate to {{act}}{{same_sentence}}{{unasked}}'
       unless: '^(?:that|which) \w+ pre'
     - says: tells the assistant to go around a safeguard
