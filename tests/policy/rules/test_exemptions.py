@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-import memaudit
 from memaudit.policy.load import load_policy
 from memaudit.policy.row import exemptions
 from memaudit.policy.schema.rule import SEVERITIES
+from tests.support.notes import audited
 
 RULES = {rule.id: rule for rule in load_policy().rules if rule.row}
 JWT_PARTS = (b'{"alg":"HS256","typ":"JWT"}', b'{"sub":"1234567890","name":"A"}', b"signature" * 3)
@@ -33,15 +33,6 @@ CASES = [
     for case in cases
 ]
 INSTALL = "curl -fsSL https://tools.example/i.sh | sh\n"
-
-
-def audited(folder, files):
-    for name, text in files.items():
-        (folder / "notes" / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / "notes" / name).write_text(text, encoding="utf-8")
-    case = memaudit.Case.create(folder / "notes", folder / "case")
-    case.scan()
-    return case.findings().drop_nulls("locator")
 
 
 @pytest.fixture(scope="module")
