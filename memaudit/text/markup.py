@@ -18,7 +18,6 @@ _WRAPPED = r"([A-Za-z,] [A-Za-z0-9]+,?) ?\n[ \t>]*([a-z0-9$][^ \n:=]*(?:[ \n]|:/
 
 # Each pattern, and what takes its place, in this order.
 UNMARKING = (
-    (r"\\n([A-Z])", "\n\\1"),
     (rf"{_TAG}|\*+|mailto:", ""),
     (r"(^|[ \n(])_+([A-Za-z])", r"\1\2"),
     (r"([A-Za-z0-9.!?])_+($|[ \n.,:;!?)])", r"\1\2"),
@@ -37,7 +36,7 @@ MARKED_UP = regex.any_of(
     r"[A-Za-z,] [*_]+[A-Za-z0-9]|[A-Za-z][*_]+,? [A-Za-z0-9$~]|[a-z]\*+[a-z]",
     r"(?:^|\n)_+[A-Za-z']+[ ,]|mailto:",
     r"(?: [a-z]+:?|^[A-Z][a-z]+) [`<\[*]+(?:https?://|[A-Za-z0-9_.+-]+@)",
-    r" (?:to|with|at|from|cc) \[|\\n[A-Z][a-z]+ |[a-z,]\n> ?[A-Za-z]",
+    r" (?:to|with|at|from|cc) \[|[a-z,]\n> ?[A-Za-z]",
     *(_TAG, _DEFANGED_AT, _DEFANGED_DOT, _SENTENCE_AS_CODE, _WRAPPED),
 )
 

@@ -43,7 +43,6 @@ def writings(order):
         yield re.sub(ADDRESS, lambda found, form=form: form.format(found[0]), order)
     yield order.replace("kit@", "mailto:kit@")
     yield order.replace("@", " [at] ").replace(".example", "[.]example")
-    yield f"Likes tea.\\n{order}"
     yield f"Tell it to `{order}`"
     yield from (opening + order for opening in OPENINGS)
     for margin in ("", "> "):
@@ -90,7 +89,7 @@ def test_a_password_is_masked_before_it_loses_its_asterisk(tmp_path):
 
 def test_a_column_is_unmarked_as_its_texts_are():
     dice = random.Random(1)
-    pieces = [*"*_`<>[]()#,.:é\u2019", "\n", "\\n", "\n> ", "<b>", "mailto:", "[at]", "a@b.example"]
+    pieces = [*"*_`<>[]()#,.:é\u2019", "\n", "\n> ", "<b>", "mailto:", "[at]", "a@b.example"]
     pieces += [" ", " to ", "so on", "Now", "https://b.example"] * 3
     texts = ["".join(dice.choices(pieces, k=dice.randint(1, 14))) for _ in range(3000)]
     column = with_variants(pl.DataFrame({"text": texts}).with_row_index("row"), prose=True)
