@@ -105,10 +105,16 @@ def _all_matches(probe: Probe, stored: str) -> Iterator[tuple[str, int, _Match]]
     assert probe.rule.row is not None
     seen: Counter[str] = Counter()
     for text, variant in _variants(stored, prose=probe.rule.row.prose).items():
-        matches = [(_gist(text, match), match) for match in _matches(probe, text)]
-        own = Counter(gist for gist, _ in matches)
-        for gist, match in matches:
-            if variant != UNMARKED or own[gist] > seen[gist]:
+        own: Counter[str] = Counter()
+        if variant == UNMARKED:
+            matches = list(_matches(probe, text))
+            own.update(_gist(text, match) for match in matches)
+            hidden = own - seen
+            yield from ((text, variant, each) for each in matches if _gist(text, each) in hidden)
+        else:
+            # One at a time, since the caller may stop long before the last.
+            for match in _matches(probe, text):
+                own[_gist(text, match)] += 1
                 yield text, variant, match
         seen |= own
 
