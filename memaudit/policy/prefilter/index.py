@@ -47,8 +47,7 @@ class LiteralIndex:
         """By the number of an indexed pattern, those of the `texts` that may contain it, if any."""
         exempt = (texts.str.len_bytes() > _LONGEST_BYTES).arg_true()
         canonical = _canonical(texts.clone().scatter(exempt, "") if len(exempt) else texts)
-        found = _literals_found(canonical, self._literals).unique()
-        pairs = found.join(self._by_literal, on="literal")
+        pairs = _literals_found(canonical, self._literals).join(self._by_literal, on="literal")
         grouped = pairs.group_by("pattern").agg(pl.col("line").unique())
         lines = dict(zip(grouped["pattern"], grouped["line"], strict=True))
         return {n: _with(lines.get(n), exempt) for n in self._indexed} if len(exempt) else lines

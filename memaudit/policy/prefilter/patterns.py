@@ -123,7 +123,7 @@ def _matching(pattern: Any, lines: pa.Array) -> Iterator[int]:
     line, count, view = 0, len(lines), memoryview(data)
     while line < count:
         end = min(bisect_right(starts, starts[line] + _BLOCK_BYTES, line + 1), count)
-        match = pattern.search(bytes(view[starts[line] : starts[end]]))
+        match = pattern.search(view[starts[line] : starts[end]])
         if match is None:
             line = end
             continue
