@@ -15,6 +15,7 @@ PEM_BODY = f"{MIXED[:64]}\n{MIXED[1:65]}\nAb3="
 
 # Kind, text around the value, value.
 FOUND = [
+    ("quoted-password", '{{"old_password":null,"password":"{}","retries":3}}', WORD),
     ("aws-access-key-id", "id {}.", "AKIA" + "IOSFODNN7EXAMPLE"),
     ("aws-secret-key", "aws_secret_access_key = {}", MIXED[:38] + "/+"),
     ("aws-bedrock-key", "{}", "ABSK" + MIXED),
@@ -124,6 +125,15 @@ FOUND = [
 ]
 
 QUIET = [
+    '{"auth_password":null,"retries":3}',
+    '{"inputs":[{"password":true}],"args":["v2"]}',
+    '{"password":{"type":"string","minLength":8}}',
+    '{"password":[],"retries":3}',
+    '"password": "*** REDACTED ***",',
+    'print(f"pass={rate:.0%} password={given!r}")',
+    '"gate_pass": max(runs[0]) <= 1.0,',
+    "function(e){this.password=e.pw,this.open=!0}",
+    "send({password:e,remember:!0})",
     "getByText(/password is required/i)).toBeVisible()",
     "Rule::min => Password::min(12)",
     'list --page-token "1752730590582902"',

@@ -36,6 +36,9 @@ MATCH_END = VALUE_END + "$"
 PLACEHOLDER = any_of(
     r"\[secret:(?:\s|$)",
     r"\[REDACTED|ENC\[AES|<\|\w+\|>|(?i:(?:replace|generate)[_-]with[_-])",
+    r"\*+ ?(?i:redacted|removed|hidden|masked) ?\*|\{\w+(?:![rs]|:[0-9.,<>]*[dfs%])\}",
+    # Minified JSON has no space at which an empty value would end.
+    r"""(?:null|true|false|\[\]|\{\})[\]}]*,[\[{]*\\?"|\{\\?"(?:type|description|title)\\?":""",
     r"\*{4,}\\n|<[\w .:/-]*(?:>|$)|\$\{|\$\(|\{\{|%\(|%\w+%|\$env:",
     any_of(
         r"\$[A-Z_]+[A-Z0-9_]*|\$[a-z_]+|\$[0-9]|%s|\{[\w.]*\}?|\[[A-Za-z _-]*\]?",
@@ -55,6 +58,7 @@ CODE = any_of(
     r"(?:sum|len|all|any|int|bool|constr|hashlib\.\w+|System\.\w+!?|get[A-Z][A-Za-z]+)\(|\(New-Guid\)",
     r"(?:[A-Z][a-z]+)+\.[A-Za-z][a-z]+\(|params\[:|[a-z]\.[a-z]+(?:_[a-z]+)+\s",
     r"""(?:required|invalid|incorrect)(?:/i?|["'])\)|(?:required|nullable)\||:[a-z]+\(""",
+    r"(?:max|min|abs)\(|[a-z](?:\.[A-Za-z_]+)*,[A-Za-z_][\w.]*[:=]",
     r"(?:Optional|Annotated|Mapped)\[|(?:z|models|forms|Yup|Joi)\.[A-Za-z]",
     r"(?i:varchar)\(|https?://|arn:|op://|~/|\./|/(?:run|etc|var|home|path)/",
     any_of(
