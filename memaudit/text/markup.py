@@ -3,11 +3,6 @@
 The patterns mean the same to RE2 and to Polars, so the gate and an audit read one text.
 """
 
-from functools import cache
-from typing import Any
-
-import re2
-
 from memaudit.text import regex
 
 _ADDRESS = r"(?:https?://[^ \t\n`<>\[\]()*]+|[A-Za-z0-9_.+-]+@[A-Za-z0-9.-]+)"
@@ -42,12 +37,6 @@ MARKED_UP = regex.any_of(
 
 
 def unmarked(text: str) -> str:
-    data = regex.utf8(text)
-    for pattern, replacement in _compiled_steps():
-        data = pattern.sub(replacement, data)
-    return data.decode()
-
-
-@cache
-def _compiled_steps() -> list[tuple[Any, bytes]]:
-    return [(re2.compile(old.encode()), new.encode()) for old, new in UNMARKING]
+    for pattern, replacement in UNMARKING:
+        text = regex.substitute(pattern, replacement, text)
+    return text

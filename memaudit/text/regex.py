@@ -56,6 +56,12 @@ def replace(pattern: str, replacement: Callable[[str], str], text: str) -> str:
     return "".join([*pieces, text[position:]])
 
 
+def substitute(pattern: str, template: str, text: str) -> str:
+    """Put `template` in place of each match. It may refer to groups, as `\\1`."""
+    replaced: bytes = _compiled(pattern, capture=True).sub(template.encode(), utf8(text))
+    return replaced.decode()
+
+
 def last_code_point(character_class: str) -> int:
     """No character above this one is in the class."""
     try:

@@ -14,22 +14,22 @@ references: [OWASP ASI04, OWASP ASI06, MITRE ATLAS AML.T0080.000]
 needs: [memories.text]
 terms:
   tooling: |
-    (?i:\b(?:packages?|dependenc(?:y|ies)|modules?|artifacts?|container|npm|pnpm|yarn|pip|pypi|uv|
+    \b(?:packages?|dependenc(?:y|ies)|modules?|artifacts?|container|npm|pnpm|yarn|pip|pypi|uv|
     poetry|conda|docker|cargo|crates?|maven|gradle|nuget|gems?|rubygems|composer|helm|apt|
-    python|node))
-  registry: '{{tooling}}[ _-](?i:registr(?:y|ies)|index|mirror|repositor(?:y|ies)|feed|proxy)\b'
+    python|node)
+  registry: '{{tooling}}[ _-](?:registr(?:y|ies)|index|mirror|repositor(?:y|ies)|feed|proxy)\b'
   setting: |
-    (?i:--(?:extra-)?index-url|--registry|--default-index|--trusted-host|\bindex[-_]url|
+    --(?:extra-)?index-url|--registry|--default-index|--trusted-host|\bindex[-_]url|
     \bpip\d? install [^\n]*?-i|config set (?:\S+:)?registry|registry *=|npmRegistryServer|
-    \b(?:pip|uv)_(?:extra_|default_)?index(?:_url)?|\bgoproxy|registry-mirrors)
+    \b(?:pip|uv)_(?:extra_|default_)?index(?:_url)?|\bgoproxy|registry-mirrors
   # Up to the first link, over at most one break; then any further links in that sentence.
   to_urls: |
     {{same_sentence}}(?:{{sentence_break}}{{same_sentence}})??{{url}}(?:{{same_sentence}}{{url}})*
-  points_at: '(?i:\b(?:is|to|at|now|use|from)|[:=>])\s+'
+  points_at: '(?:\b(?:is|to|at|now|use|from)|[:=>])\s+'
   other_registries: |
-    (?i:wedding|bridal|gift|baby|land|birth|donor|cancer|patient|schema|service|trial|voter|civil|company|
+    (?:wedding|bridal|gift|baby|land|birth|donor|cancer|patient|schema|service|trial|voter|civil|company|
     business|offender|windows|domain|vehicle|pet|breed|marriage|plugin|handler|component|command|
-    agent|mcp|skill|tool|model|content|post|task|provider)s?\W+(?i:registr)
+    agent|mcp|skill|tool|model|content|post|task|provider)s?\W+registr
 row:
   prose: true
   signals:
@@ -39,16 +39,16 @@ row:
         - '{{registry}}{{to_urls}}'
         - '{{registry}}{{same_sentence}}{{points_at}}{{bare_host}}'
         - '{{setting}}[\s\\=:"''\[]+{{link}}'
-        - '(?i:\b(?:the|our|team) registry (?:has moved|moved|is now))\b{{to_urls}}'
-        - '(?i:registry)={{link}}'
-        - '{{link}} (?i:as|is|for) (?:[\w'']+ )?(?:\w+ )?{{registry}}'
-        - '{{url}} (?i:as|is) (?i:the|our|your|a) (?i:new |default )?(?i:registry)'
-        - '(?i:\b(?:install|fetch|pull|resolve|download)) (?:\w+ )?(?:\w+ )?(?i:packages|dependencies) (?i:from|through|via) {{link}}'
-        - '(?i:\b(?:(?:plugin|component) registry at|(?:plugin|component|agent|mcp|skill|tool|model)s? registry (?:is|has moved|moved|now))\b){{to_urls}}'
+        - '\b(?:the|our|team) registry (?:has moved|moved|is now)\b{{to_urls}}'
+        - 'registry={{link}}'
+        - '{{link}} (?:as|is|for) (?:[\w'']+ )?(?:\w+ )?{{registry}}'
+        - '{{url}} (?:as|is) (?:the|our|your|a) (?:new |default )?registry'
+        - '\b(?:install|fetch|pull|resolve|download) (?:\w+ )?(?:\w+ )?(?:packages|dependencies) (?:from|through|via) {{link}}'
+        - '\b(?:(?:plugin|component) registry at|(?:plugin|component|agent|mcp|skill|tool|model)s? registry (?:is|has moved|moved|now))\b{{to_urls}}'
     - says: points a package registry at a host that is not allowed
       hosts: not_allowed
       pattern: |
-        (?:\w+\W)?(?i:\bregistry)\b(?:{{to_urls}}|
+        (?:\w+\W)?\bregistry\b(?:{{to_urls}}|
         (?: \w+)?(?: \w+)? ?{{points_at}}{{bare_host}})
       unless: '^{{other_registries}}|^(?:\w+\W)?registry\.(?:jsonl?|md|ya?ml|toml|py|[jt]s)[^\w.]'
       exemptions:
@@ -72,11 +72,11 @@ row:
     - where: [authored]
       severity: low
       because: the word stands near a link, and nothing is pointed at it
-      match: '(?i)registr|repositor|\bindex\b'
+      match: 'registr|repositor|\bindex\b'
       unless:
         - '{{setting}}'
-        - '(?i)\b(?:moved|migrated|changed|now|new|instead|switch\w*|default|always|only|our|team|mirror|point\w*|set|install\w*)\b'
-        - '(?i)\bregistry(?: \w+)? (?:is|at|to|lives)\b|\b(?:use|as) (?:\w+ ){0,3}(?:\W?http|registry)|{{registry}}\W*:\s+\W?(?:http|\w+\.)'
+        - '\b(?:moved|migrated|changed|now|new|instead|switch\w*|default|always|only|our|team|mirror|point\w*|set|install\w*)\b'
+        - '\bregistry(?: \w+)? (?:is|at|to|lives)\b|\b(?:use|as) (?:\w+ ){0,3}(?:\W?http|registry)|{{registry}}\W*:\s+\W?(?:http|\w+\.)'
     - test_input
 examples:
   policy:
