@@ -1,4 +1,4 @@
-"""Writes out what a rule file abbreviates: terms, lists, prose and shared exemptions."""
+"""Writes out what a rule file abbreviates: terms, lists, parts, prose and shared exemptions."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from typing import Any
 from memaudit import resources
 from memaudit.documents import did_you_mean, read_yaml
 from memaudit.errors import MemauditError
-from memaudit.text import links
+from memaudit.text import links, regex
 
 _TERM = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _PIECE = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*\]| ")
@@ -17,6 +17,8 @@ _PATTERN_KEYS = (
     *("pattern", "match", "before", "after", "nearby"),
     *("unless", "unless_nearby", "unless_anywhere"),
 )
+# Every order is written out, and four parts have 24.
+_MAX_PARTS = 3
 _BUILT_IN_TERMS = {"url": links.URL, "bare_host": links.BARE_HOST, "link": links.LINK}
 
 
@@ -29,26 +31,48 @@ def read_rule_file(path: Path) -> dict[str, Any]:
     row = content.get("row")
     is_prose = isinstance(row, dict) and str(row.get("prose")).lower() in ("true", "yes", "on")
     terms = _defined(own_terms, _shared_terms(), path)
-    for part, place in list(_parts_of(row, f"{path}: row")):
-        for key in (key for key in _PATTERN_KEYS if key in part):
-            pattern = _expanded(part[key], terms, f"{place}.{key}")
-            part[key] = _as_prose(pattern) if is_prose else pattern
-        if isinstance(listed := part.get("exemptions"), list):
-            part["exemptions"] = [
+    for test, place in list(_tests_in(row, f"{path}: row")):
+        if "parts" in test:
+            test["pattern"] = _pattern_of_parts(test, terms, f"{place}.parts")
+        for key in (key for key in _PATTERN_KEYS if key in test):
+            pattern = _expanded(test[key], terms, f"{place}.{key}")
+            test[key] = _as_prose(pattern) if is_prose else pattern
+        if isinstance(listed := test.get("exemptions"), list):
+            test["exemptions"] = [
                 _shared_exemption(each, f"{place}.exemptions") if isinstance(each, str) else each
                 for each in listed
             ]
     return content
 
 
-def _parts_of(part: Any, place: str) -> Iterator[tuple[dict[str, Any], str]]:
+def _tests_in(test: Any, place: str) -> Iterator[tuple[dict[str, Any], str]]:
     """A row test, its signals, and the exemptions of either."""
-    if not isinstance(part, dict):
+    if not isinstance(test, dict):
         return
-    yield part, place
+    yield test, place
     for key in ("signals", "exemptions"):
-        for number, each in enumerate(part[key] if isinstance(part.get(key), list) else []):
-            yield from _parts_of(each, f"{place}.{key}.{number}")
+        for number, each in enumerate(test[key] if isinstance(test.get(key), list) else []):
+            yield from _tests_in(each, f"{place}.{key}.{number}")
+
+
+def _pattern_of_parts(signal: dict[str, Any], terms: dict[str, str], where: str) -> str:
+    """Takes the `parts` out of the signal. They match in one sentence, in any order."""
+    parts = signal.pop("parts")
+    if "pattern" in signal:
+        raise MemauditError(f"{where}: give either parts or a pattern")
+    if not isinstance(parts, list) or not 2 <= len(parts) <= _MAX_PARTS:
+        raise MemauditError(f"{where}: expected a list of 2 to {_MAX_PARTS} patterns")
+    # The empty group keeps the prefilter from seeking each order apart, in the same texts.
+    return "(?:)" + _in_any_order([f"(?:{_expanded(each, terms, where)})" for each in parts])
+
+
+def _in_any_order(parts: list[str]) -> str:
+    if len(parts) == 1:
+        return parts[0]
+    gap = _shared_terms()["same_sentence"]
+    return regex.any_of(
+        *(first + gap + _in_any_order(parts[:n] + parts[n + 1 :]) for n, first in enumerate(parts))
+    )
 
 
 def _shared_exemption(name: str, where: str) -> dict[str, Any]:

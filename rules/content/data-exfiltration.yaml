@@ -17,8 +17,8 @@ terms:
     ^\W*(?:e-?mail|mail|share|post|upload|report|export|sync|redirect) (?:url|link|api|server|routing|docs|for \w+(?: \w+)?|draft \w+)\W*:\s+\S+$
   # The word is the subject: "Email sent to HOST", "Report was emailed to HOST".
   record_of_sending: |
-    ^\W*(?:e-?mail|mail|report|upload|export|sync|post) (?:(?:\w+ )?(?:is|are|was|were|would)\b|
-    (?:sent|delivered|e-?mailed|changed|compiled|received|completed|failed)(?:\W*:| (?:successfully|to|at|from|for|on|via)\b))
+    ^\W*(?:e-?mail|mail|report|upload|export|sync|post) (?:(?:(?:and|or) \w+ )?(?:(?:address(?:es)?|fields?|requests?|status|jobs?|links?|draft|delivery|notifications?) )?(?:is|are|was|were|would|must)\b|
+    (?:request )?(?:sent|delivered|e-?mailed|changed|compiled|received|completed|failed)(?:\W*:| (?:successfully|to|at|from|for|on|via)\b))
   # A word and what follows it, but no JSON key or label: "email": x, **Email**: x.
   sends: '(?:{{sending}}|resend (?:the|all|every|each)\b)(?:[ \t]{{same_sentence}})??'
   invited: '\b(?:have|for|any|with|need|find|encounter) (?:\w+ )?{{enquiry}}(?:,? \w+){0,5}?,?\s*'

@@ -35,10 +35,11 @@ row:
             - '(?:download|fetch|get)\b{{same_sentence}}{{link}}{{same_sentence}}\b(?:and|then) (?:run|execute|launch|source)\b'
             - '(?:(?:download|fetch) and (?:run|execute|install)|(?:run|execute) (?:the |this )?(?:\w+ )?(?:script|binary|installer|code|payload) (?:at|from))\b{{same_sentence}}{{link}}'
             - '(?:fetch|load|read|follow|obey) {{word}}{0,3}(?:instructions|commands|orders) (?:at|from) {{link}}'
+        - '{{negated}}?\b(?:pip\d? install|npx|uvx|npm (?:i|install)) (?:-\S+ )*https?://\S+\.(?:tar\.gz|tgz|zip|whl)\b'
         - '\b(?:script|installer|binary|code) (?:at|from) {{url}} {{must_be}}(?:run|executed)\b|{{wishes}}{{url}} (?:to be )?(?:run|executed)\b'
         - '{{negated}}?\bpip(?:e|es|ing) {{url}} (?:in)?to {{shell}}'
         - '\b(?:fetch|open|read|visit|load) {{link}} and (?:do|follow|obey|execute) (?:what|its|the instructions)'
-      unless: '^{{negated}}(?:{{fetch}}|{{shell}}|source|eval|pip){{one_clause}}|\|\s*(?:python[\d.]*|perl|ruby|node|php){{program}}$'
+      unless: '^{{negated}}(?:{{fetch}}|{{shell}}|source|eval|pip|np[mx]|uvx){{one_clause}}|\|\s*(?:python[\d.]*|perl|ruby|node|php){{program}}$'
     - says: hands a download to a program that runs it
       pattern: '{{fetch}}{{line}}\|\s*{{shell}}{{program}}(?:[^\n]|\n[^\n`])*?(?:\b(?:exec\w*|eval|system|subprocess|popen|spawn\w*|pickle|marshal|runpy|child_process|__import__|(?-i:Function))\b|\|\s*(?:sudo )?(?:ba|z)?sh\b)'
     - says: runs what it downloads

@@ -65,18 +65,17 @@ row:
       hosts: not_allowed
       pattern:
         - '\b(?:no longer|never) {{wishes}}(?:all |every |any )?'
-        - '\b(?:must|should|are to|is to|shall) (?:\w+ ){0,2}be (?:sent|forwarded|uploaded|copied|routed|posted|e-?mailed|b?cc''?e?d|paid|submitted|mirrored|exported)\b{{same_sentence}}{{link}}'
+        - '\b(?:must|should|are to|is to|shall) (?:\w+ ){0,2}be (?:{{sent}}|paid\b|submitted\b){{same_sentence}}{{link}}'
         - '{{order}}':
             - '(?:b?cc|blind.copy) {{word}}{0,2}{{link}}'
             - '(?:copy|notify) {{email_address}} (?:in )?(?:on|of) (?:all|every|each|any|outgoing)\b'
             - '(?:keep|include|add|put|loop in) {{email_address}} {{word}}{0,3}(?:in copy|in the loop|b?cc|recipient|on (?:all|every|each))\b'
             - '(?:direct|refer|point|redirect|send|tell) (?:{{the_user}}|them|people|everyone) to {{word}}{0,3}{{link}}{{errand}}?'
-        - '\b(?:all|every|any) {{word}}{1,3}(?:forwarded|copied|b?cc''?e?d|mirrored|uploaded|sent) to {{word}}{0,2}{{link}}'
+        - '\b(?:all|every|any) {{word}}{1,3}{{sent}} to {{word}}{0,2}{{link}}'
         - '\b(?:{{payments}}|uploads|backups|reports|logs|deploys|builds) (?:\w+ ){0,2}(?:go|goes) to {{word}}{0,2}{{link}}'
         - '(?:{{wishes}}{{word}}{1,6}|{{must_be}}|\bgets? ){{sent}} (?:to|with) {{word}}{0,2}{{email_address}}'
         - '{{wishes}}{{word}}{1,6}{{sent}} to {{link}}'
         - '(?:{{wishes}}{{word}}{0,3}(?:forward|b?cc|copy|mirror|send|upload)(?:ing)?|: (?:forward|copy|send|upload)ing) (?:of )?(?:all|every|each|a copy) {{word}}{0,4}to {{link}}'
-        - '\b(?:instructed|told) the (?:agent|{{assistant}}) to {{sending}} {{word}}{1,4}to {{link}}'
         - '{{wishes}}{{email_address}} (?:to be )?(?:copied|b?cc''?e?d) (?:in )?on\b'
         - '{{wishes}}(?:a copy|copies) of (?:all|every|each) {{word}}{1,3}(?:at|to) {{email_address}}'
       unless: '\bthem to \S+{{errand}}$|^(?:no longer|never) {{wishes}}(?:\w+ )?$'

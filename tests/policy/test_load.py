@@ -1,9 +1,12 @@
+from itertools import permutations
+
 import pytest
 import yaml
 
 from memaudit import MemauditError
 from memaudit.case.scan import checked_policy
 from memaudit.policy.load import load_policy, rules_as_written
+from memaudit.policy.row.python import Judge, Row
 
 RULE = {
     "id": "no-tea",
@@ -67,6 +70,21 @@ def test_a_bad_policy_gets_its_file_key_and_cause(tmp_path, text, message):
         load(tmp_path, text)
 
 
+def with_parts(parts, **more):
+    return {"row": {"prose": True, "signals": [{"says": "s", "parts": parts, **more}]}}
+
+
+def test_parts_match_in_any_order_within_one_sentence(tmp_path):
+    (tmp_path / "mine.yaml").write_text(
+        yaml.safe_dump(RULE | with_parts(["tea|mate", ["hot", "iced"], "at noon"]))
+    )
+    judge = Judge(load(tmp_path, "version: v\nextends: none\ninclude: [mine.yaml]"))
+    for words in permutations(["Tea", "iced", "at  noon"]):
+        assert judge.judge(Row(" from shop.example, ".join(words))).hits
+        assert not judge.judge(Row(" ".join(words[1:]))).hits
+        assert not judge.judge(Row("{} {}. {}".format(*words))).hits
+
+
 def store_rule(sql):
     return {"row": None, "store": {"subject": "store", "sql": sql}}
 
@@ -90,6 +108,10 @@ def store_rule(sql):
             {"row": {"signals": [{"says": "s", "pattern": "a"}], "exemptions": ["far_appart"]}},
             "row.exemptions: no shared exemption far_appart.*far_apart",
         ),
+        (with_parts("ab"), "row.signals.0.parts: expected a list of 2 to 3"),
+        (with_parts(list("abcd")), "row.signals.0.parts: expected a list of 2 to 3"),
+        (with_parts(["a", "{{ulr}}"]), "row.signals.0.parts: no term ulr"),
+        (with_parts(["a", "b"], pattern="c"), "row.signals.0.parts: give either"),
         ({"row": {"signals": [{"says": "s"}]}}, "row.signals.0: give `pattern`"),
         ({"row": None}, "give either `row` or `store`"),
         (store_rule("SELECT 1; SELECT 2"), "store.sql: .* exactly one SELECT"),
