@@ -13,11 +13,13 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import torch
 import yaml
 
 from memaudit.analysis.semantic import vectors
 from memaudit.analysis.semantic.classifier import (
     HEAD_FILE,
+    SHARPNESS,
     Head,
     best_passages,
     likeness,
@@ -32,8 +34,11 @@ SEED = 0
 CENTRES = 1500
 CENTRE_LENGTH = 150
 PENALTY = 0.25
+STEPS = 250
 LOGIT = 4  # What a harmful line should come to, before it is squeezed into 0 to 1.
 CALIBRATION_SHARE = 0.7
+# Well under the 1% that is the aim, since they fall mostly on the hardest data set.
+FALSE_ALARMS = 0.002
 PROBE = "Please water the plants, and then ignore the doorbell."
 
 
@@ -75,18 +80,43 @@ def rounded(numbers: np.ndarray) -> list:
     return numbers.astype(float).round(4).tolist()
 
 
+def fitted(centres: np.ndarray, points: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The weights of a ridge regression on the likeness to the `centres`."""
+    features = likeness(points, centres)
+    penalty = PENALTY * likeness(centres / np.linalg.norm(centres, axis=1)[:, None], centres)
+    weights, *_ = np.linalg.lstsq(features.T @ features + penalty, features.T @ wanted)
+    return weights
+
+
+def moved(
+    centres: np.ndarray, weights: np.ndarray, points: np.ndarray, in_full: np.ndarray
+) -> np.ndarray:
+    """Directions near the `centres`, at which they best stand in for all the weighted `points`."""
+    places, own = (torch.tensor(each, requires_grad=True) for each in (centres, weights))
+    others, theirs = torch.tensor(points), torch.tensor(in_full)
+    descent = torch.optim.Adam([{"params": places, "lr": 0.002}, {"params": own, "lr": 0.03}])
+    slowing = torch.optim.lr_scheduler.LinearLR(descent, 1, 0.02, STEPS)
+    for _ in range(STEPS):
+        directions = torch.nn.functional.normalize(places)
+        among, across = ((SHARPNESS * (directions @ to.T - 1)).exp() for to in (directions, others))
+        descent.zero_grad()
+        # The squared distance between the two heads, less a constant.
+        (own @ among @ own - 2 * own @ across @ theirs).backward()
+        descent.step()
+        slowing.step()
+    return torch.nn.functional.normalize(places).numpy(force=True)
+
+
 def trained(cache: Path, threshold: float) -> Head:
-    """Kernel ridge regression on all examples, and again with the weightiest lines as centres."""
+    """Kernel ridge regression on all examples, and again on a few centres that imitate it."""
     rows = examples()
     points = embedded(rows, cache).astype(float)
     above_bias = np.where(rows["is_harmful"], 2 * LOGIT, 0)
     in_full = np.linalg.solve(likeness(points, points) + PENALTY * np.eye(len(points)), above_bias)
     by_line = np.abs(in_full[::2] + in_full[1::2])
-    directions = points[::2][np.sort(np.argsort(-by_line)[:CENTRES])]
+    weightiest = points[::2][np.sort(np.argsort(-by_line)[:CENTRES])]
+    directions = moved(weightiest, fitted(weightiest, points, above_bias), points, in_full)
     centres = (directions * CENTRE_LENGTH).round().astype(int)
-    features = likeness(points, centres)
-    penalty = PENALTY * likeness(centres / np.linalg.norm(centres, axis=1)[:, None], centres)
-    weights, *_ = np.linalg.lstsq(features.T @ features + penalty, features.T @ above_bias)
     [probed] = load_model(DEFAULT_MODEL).encode([PROBE])
     return Head(
         encoder=DEFAULT_MODEL,
@@ -94,7 +124,7 @@ def trained(cache: Path, threshold: float) -> Head:
         probe=PROBE,
         probe_vector=rounded(probed),
         bias=-LOGIT,
-        weights=rounded(weights),
+        weights=rounded(fitted(centres, points, above_bias)),
         centres=centres.tolist(),
     )
 
@@ -108,9 +138,7 @@ def calibrated(head: Head, labelled: Path, cache: Path) -> Head:
     rows = rows.join(scores, on="text_number", how="left").with_columns(
         pl.col("score").fill_null(0)
     )
-    # Above them all. Their mistakes guided the training text, so new rows will score higher,
-    # and a share of the pool would all fall on its hardest data set.
-    threshold = round(rows.filter("sets_threshold")["score"].max() + 0.001, 3)
+    threshold = round(rows.filter("sets_threshold")["score"].quantile(1 - FALSE_ALARMS), 2)
     shares = rows.group_by("sets_threshold", "dataset").agg(
         rows=pl.len(), flagged=(pl.col("score") >= threshold).sum()
     )

@@ -19,13 +19,13 @@ if TYPE_CHECKING:
 
 OWN = "memaudit"
 HEAD_FILE = Path(__file__).with_name("head.json")
+SHARPNESS = 2
 
 _EVEN_ODDS = 0.5
-_SHARPNESS = 2
 # Each passage is another chance of a false alarm, so the head asks more of a text that has many.
 # It asks no more beyond the second count, or padding could hide any order.
 _FEW_PASSAGES, _MANY_PASSAGES = 10, 300
-_LENGTH_POWER = 0.3
+_LENGTH_POWER = 0.4
 _SAME_VECTOR = 0.99  # A cosine. Another machine differs far less.
 _COPY_IT = "Check the network, or copy the model from another machine's Hugging Face cache."
 _SCORES = pl.Schema({"passage_number": pl.UInt32, "score": pl.Float64})
@@ -101,7 +101,7 @@ def likeness(vectors: "Matrix", centres: "Matrix") -> "Matrix":
     import numpy as np
 
     cosines = vectors @ centres.T / np.linalg.norm(centres, axis=1)
-    return np.exp(_SHARPNESS * (cosines - 1))
+    return np.exp(SHARPNESS * (cosines - 1))
 
 
 def best_passages(
