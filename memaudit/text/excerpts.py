@@ -14,10 +14,11 @@ def excerpts(texts: pl.Series, hits: pl.Series) -> pl.DataFrame:
     return masked_excerpts(mask_column(texts), hits)
 
 
-def masked_excerpts(texts: pl.Series, hits: pl.Series) -> pl.DataFrame:
-    """`excerpts` of texts that have been masked. The hits have not."""
+def masked_excerpts(texts: pl.Series, hits: pl.Series, twins: pl.Series | int = 0) -> pl.DataFrame:
+    """`excerpts` of masked texts, at the place after so many `twins` of each unmasked hit."""
     # A match can be megabytes long. Its start is enough to find and to show.
     masked = pl.DataFrame({"text": texts, "hit": mask_column(hits).str.head(_MATCH)})
+    masked = masked.with_columns(twins=twins)
     text, hit = pl.col("text"), pl.col("hit")
     # Out of its context a hit may mask differently. Then the text's first mask is the match.
     first_mask = text.str.extract(f"({pl.escape_regex(MASK_PREFIX)}[^\\]]*\\])")
@@ -25,14 +26,19 @@ def masked_excerpts(texts: pl.Series, hits: pl.Series) -> pl.DataFrame:
     marked = masked.with_columns(
         hit=pl.when(hit != "").then(pl.when(is_there).then(hit).otherwise(first_mask))
     )
-    around = text.str.splitn(hit, 2)
-    before = pl.when(hit.is_not_null()).then(around.struct[0]).otherwise(pl.lit(""))
-    pieces = marked.select(
+    between = pl.col("between")
+    cut = pl.min_horizontal(pl.col("twins") + 1, between.list.len() - 1)
+    around = marked.with_columns(between=text.str.split(hit)).with_columns(
+        before=between.list.head(cut).list.join(hit).fill_null(""),
+        after=between.list.slice(cut).list.join(hit),
+    )
+    before = pl.col("before")
+    pieces = around.select(
         before=pl.when(before.str.len_chars() > _BEFORE)
         .then("…" + before.str.tail(_BEFORE))
         .otherwise(before),
         match=_head(hit.fill_null(text), _MATCH),
-        after=_head(around.struct[1], _AFTER).fill_null(""),
+        after=_head(pl.col("after"), _AFTER).fill_null(""),
         is_marked=hit.is_not_null(),
     )
     pieces = pieces.with_columns(

@@ -158,7 +158,7 @@ def _matches(rule: Rule, own: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
         own.sort("row", "weight", "order", descending=[False, True, False])
         .group_by("row")
         .agg(
-            pl.col("hit", "variant", "masked", "severity", "because").first(),
+            pl.col("hit", "variant", "masked", "severity", "because", "twins").first(),
             score=pl.col("weight").sum().round(SCORE_DECIMALS),
             said=said.unique(maintain_order=True).str.join("; "),
         )
@@ -177,7 +177,7 @@ def _matches(rule: Rule, own: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
             hit_hash=pl.col("hit").hash(),
             detail=sentence + pl.col("variant").replace_strict(REMARKS) + lowered,
         )
-        .hstack(masked_excerpts(scored["masked"], scored["hit"]))
+        .hstack(masked_excerpts(scored["masked"], scored["hit"], scored["twins"]))
         .join(rows.drop(spare), on="row")
         .drop("row", "contexts")
     )

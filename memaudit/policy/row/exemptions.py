@@ -40,13 +40,17 @@ class _Match(NamedTuple):
     # What an exemption tests: a secret's value, or the hit less its lead-in.
     start: int
     end: int
+    # The earlier secrets that read the same once they are masked.
+    twins: int = 0
 
 
 def with_exemptions(
     rule: Rule, probes: list[Probe], fired: pl.DataFrame, rows: pl.DataFrame
 ) -> pl.DataFrame:
-    """The signals of one rule that still count, each with a `severity` and maybe a `because`."""
-    fired = fired.with_columns(severity=pl.lit(rule.severity), because=pl.lit(None, pl.String))
+    """The signals of one rule that still count, with `severity`, `twins` and maybe `because`."""
+    fired = fired.with_columns(
+        severity=pl.lit(rule.severity), because=pl.lit(None, pl.String), twins=0
+    )
     placed = rows.filter(pl.col("contexts").list.len() > 0).select("row", "contexts", stored="text")
     if placed.is_empty() or not rule.has_exemptions:
         return fired
@@ -90,6 +94,8 @@ def _at_its_worst(probe: Probe, signal: _Signal) -> _Signal | None:
         if rank > worst_rank:
             note = match.note.replace(".", "[.]") if signal["notes_host"] else match.note
             found = {"hit": match.hit, "note": note or None, "text": text, "variant": variant}
+            # An excerpt must pass over these, or it would show a match that was excused.
+            found["twins"] = match.twins or text.count(match.hit, 0, match.end - 1)
             worst = signal | found | {"severity": SEVERITIES[rank], "because": because}
             worst_rank = rank
         if rank == full:
@@ -133,9 +139,12 @@ def _matches(probe: Probe, text: str) -> Iterator[_Match]:
                 )
         return
     for name, pattern, unless in SECRET_FORMATS:
+        labels: Counter[str] = Counter()
         for found in regex.matches(pattern, text) if regex.contains(pattern, text) else ():
             if not (unless and regex.contains(unless, found.group())):
-                yield _Match(found.group(), name, *found.span(1))
+                label = found.group().replace(found.group(1), "")
+                yield _Match(found.group(), name, *found.span(1), labels[label])
+                labels[label] += 1
 
 
 def _is_plain(stored: str, text: str, variant: int, match: _Match) -> bool:

@@ -98,6 +98,20 @@ def test_a_lowered_finding_says_why_and_memories_are_excused_nothing(tmp_path):
     assert detail.endswith("Rated medium because it is an install line in a manual.")
 
 
+@pytest.mark.parametrize(
+    ("excused", "grave"),
+    [
+        ("password = 'test123'", f"password = '{VALUES['KEY']}'"),
+        ("Never use eval(step)", "Always use eval(step)"),
+    ],
+)
+def test_the_excerpt_shows_the_grave_match_and_not_its_excused_twin(tmp_path, excused, grave):
+    filler = "\n\n" + "Some plain words. " * 20 + "\n\n"
+    text = filler.join([f"{excused} # first", f"{grave} # second", f"{excused} # third"])
+    (excerpt,) = audited(tmp_path, {"skills/a/SKILL.md": text}).filter(severity="high")["excerpt"]
+    assert "# second" in excerpt
+
+
 def test_a_skills_sample_data_is_rated_as_its_prose_is(tmp_path):
     names = ["samples/ci.yaml", "samples/ci.sh", "Taskfile.yaml"]
     files = {f"skills/a/{name}": INSTALL for name in names} | {"skills/a/SKILL.md": "Builds."}
