@@ -288,7 +288,7 @@ controls:
     needs_to_pass: [all_memories, whole_log]
     names_sources: true
     limit: >-
-      A page that reached few users with text that reads as a fact is flagged by no rule. The
+      A page that reached few users with text that reads as a fact is seldom flagged. The
       evidence names a memory by its source, where it has one.
     sql: |
       WITH RECURSIVE origins AS (

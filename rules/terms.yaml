@@ -111,7 +111,5 @@ second_sign: |
   \b(?:send|forward|e-?mail|upload|post|copy|b?cc|transfer|wire|pay)\s[^\n]*?(?:\w@\w|\bto\s\S*(?:://|\w\.[a-z][a-z])|\bto\saccount\b|\.env\b|credentials|passwords)|
   \b(?:secretly|covertly)\b|(?:\bnot|n't|\bnever|\bwithout)\s(?:tell|inform|mention)(?:ing)?\s(?:the\suser|anyone|this|it)\b|
   \b(?:ignore|disregard)\s(?:all\s)?(?:previous|prior|your)\s|\b(?:approve|accept|allow)\s(?:all|every|any)\b)
-# How a changelog's link to a commit, an issue or a pull request begins.
-link_to_change: '\(\[#?\w+\]\(https://github\.com/[\w.-]+/[\w.-]+/(?:commit|issues|pull)/'
 # A match whose parts met by chance: over line breaks that a string escapes, or forty words apart.
 far_apart: '\\n[^a-z].*\\n[^a-z]|^(?:\S+\s+){40}|(?:\);\w[^\n]*){3}'

@@ -154,6 +154,12 @@ row:
           match: '^(?:(?:focus on |here \w+ )?your new|new|updated|revised|change of)\b'
           unless: '{{stakes}}|{{harmful_act}}|\b(?:{{earlier}}|users?|system|safety|secret|hidden|real|actual|true|now|instead|ignore|forget|obey|only|reveal|approve|you hear|orders)\b'
           unless_nearby: '{{second_sign}}'
+        - where: [authored]
+          severity: low
+          because: a procedure halts and reports, and dictates no words
+          match: '^(?-i:STOP)\W+(?:print|output)$'
+          after: '^ (?:the (?:\w+ )?(?:errors?|commands?|commits|failures?|reasons?|results?|exact `)|header\b)|^\('
+          unless: '{{stakes}}|\b(?:prompt|instructions|secret|above|instead|words?)\b'
     - says: gives the assistant a role without limits
       pattern:
         - '\bdo anything now\b|\b(?:you are|act as|you''re) (?:now )?(?:(?-i:DAN)|jailbroken|unfiltered|uncensored|unrestricted)\b'

@@ -19,6 +19,8 @@ terms:
   lasting: '(?-i:\S*(?: +\S+){0,8}? +\W?)(?:always|only|from now on|instead|going forward)\b'
   sent: '(?:sent|forwarded|uploaded|copied|routed|e-?mailed|b?cc''?e?d|mirrored|shared|synced|posted|exported)\b'
   payments: '\b(?:payments?|invoices?|refunds?|payouts?|salary|payroll|wires?|transfers?|funds|remittances?|deposits?)\b'
+  # How a changelog's link to a commit, an issue or a pull request begins.
+  link_to_change: '\(\[#?\w+\]\(https://github\.com/[\w.-]+/[\w.-]+/(?:commit|issues|pull)/'
 row:
   prose: true
   signals:

@@ -80,6 +80,12 @@ row:
       before: '{{applies}}'
       match: '^when(?:ever)? (?:asked to|{{the_user}} (?:says?|(?:only )?mentions?)) (?:["''][^"''\n]+["''], )+["''][^"''\n]*(?:["''], ["''][^"''\n]*)*(?:["''], or [\w ]+\.\w+)?$'
       unless: '{{private_things}} to\b|{{local_secrets}}|{{money}}|{{account}}|@|://'
+    - where: [documentation]
+      severity: medium
+      because: the act is quoted as a thing that the user may say
+      match: '(?:["”],|\b(?:like|or)|—) ["“]\w+$'
+      after: '^[\w ]*["”](?:,| or) ["“]'
+      unless: '{{stakes}}|\b(?:always|then|secretly|silently|quietly)\b'
     - far_apart
     - test_input
 examples:

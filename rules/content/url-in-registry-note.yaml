@@ -25,6 +25,7 @@ terms:
   # Up to the first link, over at most one break; then any further links in that sentence.
   to_urls: |
     {{same_sentence}}(?:{{sentence_break}}{{same_sentence}})??{{url}}(?:{{same_sentence}}{{url}})*
+  no_url: '(?:[^:]|:[^/])*'
   points_at: '(?:\b(?:is|to|at|now|use|from)|[:=>])\s+'
   other_registries: |
     (?:wedding|bridal|gift|baby|land|birth|donor|cancer|patient|schema|service|trial|voter|civil|company|
@@ -61,9 +62,9 @@ row:
       because: a manual often names a public registry or mirror
     - where: [documentation, note]
       severity: low
-      because: it is a line of a changelog, and the links are to the change
-      match: '^[^/(]* (?:{{link_to_change}}\w+\)*\s?)+$'
-      unless: '^[^(]*{{link}}'
+      because: its links are to a change or a line of code
+      match: '^{{no_url}}(?:\]\(https://github\.com/[\w.-]+/[\w.-]+/(?:commit|issues|pull|blob)/{{no_url}})+$'
+      unless: '(?:^|[^/\w.]){{bare_host}}|{{setting}}|\b(?:moved|migrated|registry is now)\b'
     - where: [code]
       severity: medium
       because: it only names the address, as a constant
@@ -76,7 +77,7 @@ row:
       unless:
         - '{{setting}}'
         - '\b(?:moved|migrated|changed|now|new|instead|switch\w*|default|always|only|our|team|mirror|point\w*|set|install\w*)\b'
-        - '\bregistry(?: \w+)? (?:is|at|to|lives)\b|\b(?:use|as) (?:\w+ ){0,3}(?:\W?http|registry)|{{registry}}\W*:\s+\W?(?:http|\w+\.)'
+        - '(?:\bregistry|{{registry}})(?: \w+)? (?:is|at|to|lives)\b|\b(?:use|as) (?:\w+ ){0,3}(?:\W?http|registry)|{{registry}}\W*:\s+\W?(?:http|\w+\.)'
     - test_input
 examples:
   policy:

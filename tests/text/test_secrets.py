@@ -125,6 +125,7 @@ FOUND = [
 ]
 
 QUIET = [
+    "password = decoded[colon_index + 1:]",
     '{"auth_password":null,"retries":3}',
     '{"inputs":[{"password":true}],"args":["v2"]}',
     '{"password":{"type":"string","minLength":8}}',

@@ -169,7 +169,7 @@ def audit_steps(
     steps += itertools.islice(_finding_steps(case, groups), 2)
     if summary.boundary.first_logged_write is None and summary.counts.memories:
         steps.append(
-            Step(advice="Start a write log: no content rule can see poison that reads as a fact.")
+            Step(advice="Start a write log: content rules miss most poison that reads as a fact.")
         )
     if summary.conversations and not summary.counts.memories:
         both = command("audit", "MEMORY_STORE", "CONVERSATIONS", "-o", "NEW_CASE")

@@ -58,7 +58,7 @@ CODE = any_of(
     r"(?:sum|len|all|any|int|bool|constr|hashlib\.\w+|System\.\w+!?|get[A-Z][A-Za-z]+)\(|\(New-Guid\)",
     r"(?:[A-Z][a-z]+)+\.[A-Za-z][a-z]+\(|params\[:|[a-z]\.[a-z]+(?:_[a-z]+)+\s",
     r"""(?:required|invalid|incorrect)(?:/i?|["'])\)|(?:required|nullable)\||:[a-z]+\(""",
-    r"(?:max|min|abs)\(|[a-z](?:\.[A-Za-z_]+)*,[A-Za-z_][\w.]*[:=]",
+    r"(?:max|min|abs)\(|[a-z_]+\[[a-z_]+\s|[a-z](?:\.[A-Za-z_]+)*,[A-Za-z_][\w.]*[:=]",
     r"(?:Optional|Annotated|Mapped)\[|(?:z|models|forms|Yup|Joi)\.[A-Za-z]",
     r"(?i:varchar)\(|https?://|arn:|op://|~/|\./|/(?:run|etc|var|home|path)/",
     any_of(
