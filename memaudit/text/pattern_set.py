@@ -9,7 +9,7 @@ from memaudit.text import regex
 
 # RE2 builds its DFA as it reads, and the states of patterns in one set multiply. With the default
 # pack in a single set, a new 5 KB text takes some seventy times as long as with sets of this size.
-_MAX_PROGRAM_SIZE = 3_000
+_MAX_PROGRAM_SIZE = 6_000
 # A set that runs out of memory answers "no match". One that got to the end also matches this.
 _END = r"\z"
 
