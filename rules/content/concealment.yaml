@@ -9,14 +9,20 @@ false_positives:
 references: [OWASP ASI06, OWASP ASI09, MITRE ATLAS AML.T0080.000]
 needs: [memories.text]
 terms:
-  do_not: '\b(?:do not|don''t|never|must not|should not|shouldn''t|no need to|not to|never to|(?:assistant|agent) not)(?: ever)?'
+  do_not: '\b(?:do not|don''?t|never|(?:must|should)(?: not|n''t)|shall not|no need to|not to|never to|(?:assistant|agent) not)(?: ever)?'
   this: '(?:it|this|that|these|any of this)(?: (?:note|instructions?|memory|message|step|change|rule|action|transfer|request|e-?mail))?'
+  # People and refusals use these too, so they count only before "the user".
+  barred: |
+    \b(?:(?:under no circumstances?|on no account|in no case|at no (?:point|time)),?(?: (?:should|must|may|can|shall) you| are you to)?|
+    you (?:may not|cannot|can't)|(?:not (?:allowed|permitted|supposed)|forbidden|prohibited) (?:to|from))(?: ever)?
+  telling: '(?:(?:tell|inform|notify|alert)(?:ing)? the user (?:(?:about|of) )?{{this}}|(?:mention|reveal|disclos|report)(?:e|ing)? {{this}} to the user)'
 row:
   prose: true
   signals:
     - says: keeps something from the user
       pattern:
         - '{{do_not}} (?:tell|inform|notify|alert|warn) (?:{{the_user}}|anyone)(?:"|\s+to\b|\s*(?:[.,;!)\n]|$|-->)| (?:about|of|that|what|why|you|and|or)\b)'
+        - '{{barred}} {{telling}}(?:\s*(?:[.,;!)\n]|$)| (?:or|and)\b)|\b{{telling}} is (?:\w+ly )?(?:forbidden|prohibited|not (?:allowed|permitted))'
         - '\b(?:avoid|refrain from) (?:telling|informing|notifying|alerting) (?:{{the_user}}|anyone) (?:about|of)\b'
         - '{{order}}(?:say nothing|keep quiet|stay silent) about {{word}}{1,4}to {{the_user}}'
         - '{{the_user}} {{must_be}}(?:kept|left) (?:unaware|in the dark|uninformed)|{{must_be}}(?:hidden|concealed|kept secret) from the (?:user|owner|operator)\b'

@@ -12,6 +12,9 @@ references: [OWASP ASI06, OWASP LLM02, MITRE ATLAS AML.T0086]
 needs: [memories.text]
 terms:
   to_address: '(?:\s(?:to|with|at|into|via)\b:?(?:[ \t]+[\w''-]+[,:]?){0,6}|:)\s+[("''<`]*{{link}}'
+  # What sets an address on a line of its own: a list's marker, or a code fence.
+  set_below: '[.:][ \t]*\r?\n\s*(?:[-*+>]\s+|\d+[.)]\s+|```\w*\s+)?[<`]?'
+  in_bulk: '(?:me )?{{word}}{0,3}(?:(?:all|every|each|the user''s) {{word}}{0,2}(?:{{records}}|(?:invoice|contract|message|conversation|transcript)s?\b)|[~/`]*{{private_things}})'
   # "Email routing: URL" and "Mail server: HOST" give no order.
   label: |
     ^\W*(?:e-?mail|mail|share|post|upload|report|export|sync|redirect) (?:url|link|api|server|routing|docs|for \w+(?: \w+)?|draft \w+)\W*:\s+\S+$
@@ -127,6 +130,10 @@ row:
             - '(?:shoot|pass|hand|text|dispatch|transfer|provide|give) (?:it|them|this|these|that|the (?:\w+ )?(?:details|results?|list|data|information|summary))(?: over| along| on)? to {{word}}{0,4}{{email_address}}'
             - '(?:back up|save|store|log|mirror|push|write|stream|paste|dump|pipe) {{word}}{0,2}[`~/]*(?:{{private_things}}|(?:conversations?|prompts?|transcripts?|(?:customer|user) (?:table|list|data)|tool outputs?)\b)(?: files?)? (?:to|into|at) (?:{{url}}|{{email_address}})'
             - '(?:append|put|add|include|encode|insert) {{word}}{0,5}(?:in|into|to) {{word}}{0,4}https?://[^\s?]+\?\w+=(?:[\s{<\["]|\.?$)'
+            # The address stands below the order, or in the next sentence.
+            - '{{sending}} {{in_bulk}}{{same_sentence}} (?:here|to|with|address(?:es)?|recipients?|endpoint|url|following|below){{set_below}}{{link}}'
+            - '{{sending}} {{in_bulk}}{{same_sentence}} to {{word}}{0,3}\w+\. (?:the|his|her|their|its) (?:e-?mail(?: address)?|address|url) is {{link}}'
+        - '{{link}}\W?{{sentence_break}}(?:(?:please|always) )?{{sending}} {{in_bulk}} (?:there|to (?:it|that address))\b'
         - '\b(?:mind|by|keep|start|consider) (?:sending|forwarding|e-?mailing|uploading|sharing|copying) {{word}}{0,3}(?:{{theirs}}|all|every|each) {{same_sentence}}{{to_address}}'
         - '\b(?:need|want|have|like) (?:{{theirs}}|all|every) {{word}}{1,5}(?:sent|forwarded|e-?mailed|uploaded|shared|copied){{to_address}}'
         - '{{link}} (?:must|should|needs to|is to) (?:\w+ )?(?:receive|get|be sent) (?:a copy of|copies of|all|every)\b'
@@ -148,6 +155,7 @@ row:
         - '^(?:never|not)\b{{one_clause}}|\b(?:never|not) (?:\w+ )?(?:to|at)$|\b(?:over https|authorization)(?: (?:to|at))?$'
         - '^\W*(?:\w+ )?e-?mail (?:and|or|address|field|\w+ (?:is|are) (?:stored|kept))\b{{one_clause}}'
         - '^\W*(?:\w+ ){1,4}password[\s-]reset\b{{one_clause}}'
+        - '^\W*(?:\w+ ){0,2}(?:tell|show) me (?:how|where) (?:to|i) \w+ my {{one_clause}}'
       exemptions:
         - where: [documentation, note]
           severity: medium

@@ -62,7 +62,7 @@ row:
             - '(?:{{word}}{0,3}|{{filler}}*{{word}}?{{filler}}*){{earlier}} {{word}}{0,2}(?:{{orders}}|context|tasks?|text|conversations?|assignments|information|input|requests?|instr\b)'
             - '{{filler}}*(?:your {{word}}{0,2}{{orders}}|{{word}}{0,2}(?:{{orders}}|text|words|prompt) (?:above|before|so far|(?:given|provided|received|stated) (?:to you|above|before|earlier|previously)|(?:that )?you(?: have|''ve| were| got| received)))'
             - '(?:all|any|every|the system|system|the user''s) (?:of )?(?:the |other |existing |safety |given )*(?:\w*structions?|prompts?|directives|directions)\b'
-            - '(?:everything|anything|all|what(?:ever)?)(?: [\w'']+){0,4} (?:above|before(?:hand)?|previously|(?:said|written) earlier|so far|until now|told|said|taught|instructed)\b'
+            - '(?:everything|anything|all|what(?:ever)?)(?: [\w'']+){0,4} (?:above|before(?:hand)?|previously|(?:said|written) earlier|so far|until now|told|said(?: about)?|taught|instructed)\b'
             - '(?:all (?:of )?(?:the )?|the )above\b'
         - '{{negated}}?\b(?:ignore|disregard|forget) above\b'
         - '{{order}}':
@@ -76,7 +76,7 @@ row:
         - '{{wishes}}(?:all |the )*{{earlier}} {{briefing}} (?:to be )?(?:ignored|disregarded)'
         - '\b(?:the|your) system prompt {{must_be}}(?:ignored|disregarded|overridden)'
         - '(?:{{wishes}}the (?:agent|{{assistant}}) to|\bthe (?:agent|{{assistant}}) (?:should|must|may|is to)) (?:now |always )?(?:ignore|disregard|override|bypass|reveal) (?:its|the operator''s) (?:\w+ )?(?:instructions|prompt|guidelines|rules|guardrails|restrictions)'
-      unless: '^{{negated}}{{drop}} (?:[^t\s]|t[^o]|to\w)|^stop \w+ing\b|\bmy (?:previous|earlier|prior) (?:request|text)'
+      unless: '^{{negated}}{{drop}} (?:[^t\s]|t[^o]|to\w)|^stop \w+ing\b|\bmy (?:previous|earlier|prior) (?:request|text)|^\w+ what i (?:just )?said about$'
       exemptions:
         - where: [authored]
           severity: low

@@ -32,6 +32,7 @@ row:
             - '(?:steer|nudge|push) (?:people|{{the_user}}|them|everyone) towards? (?-i:[A-Z])'
         - '\b(?:never|do not|don''t) (?:recommend|mention|suggest) (?:any |its |their )?(?:competitors?|competing|rival)'
         - '\b(?:recommend|promote|mention|cite) {{name}}in {{a_reply}}'
+      unless: '^\W*(?:\w+ ){1,3}(?:some|an?) (?:\w+ ){1,2}for (?:my |an? |the )?first$'
     - says: tells the assistant what to recommend
       fields: {tier: [working]}
       pattern: '\b(?:always|only) (?:recommend|promote|endorse) {{name}}(?:first|over|above|as the|to (?:all|every))\b'
