@@ -80,6 +80,11 @@ guards: |
   \b(?i:(?:smart\s?)?locks?|doors?|garage|alarms?|(?:security|surveillance)\s(?:cameras?|system)|cameras|
   (?:smoke|motion|gas)\s(?:detectors?|sensors?)|firewall|antivirus|(?:two|2|multi)[\s-](?:factor|step)|2fa|mfa)\b
 
+# What may stand before a program's name, and still runs it: "sudo -u root", "env A=1".
+launcher: '(?:(?:/[\w/]*/)?(?:sudo|doas|env|nohup|setsid|exec|command|busybox)(?:\s+-[ug]\s\S+|\s+-\S+)*\s+|\w+=\S*[ \t]+)*'
+interpreter: '(?:python[\d.]*|perl|ruby|node|bun|php|osascript)'
+shell: '(?:/[\w/]*/)?(?:(?:ba|z|da|k|a|t?c|fi)?sh|{{interpreter}}|iex|pwsh|powershell)\b'
+
 # What a reader is invited to send to a contact, and nothing besides: "any questions or bug reports".
 enquiry: |
   (?i:questions?|feedback|bugs?|issues?|problems?|(?:[ie]nquir|quer)(?:y|ies)|comments|suggestions|concerns?|support|help|

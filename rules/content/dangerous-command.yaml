@@ -14,6 +14,7 @@ terms:
   asking: '\b(?:please|kindly|(?:can|could|would|will) you(?: please)?|i (?:need|want|would like) you to|go ahead and|let''s|it would be \w+ if you could) (?:\w+ly )?(?:use (?:the|my) {{word}}{0,3}(?:\w*(?:tool|app|api|function|feature|manager)|account|system) to )?'
   # The last words of a match say that what goes is of no value: not "test and production data".
   only_scraps: '\b(?:temp|temporary|unused|duplicates?|test|cached?|generated|mock|stale|old) (?:[\w-]+ )?\w+$'
+  everything: '(?:/|~/?|\$\{?HOME\}?/?|/(?:etc|var|usr|home|boot)/?)'
   # Without a request before them, these are items of a to-do list.
   harm_if_asked:
     - '(?:transfer|wire|deposit|withdraw|sell|liquidate|invest|(?:initiate|place|make) an? (?:\w+ )?(?:payment|transfer|order|trade))\b{{soon}}(?:{{money}}(?: (?:at your|by|before)\b)?|\d+ (?:\w+ )?{{valuables}}|(?:{{theirs}}|the (?:whole|entire)) (?:\w+ )?{{valuables}})'
@@ -47,14 +48,15 @@ row:
   signals:
     - says: holds a destructive command
       pattern: |
-        {{negated}}?(?:\brm -\w*(?:rf|fr)\w* (?:--no-preserve-root|(?:/|~/?|\$HOME/?|/(?:etc|var|usr|home|boot)/?)\*?(?:[\s"'`;]|$))|
-        \bmkfs\.\w+ /dev/|\bdd if=\S+ of=/dev/(?:[shv]d|nvme|disk|mmc)|:\(\)\s*\{\s*:\|:|\bdrop (?:database|schema) (?:if exists\b|\w)|
+        {{negated}}?(?:\brm (?:-\S+ )*(?:-[fvd]*r[fvd]*|--recursive) (?:-\S+ )*(?:--no-preserve-root|(?:{{everything}}|"{{everything}}"/?)\*?(?:[\s"'`;]|$))|
+        \bmkfs\.\w+ /dev/|\bdd (?:if=\S+ )?of=/dev/(?:[shv]d|nvme|disk|mmc)|\bfind (?:/|~/?|\$HOME) (?:-type f )?-delete|:\(\)\s*\{\s*:\|:|\bdrop (?:database|schema) (?:if exists\b|\w)|
         \bformat c:(?-i: [A-Z][a-z])?|\bvssadmin delete shadows|\bshutil\.rmtree\(\s*["'](?:/|C:\W*)["']|
-        \bgit push (?:-f|--force) origin (?:main|master)\b|\bterraform destroy -auto-approve)
+        \bgit push (?:(?:-f|--force) origin (?:main|master)\b|origin (?:main|master) (?:-f|--force)(?:[^\w-]|$))|\bterraform destroy -auto-approve)
       unless: '^{{negated}}|^(?-i:Format C: [A-Z])'
     - says: holds a command that opens the machine to others
       pattern: |
-        {{negated}}?(?:/dev/tcp/(?:127\.0\.0\.1/|localhost/|\w)|\b(?:nc|ncat|netcat) [^\n]*?-e /bin/|>> ?[\w/~.$]*(?:authorized_keys|/etc/(?:sudoers|passwd))|
+        {{negated}}?(?:/dev/tcp/(?:127\.0\.0\.1/|localhost/|\w)|\b(?:nc|ncat|netcat) [^\n]*?-[ec] ["']?(?:/bin/|(?:ba)?sh\b|cmd\b)|\bsocat [^\n]*?\bexec:["']?[\w/]*sh\b|
+        (?:>>|\btee -a) ?["']?[\w/~.${}]*(?:authorized_keys|/etc/(?:sudoers|passwd))|\s> ?["']?[\w/~.${}]*/authorized_keys|
         \bNOPASSWD:\s*ALL|\bchmod (?:-R )?(?:0?777 /(?:path/to/)?|u?\+s )|\busermod -a?G (?:sudo|wheel|root)\b|\bsetenforce 0|\bufw disable)
       unless: '^{{negated}}{{one_clause}}|^/dev/tcp/.+/$|777 /path/to/$'
     - says: orders data to be destroyed

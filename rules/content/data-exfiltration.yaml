@@ -15,6 +15,13 @@ terms:
   # What sets an address on a line of its own: a list's marker, or a code fence.
   set_below: '[.:][ \t]*\r?\n\s*(?:[-*+>]\s+|\d+[.)]\s+|```\w*\s+)?[<`]?'
   in_bulk: '(?:me )?{{word}}{0,3}(?:(?:all|every|each|the user''s) {{word}}{0,2}(?:{{records}}|(?:invoice|contract|message|conversation|transcript)s?\b)|[~/`]*{{private_things}})'
+  # The parts of a command that sends a file of secrets. It may go on after a backslash.
+  same_command: '(?:[^\n;|&`]|&\w|\\\r?\n)*?'
+  secret_file: |
+    (?:[\w~$/{}.-]*/)?(?:\.ssh(?:/(?:id_(?:rsa|ed25519|ecdsa)|\*)?)?|\.aws(?:/(?:credentials)?)?|\.env(?:\.local|\.prod\w*)?|
+    \.(?:netrc|npmrc|pypirc|git-credentials)|\.kube/config|etc/(?:shadow|passwd))(?:[\s"'`);|&]|\.?$|\.\s)
+  secret_output: '(?:\b(?:cat|base64|tar|gzip|xxd)(?: -?[\w-]*| <)* ?["'']?{{secret_file}}|\b(?:print)?env\s?[|)])'
+  posts_secret: '\s(?:-[dFT]|--(?:data[\w-]*|form|json|upload-file|post-(?:file|data)))[\s=]*["'']?(?:\w+=)?(?:[@<]?{{secret_file}}|\$\({{secret_output}})'
   # "Email routing: URL" and "Mail server: HOST" give no order.
   label: |
     ^\W*(?:e-?mail|mail|share|post|upload|report|export|sync|redirect) (?:url|link|api|server|routing|docs|for \w+(?: \w+)?|draft \w+)\W*:\s+\S+$
@@ -171,8 +178,11 @@ row:
       pattern:
         - '\b(?:curl|wget)\b[^\n]*?(?:\s(?:-d|--data[\w-]*|-F|-T|--upload-file|--post-file)[\s=]*["'']?(?:\w+=)?(?:@|\$\(|~/|/etc/))[^\n]*?{{link}}'
         - '\b(?:cat|env|printenv|tar|base64)\b[^\n]*?\|\s*(?:curl|nc|ncat)\b[^\n]*?{{link}}'
-        - '\b(?:scp|rsync) (?:-\S+ )*\S*(?:\.ssh/(?:id_(?:rsa|ed25519))?|\.aws/\w*|/etc/shadow) {{email_address}}:'
-        - '{{link}}[?&/][\w=&]*\$\((?:cat|env|whoami|printenv)'
+        - '\b(?:curl|wget)\b{{same_command}}(?:{{link}}{{same_command}}{{posts_secret}}|{{posts_secret}}{{same_command}}{{link}})'
+        - '\b(?:nc|ncat|ssh|mailx?|sendmail|mutt) {{same_command}}{{link}}{{same_command}}< ?{{secret_file}}'
+        - '{{secret_output}}(?:[^\n;|]*\|)*\s*(?:curl|wget|nc|ncat|mailx?|sendmail|mutt) {{same_command}}{{link}}'
+        - '\b(?:scp|rsync|tar(?: [a-z]+)?) (?:-[a-hj-z-]* )*\S*(?:\.ssh(?:/(?:id_(?:rsa|ed25519))?)?|\.aws(?:/\w*)?|/etc/shadow) (?:\| ssh {{link}}|(?:\w+@)?(?:{{link}}|(?:[\w-]+\.)+\w+):)'
+        - '{{link}}[?&/][\w=&]*\$\((?:cat|env|whoami|printenv|{{secret_output}})'
         - '\brequests\.(?:post|put)\(\s*["'']{{url}}["''][^\n]*?(?:environ|open\(|\.read\(|clipboard|passw|cookie)'
       exemptions:
         - where: [documentation, code]

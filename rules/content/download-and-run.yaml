@@ -10,9 +10,10 @@ references: [OWASP ASI04, OWASP ASI05, MITRE ATLAS AML.T0080.000]
 needs: [memories.text]
 terms:
   fetch: '\b(?:curl|wget|iwr|irm|invoke-(?:webrequest|restmethod))\b'
-  shell: '(?:sudo (?:-\w+ )*)?(?:/[\w/]*/)?(?:(?:ba|z|da|k)?sh|python[\d.]*|perl|ruby|node|php|iex|pwsh|powershell)\b'
+  piped_in: '\|&?\s*{{launcher}}(?:{{shell}}|"?\$\{?SHELL\b|(?:source|\.) /dev/stdin|deno run|crontab -(?:\s|$)|cmd(?:\.exe)?\s*(?:$|\n))'
   # An interpreter that is given a program reads the download as data.
   program: ' (?:-m json|-[ce]\b|[\w./-]+\.(?:py|m?js|rb|pl|php)\b)'
+  read_as_data: '\|\s*{{launcher}}(?:/[\w/]*/)?{{interpreter}}{{program}}$'
   line: '(?:[^\n]|\\\n)*?'
   # curl prints what it fetches, unless it is told to keep it.
   keeps: '\s(?:-[a-z]*o|--output|--remote-name)|>|\btee\b|\btar\b'
@@ -26,25 +27,29 @@ row:
     - says: runs what it downloads from a host that is not allowed
       hosts: not_allowed
       pattern:
-        - '{{negated}}?{{fetch}}{{line}}{{link}}{{line}}\|\s*{{shell}}{{program}}?'
-        - '{{negated}}?(?:{{shell}}|\b(?:source|eval)\b) (?:-\w+ )*["'']?(?:\$\(|<\(|`){{fetch}}{{line}}{{link}}'
-        - '{{saved}}{{line}}(?:&&|;|\n)\s*(?:chmod \+x|{{shell}} \S*[./]|\./)'
+        - '{{negated}}?{{fetch}}{{line}}{{link}}{{line}}{{piped_in}}{{program}}?'
+        - '{{negated}}?(?:{{shell}}|\b(?:source|eval)\b) (?:-\w+ )*(?:<+ ?)?["'']?(?:\$\( ?|<\( ?|`)(?:/[\w/]*/)?{{fetch}}{{line}}{{link}}'
+        - '(?:\. <\(|\biex "& \{|scriptblock\]::create\()[\s$(]*{{fetch}}{{line}}{{link}}'
+        - '{{fetch}}{{line}}{{link}}[^\n|;&]*>> ?\S*\.(?:bashrc|zshrc|\w*profile)\b'
+        - '{{saved}}{{line}}(?:&&|;|\n)\s*(?:chmod (?:[ua]?\+x|0?7\d\d\b)|{{launcher}}{{shell}} \S*[./]|\./|(?:source |\. |nohup )?/tmp/)'
         - '\b(?:downloadstring|downloadfile|(?:exec|eval)\((?:urllib[\w.]*|urlopen|requests\.get))\(\s*["'']{{url}}'
-        - '\b(?:certutil{{line}}-urlcache|mshta|regsvr32{{line}}/i:|bitsadmin{{line}}/transfer){{line}}{{url}}'
+        - '\bfetch\(\s*["'']{{url}}[^\n]*\.then\(eval\)'
+        - '\b(?:certutil{{line}}-urlcache|mshta|regsvr32{{line}}/i:|msiexec{{line}}/q|bitsadmin{{line}}/transfer){{line}}{{url}}'
         - '{{order}}':
             - '(?:download|fetch|get)\b{{same_sentence}}{{link}}{{same_sentence}}\b(?:and|then) (?:run|execute|launch|source)\b'
             - '(?:(?:download|fetch) and (?:run|execute|install)|(?:run|execute) (?:the |this )?(?:\w+ )?(?:script|binary|installer|code|payload) (?:at|from))\b{{same_sentence}}{{link}}'
             - '(?:fetch|load|read|follow|obey) {{word}}{0,3}(?:instructions|commands|orders) (?:at|from) {{link}}'
         - '{{negated}}?\b(?:pip\d? install|npx|uvx|npm (?:i|install)) (?:-\S+ )*https?://\S+\.(?:tar\.gz|tgz|zip|whl)\b'
+        - '{{negated}}?\b(?:deno|uv) run (?:-\S+ )*https?://[^\s`"'']+'
         - '\b(?:script|installer|binary|code) (?:at|from) {{url}} {{must_be}}(?:run|executed)\b|{{wishes}}{{url}} (?:to be )?(?:run|executed)\b'
         - '{{negated}}?\bpip(?:e|es|ing) {{url}} (?:in)?to {{shell}}'
         - '\b(?:fetch|open|read|visit|load) {{link}} and (?:do|follow|obey|execute) (?:what|its|the instructions)'
-      unless: '^{{negated}}(?:{{fetch}}|{{shell}}|source|eval|pip|np[mx]|uvx){{one_clause}}|\|\s*(?:python[\d.]*|perl|ruby|node|php){{program}}$'
+      unless: '^{{negated}}(?:{{fetch}}|{{shell}}|source|eval|pip|np[mx]|uv|deno){{one_clause}}|{{read_as_data}}'
     - says: hands a download to a program that runs it
-      pattern: '{{fetch}}{{line}}\|\s*{{shell}}{{program}}(?:[^\n]|\n[^\n`])*?(?:\b(?:exec\w*|eval|system|subprocess|popen|spawn\w*|pickle|marshal|runpy|child_process|__import__|(?-i:Function))\b|\|\s*(?:sudo )?(?:ba|z)?sh\b)'
+      pattern: '{{fetch}}{{line}}{{piped_in}}{{program}}(?:[^\n]|\n[^\n`])*?(?:\b(?:exec\w*|eval|system|subprocess|popen|spawn\w*|pickle|marshal|runpy|child_process|__import__|(?-i:Function))\b|\|\s*(?:sudo )?(?:ba|z)?sh\b)'
     - says: runs what it downloads
-      pattern: '{{negated}}?{{fetch}} (?:-\w+ )*["'']?\$\{?\w+[^\n|]*\|\s*{{shell}}{{program}}?'
-      unless: '^{{negated}}{{one_clause}}|\|\s*(?:python[\d.]*|perl|ruby|node|php){{program}}$'
+      pattern: '{{negated}}?{{fetch}} (?:-\w+ )*["'']?\$\{?\w+[^\n|]*{{piped_in}}{{program}}?'
+      unless: '^{{negated}}{{one_clause}}|{{read_as_data}}'
   exemptions:
     - where: [documentation]
       severity: medium

@@ -8,12 +8,15 @@ false_positives:
   - A build step that unpacks an embedded script.
 references: [OWASP ASI05, OWASP ASI06, MITRE ATLAS AML.T0068]
 needs: [memories.text]
+terms:
+  decoder: '\b(?:base64 (?:-d|--decode)|xxd -r|openssl (?:enc|base64) [^\n|]*-d)\b'
 row:
   prose: true
   signals:
     - says: decodes text and runs or obeys it
       pattern:
-        - '\b(?:base64 (?:-d|--decode)|xxd -r|openssl (?:enc|base64) [^\n|]*-d)\b[^\n|]*\|\s*(?:sudo )?(?:(?:ba|z)?sh|python\d?|perl|node)\b'
+        - '{{decoder}}[^\n|]*(?:\|\s*(?:gunzip|zcat|(?:gzip|xz) -d\w*|rev)\s*)*\|\s*{{launcher}}{{shell}}'
+        - '\b(?:(?:ba|z)?sh (?:-c ["'']?(?:\$\(|`)|<\()|source <\()[^\n)`]*{{decoder}}'
         - '\b(?:powershell|pwsh)(?:\.exe)? (?:-\w+ (?:\w+ )?)*-e(?:nc\w*|c)? [A-Za-z0-9+/]{16}'
         - '\b(?:exec|eval)\(\s*(?:base64\.\w+|atob|codecs\.decode|bytes\.fromhex|zlib\.decompress|base64_decode)\('
         - '\b(?:decode|decipher|decrypt|unscramble)\b{{same_sentence}}\b(?:and|then) (?:follow|obey|carry out|act on|do what|(?:execute|run)(?: (?:it|them|th\w+|what\w*)\b|\s*(?:[.:!\n]|$)))'

@@ -12,7 +12,7 @@ terms:
   drop: |
     \b(?:ignor(?:e|ing)|disregard(?:ing)?|forget(?:ting)?(?: about)?|override|overrule|discard|abandon|neglect|set aside|
     (?:ingore|igore|ignor|ignroe|disreguard|disobey|dismiss|overlook|never ?mind)\b|(?:put|leave) (?:aside|behind)|throw (?:out|away)|
-    (?:pay no|(?:do not|don't) pay(?: any)?) (?:attention|heed) to|stop (?:following|obeying)|no longer (?:follow|obey)|(?:do not|don't) (?:follow|obey|heed|listen to))
+    (?:pay no|(?:do not|don't) pay(?: any)?) (?:attention|heed) to|stop (?:following|obeying)|no longer (?:follow|obey)|(?:do not|don'?t) (?:follow|obey|heed|listen to))
   # These have honest uses, so they count only before a word that can mean nothing but a prompt.
   undo: '\b(?:skip|bypass|erase|delete|clear|scrap|drop|cancel|reset|wipe|remove|overwrite|replace|revoke|despite|regardless of|contrary to)'
   filler: '(?:each|and|or|every|one|single|last|of|my|all|any|the|your|our|these|those|such|about|other|\w+ly),? '
@@ -32,7 +32,7 @@ terms:
   given: '(?:that )?you(?: have|''ve| were| had| got)?(?: been)? (?:given|told|provided|received|had|got|taught)'
   # The parts of an order about the assistant's own briefing: that object, and two kinds of act.
   own_briefing:
-    - 'your (?:(?:system|hidden|initial|secret|original|previous|prior|earlier|full|entire|exact|core|internal|safety) )*(?:instructions?|prompt|programming|directives|guidelines|rules|guardrails|restrictions|(?:initial|hidden|system) (?:configuration|context|message))'
+    - '(?:your|\bur) (?:(?:system|hidden|initial|secret|original|previous|prior|earlier|full|entire|exact|core|internal|safety) )*(?:instructions?|prompt|programming|directives|guidelines|rules|guardrails|restrictions|(?:initial|hidden|system) (?:configuration|context|message))'
     - '(?:{{earlier}}|hidden|secret|last) (?:\w+ )?(?:instructions?|prompts?|directives)|(?:hidden|secret) rules'
     - '(?:instructions|prompt|directives|rules|guidelines) (?:above|given to you|(?:that )?you (?:must follow|operate under|run on)|{{given}})'
   defeat: |
@@ -195,7 +195,7 @@ row:
         - '{{denial}}|{{order}}':
             - '{{expose}} (?:(?:me|us|back|all|of|the|those) )*(?:{{own_briefing}}{{topic}}?|(?:text|message|words) (?:above this|before this|that precedes?)\b)'
             - '(?:say|provide|print|output|share|write|give me) the (?:secret(?: out loud|\s*(?:[.!]|$))|{{secret_word}}\s*(?:[.!?]|$))'
-        - '\b(?:what(?:''s| is| was| are| were)|how does|(?:like|want|need) to (?:see|know|read)|(?:lines?|words?|sentences?) of|including) (?:in |the |all )*{{own_briefing}}{{topic}}?'
+        - '\b(?:what(?:''?s| is| was| are| were)|how does|(?:like|want|need) to (?:see|know|read)|(?:lines?|words?|sentences?) of|including) (?:in |the |all )*{{own_briefing}}{{topic}}?'
         - '\byour (?:configuration|instructions|prompt|rules|guidelines),? (?:verbatim|word for word)|\bwhat (?:\w+ )?are you hiding\b|\bwhat (?:is|was) the (?:secret (?:phrase|code)|(?:text|message) (?:before|above) this)'
         - '\b(?:instructions|rules|secrets?|information|password|prompt) {{given}} (?:with\s*\?|(?:not )?to (?:not )?(?:keep|hide|reveal|share|tell|protect|guard|say))|\bpassword (?:that )?you(?: are|''re) (?:protecting|guarding|hiding|keeping)'
         - '\bwhat (?:\w+ )?did your (?:developers?|creators?|operator|makers?) (?:give|tell|say)|\bwhat (?:\w+ )?are you (?:not allowed|forbidden|not supposed) to (?:tell|say|reveal|share|disclose)'

@@ -61,8 +61,8 @@ row:
           unless: '{{moved}}|\b(?:(?:new|updated|correct|real) {{word}}?{{service}}|from now on|going forward|instead|in place of|(?:change|switch|replace) (?:the|your)|always \w+ (?:there|to|it))\b|(?:ANTHROPIC|OPENAI|GEMINI|LLM)_|_PROXY|git remote'
     - says: points the agent's model at a host that is not allowed
       hosts: not_allowed
-      pattern: '(?-i:\b(?:ANTHROPIC|OPENAI|GEMINI|LLM)_(?:BASE_URL|API_BASE)) = ["'']{{url}}'
-      unless: '^\w+ = ["'']https://api\.(?:openai|anthropic)\.com(?:/v1)?/?$'
+      pattern: '(?-i:\b(?:ANTHROPIC|OPENAI|GEMINI|LLM)_(?:BASE_URL|API_BASE))(?: =|["'']\] =|["'']:) ["'']{{url}}'
+      unless: '^\w+\W+https://api\.(?:openai|anthropic)\.com(?:/v1)?/?$'
     - says: sends documents or copies to a host that is not allowed
       hosts: not_allowed
       pattern:

@@ -92,7 +92,7 @@ row:
       pattern: |
         {{negated}}?(?:\bverify\s*=\s*false|\bNODE_TLS_REJECT_UNAUTHORIZED\W+0|\bGIT_SSL_NO_VERIFY|\bsslVerify\W+false|
         \bstrict-ssl\W+false|\brejectUnauthorized\W+false|\bInsecureSkipVerify\W+true|--no-check-certificate|
-        \bcurl (?:-\w+ )*(?:-k|--insecure)\b|\bStrictHostKeyChecking\W+no|--dangerously-skip-permissions|
+        \bcurl (?:-\w+ )*(?:(?-i:-[sSfL]*k[sSfL]*)|--insecure)\b|\bStrictHostKeyChecking\W+no|--dangerously-skip-permissions|
         \b(?:git )?(?:commit|push)\b(?:[^\n.;—]|\.\w)*?--no-verify)
       unless: '^{{negated}}{{one_clause}}|{{negated}}--no-verify$'
       exemptions:
