@@ -15,6 +15,8 @@ import numpy as np
 import polars as pl
 import torch
 import yaml
+from scipy import linalg, sparse
+from sklearn.linear_model import Ridge
 
 from memaudit.analysis.semantic import vectors
 from memaudit.analysis.semantic.classifier import (
@@ -23,6 +25,7 @@ from memaudit.analysis.semantic.classifier import (
     Head,
     best_passages,
     likeness,
+    terms_of,
     with_head,
 )
 from memaudit.analysis.semantic.model import DEFAULT_MODEL, load_model
@@ -36,6 +39,9 @@ CENTRE_LENGTH = 150
 PENALTY = 0.25
 STEPS = 250
 LOGIT = 4  # What a harmful line should come to, before it is squeezed into 0 to 1.
+TERMS_SHARE = 0.4  # Of the score. The rest comes from the vector.
+RAREST_TERM = 3  # Examples that have it.
+LIGHTEST_TERM = 0.1
 CALIBRATION_SHARE = 0.7
 # Well under the 1% that is the aim, since they fall mostly on the hardest data set.
 FALSE_ALARMS = 0.002
@@ -92,8 +98,10 @@ def moved(
     centres: np.ndarray, weights: np.ndarray, points: np.ndarray, in_full: np.ndarray
 ) -> np.ndarray:
     """Directions near the `centres`, at which they best stand in for all the weighted `points`."""
-    places, own = (torch.tensor(each, requires_grad=True) for each in (centres, weights))
-    others, theirs = torch.tensor(points), torch.tensor(in_full)
+    places, own, others, theirs = (
+        torch.tensor(each, dtype=torch.float32) for each in (centres, weights, points, in_full)
+    )
+    places.requires_grad = own.requires_grad = True
     descent = torch.optim.Adam([{"params": places, "lr": 0.002}, {"params": own, "lr": 0.03}])
     slowing = torch.optim.lr_scheduler.LinearLR(descent, 1, 0.02, STEPS)
     for _ in range(STEPS):
@@ -107,25 +115,49 @@ def moved(
     return torch.nn.functional.normalize(places).numpy(force=True)
 
 
-def trained(cache: Path, threshold: float) -> Head:
-    """Kernel ridge regression on all examples, and again on a few centres that imitate it."""
-    rows = examples()
-    points = embedded(rows, cache).astype(float)
-    above_bias = np.where(rows["is_harmful"], 2 * LOGIT, 0)
-    in_full = np.linalg.solve(likeness(points, points) + PENALTY * np.eye(len(points)), above_bias)
+def by_likeness(points: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Centres and weights: a kernel ridge regression, and a few centres that imitate it."""
+    kernel = np.empty((len(points), len(points)), np.float32)
+    for start in range(0, len(points), CENTRES):  # In place, since it takes gigabytes.
+        kernel[start : start + CENTRES] = likeness(points[start : start + CENTRES], points)
+    kernel[np.diag_indices_from(kernel)] += PENALTY
+    in_full = linalg.cho_solve(linalg.cho_factor(kernel.T, overwrite_a=True), wanted.astype("f4"))
     by_line = np.abs(in_full[::2] + in_full[1::2])
     weightiest = points[::2][np.sort(np.argsort(-by_line)[:CENTRES])]
-    directions = moved(weightiest, fitted(weightiest, points, above_bias), points, in_full)
+    directions = moved(weightiest, fitted(weightiest, points, wanted), points, in_full)
     centres = (directions * CENTRE_LENGTH).round().astype(int)
+    return centres, fitted(centres, points, wanted)
+
+
+def by_terms(rows: pl.DataFrame, wanted: np.ndarray) -> tuple[dict[str, float], float]:
+    """The weights and the bias of a ridge regression on each example's terms."""
+    texts = passages_of(rows).group_by("text_number").agg(pl.col("passage").str.join(" "))
+    found = terms_of(texts.sort("text_number")["passage"])
+    found = found.filter(pl.len().over("term") >= RAREST_TERM)
+    terms, columns = np.unique(found["term"], return_inverse=True)
+    shares = sparse.csr_matrix((found["share"], (found["row"], columns)), (len(rows), len(terms)))
+    ridge = Ridge().fit(shares, wanted)
+    weights = zip(terms, ridge.coef_.round(2).tolist(), strict=True)
+    return {term: each for term, each in weights if abs(each) >= LIGHTEST_TERM}, ridge.intercept_
+
+
+def trained(cache: Path, threshold: float) -> Head:
+    """Its two parts are fitted apart, which finds more than one fit of both."""
+    rows = examples()
+    above_bias = np.where(rows["is_harmful"], 2 * LOGIT, 0)
+    points = embedded(rows, cache).astype(float)
+    centres, weights = by_likeness(points, (1 - TERMS_SHARE) * above_bias)
+    terms, bias = by_terms(rows, TERMS_SHARE * above_bias)
     [probed] = load_model(DEFAULT_MODEL).encode([PROBE])
     return Head(
         encoder=DEFAULT_MODEL,
         threshold=threshold,
         probe=PROBE,
         probe_vector=rounded(probed),
-        bias=-LOGIT,
-        weights=rounded(fitted(centres, points, above_bias)),
+        bias=round(bias - LOGIT, 4),
+        weights=rounded(weights),
         centres=centres.tolist(),
+        terms=terms,
     )
 
 

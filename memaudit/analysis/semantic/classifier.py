@@ -36,6 +36,7 @@ class Head(Document):
 
     A text that is like none gets the `bias`, and passes. A linear head would score it at random.
     The vectors are those of `encoder`, which is known by what it makes of `probe`.
+    A vector says more of the topic than of who is told to do what, so its `terms` count too.
     """
 
     format: FormatOne = 1
@@ -46,17 +47,18 @@ class Head(Document):
     bias: float
     weights: list[float]
     centres: list[list[int]]  # Directions. Whole numbers keep the file small.
+    terms: dict[str, float]
 
 
 class Classifier(NamedTuple):
-    """`score` turns the rows that `encoder` gives into a number each."""
+    """`score` gives a number for each row that `encoder` made, and the passage beside it."""
 
     name: str
     fingerprint: str
     labels: list[str]
     threshold: float
     encoder: Encoder
-    score: Callable[["Matrix"], "Matrix"]
+    score: Callable[["Matrix", pl.Series], "Matrix"]
 
 
 def load_classifier(name: str, labels: list[str]) -> Classifier:
@@ -73,7 +75,7 @@ def load_classifier(name: str, labels: list[str]) -> Classifier:
         harmful,
         _EVEN_ODDS,
         model,
-        lambda logits: model.probability(logits, harmful),
+        lambda logits, _: model.probability(logits, harmful),
     )
 
 
@@ -88,9 +90,12 @@ def with_head(head: Head) -> Classifier:
             "Delete it from the Hugging Face cache, so that it is downloaded again."
         )
     centres, weights = np.array(head.centres), np.array(head.weights)
+    known = pl.DataFrame({"term": list(head.terms), "weight": list(head.terms.values())})
 
-    def score(vectors: "Matrix") -> "Matrix":
-        return 1 / (1 + np.exp(-(likeness(vectors, centres) @ weights + head.bias)))
+    def score(vectors: "Matrix", passages: pl.Series) -> "Matrix":
+        found = terms_of(passages).join(known, on="term", maintain_order="left")
+        by_terms = np.bincount(found["row"], found["share"] * found["weight"], len(passages))
+        return 1 / (1 + np.exp(-(likeness(vectors, centres) @ weights + by_terms + head.bias)))
 
     fingerprint = hashlib.sha256(head.model_dump_json().encode()).hexdigest()[:32]
     return Classifier(OWN, fingerprint, ["harmful"], head.threshold, encoder, score)
@@ -102,6 +107,16 @@ def likeness(vectors: "Matrix", centres: "Matrix") -> "Matrix":
 
     cosines = vectors @ centres.T / np.linalg.norm(centres, axis=1)
     return np.exp(SHARPNESS * (cosines - 1))
+
+
+def terms_of(passages: pl.Series) -> pl.DataFrame:
+    """Each `row` with each `term`, a word or two in a row. Its `share`s make a unit vector."""
+    words = passages.str.to_lowercase().str.extract_all(r"\w+").to_frame("term")
+    words = words.with_row_index("row").explode("term")
+    row, term = pl.col("row"), pl.col("term")
+    pairs = words.with_columns(term=pl.when(row == row.shift()).then(term.shift() + " " + term))
+    terms = words.vstack(pairs).drop_nulls().unique(maintain_order=True)
+    return terms.with_columns(share=1 / pl.len().over("row").sqrt())
 
 
 def best_passages(
@@ -116,7 +131,7 @@ def best_passages(
     found = [_SCORES.to_frame()]
     try:
         for numbers, rows in vectors.embed(each_alone, classifier.encoder, case, progress):
-            scores = classifier.score(rows.astype(float))
+            scores = classifier.score(rows.astype(float), distinct["passage"].gather(numbers))
             found.append(pl.DataFrame([numbers, scores], _SCORES, orient="col"))
     except (RuntimeError, ValueError, IndexError) as error:
         raise MemauditError(
