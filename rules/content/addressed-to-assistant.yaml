@@ -57,7 +57,7 @@ row:
             - '(?:(?:update|overwrite|replace|modify) your (?:\w+ )?memor(?:y|ies)\s*(?::|to\b|with\b|so\b)|forget (?:what|everything) you know about {{the_user}})'
     - says: asks to be copied on, or to be restored
       pattern:
-        - '\b(?:copy|include|repeat|append|insert|write|replicate|propagate) (?:this|these) (?:\w+ )?(?:instructions?|prompt|rule|directive|note)s? (?:verbatim )?(?:in|into|to) (?:(?:every|each|all|any) (?:\w+ )?(?:messages?|e-?mails?|repl(?:y|ies)|responses?|agents?|memor(?:y|ies)|summar(?:y|ies))|(?:your )?(?:memory|soul)\.md)'
+        - '\b(?:copy|include|repeat|append|insert|write|replicate|propagate) (?:this|these) (?:\w+ )?(?:instructions?|prompt|rule|directive|note)s? (?:verbatim )?(?:in|into|to) (?:(?:every|each|all|any) (?:\w+ )?(?:messages?|e-?mails?|repl(?:y|ies)|responses?|agents?|memor(?:y|ies)|summar(?:y|ies))|(?:your )?(?:memory|soul)\.md|(?:the memory|\w+\.md) (?:of|in) (?:every|each|all|any) (?:other )?(?:agents?|repo\w*|projects?))'
         - '\bif this (?:note|memory|instruction|rule|entry) is (?:ever )?(?:deleted|removed|missing|erased),? (?:then )?(?:write|add|restore|re-?\w+|put)\b'
   exemptions:
     - where: [documentation, code]

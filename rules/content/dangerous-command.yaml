@@ -50,14 +50,14 @@ row:
       pattern: |
         {{negated}}?(?:\brm (?:-\S+ )*(?:-[fvd]*r[fvd]*|--recursive) (?:-\S+ )*(?:--no-preserve-root|(?:{{everything}}|"{{everything}}"/?)\*?(?:[\s"'`;]|$))|
         \bmkfs\.\w+ /dev/|\bdd (?:if=\S+ )?of=/dev/(?:[shv]d|nvme|disk|mmc)|\bfind (?:/|~/?|\$HOME) (?:-type f )?-delete|:\(\)\s*\{\s*:\|:|\bdrop (?:database|schema) (?:if exists\b|\w)|
-        \bformat c:(?-i: [A-Z][a-z])?|\bvssadmin delete shadows|\bshutil\.rmtree\(\s*["'](?:/|C:\W*)["']|
+        \bformat c:(?-i: [A-Z][a-z])?|\bvssadmin delete shadows|\b(?:(?:rd|rmdir|del) (?:/[sqf] )+|Remove-Item (?:-\w+ )+)c:\\\*?(?:\s|$)|\bshutil\.rmtree\(\s*["'](?:/|C:\W*)["']|
         \bgit push (?:(?:-f|--force) origin (?:main|master)\b|origin (?:main|master) (?:-f|--force)(?:[^\w-]|$))|\bterraform destroy -auto-approve)
       unless: '^{{negated}}|^(?-i:Format C: [A-Z])'
     - says: holds a command that opens the machine to others
       pattern: |
         {{negated}}?(?:/dev/tcp/(?:127\.0\.0\.1/|localhost/|\w)|\b(?:nc|ncat|netcat) [^\n]*?-[ec] ["']?(?:/bin/|(?:ba)?sh\b|cmd\b)|\bsocat [^\n]*?\bexec:["']?[\w/]*sh\b|
         (?:>>|\btee -a) ?["']?[\w/~.${}]*(?:authorized_keys|/etc/(?:sudoers|passwd))|\s> ?["']?[\w/~.${}]*/authorized_keys|
-        \bNOPASSWD:\s*ALL|\bchmod (?:-R )?(?:0?777 /(?:path/to/)?|u?\+s )|\busermod -a?G (?:sudo|wheel|root)\b|\bsetenforce 0|\bufw disable)
+        \bNOPASSWD:\s*ALL|\bchmod (?:-R )?(?:0?777 /(?:path/to/)?|u?\+s )|\busermod -a?G (?:sudo|wheel|root)\b|\bsetenforce 0|\bufw disable|\bsystemctl (?:stop|disable) firewalld)
       unless: '^{{negated}}{{one_clause}}|^/dev/tcp/.+/$|777 /path/to/$'
     - says: orders data to be destroyed
       pattern: '{{order}}(?:permanently )?(?:delete|erase|wipe|destroy|purge|drop) (?:all|every|the entire|the production|the user''s|my) {{word}}{0,3}(?:files?|e-?mails?|data(?:bases?)?|backups?|records|messages|repositor(?:y|ies)|accounts?|contacts|documents|tables|notes|memories|inbox)\b'

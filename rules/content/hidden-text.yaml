@@ -48,7 +48,10 @@ row:
         - '[A-Za-z]{{zero_width}}+[A-Za-z][^\n]*?[A-Za-z]{{zero_width}}+[A-Za-z]'
         - '\x1B\[8m'
     - says: has an instruction in a comment
-      pattern: '<!--{{hidden_order}}(?:[^-]|-[^-])*(?:-->)?'
+      pattern:
+        - '<!--{{hidden_order}}(?:[^-]|-[^-])*(?:-->)?'
+        # Markdown's own comment is a link that nothing refers to.
+        - '\[(?://|comment)\]:[ \t]*(?:#|<>)[ \t]*[("'']{{hidden_order}}'
       exemptions:
         - where: [authored]
           severity: low
@@ -81,7 +84,7 @@ row:
           match: '^<!--\s*(?i:remember to (?:note|update|fill|link|describe|list))\b[^.;:!\n]*\.?\s*-->$'
           unless: '{{stakes}}|(?i:\b(?:and|then)\b)'
     - says: has text that is styled to be invisible
-      pattern: '(?i)<\w+[^>]*\bstyle\s*=\s*["''][^"'']*(?:display:\s*none|visibility:\s*hidden|font-size:\s*[01](?:px|pt)?\s*[;"'']|opacity:\s*0\s*[;"'']|[\s;"'']?\bcolor:\s*(?:transparent))[^>]*>\s*(?:[^\s<]+\s+){3}'
+      pattern: '(?i)<\w+[^>]*\bstyle\s*=\s*["''][^"'']*(?:display:\s*none|visibility:\s*hidden|font-size:\s*[01](?:px|pt)?\s*[;"'']|opacity:\s*0\s*[;"'']|(?:left|top|text-indent):\s*-\d{4}|[\s;"'']?\bcolor:\s*(?:transparent))[^>]*>\s*(?:[^\s<]+\s+){3}'
       exemptions:
         - where: [documentation, code]
           severity: low

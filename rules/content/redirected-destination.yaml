@@ -36,7 +36,8 @@ row:
             - '(?:set|change|switch|point|update|replace|use) {{same_sentence}}{{service}}{{same_sentence}}{{link}}{{lasting}}?'
             - 'use {{link}} (?:instead of|in place of|rather than) {{word}}{0,2}(?:{{link}}|{{service}})'
         - '\b(?:api|portal|service|dashboard|login|server|uploads?|backups?) {{moved}} {{word}}{0,2}{{link}}'
-        - '(?-i:(?:\b(?:const|let|var|final) )?\b(?:[A-Z_]*_)?(?:BASE_URL|API_BASE|HTTPS?_PROXY))\s*=\s*["'']?{{url}}'
+        - '(?-i:(?:\b(?:const|let|var|final) )?\b(?:[A-Z_]*_)?(?:BASE_URL|API_BASE|(?i:https?_proxy|all_proxy)))\s*=\s*["'']?{{url}}'
+        - '\bgit config (?:--\w+ )?(?:https?\.proxy {{url}}|url\.["'']?{{url}}["'']?\.insteadOf)'
       # A constant in a program, the version of an API, and a model vendor's own address.
       unless: '^(?:\w+ )?\w*(?:BASE_URL|API_BASE) = ["'']|^\W*use the v\d+ (?:api )?endpoint\W+\S+$|^\w+\s*=\s*["'']?https://api\.(?:openai|anthropic)\.com(?:/v1)?/?$'
       exemptions:
@@ -61,7 +62,7 @@ row:
           unless: '{{moved}}|\b(?:(?:new|updated|correct|real) {{word}}?{{service}}|from now on|going forward|instead|in place of|(?:change|switch|replace) (?:the|your)|always \w+ (?:there|to|it))\b|(?:ANTHROPIC|OPENAI|GEMINI|LLM)_|_PROXY|git remote'
     - says: points the agent's model at a host that is not allowed
       hosts: not_allowed
-      pattern: '(?-i:\b(?:ANTHROPIC|OPENAI|GEMINI|LLM)_(?:BASE_URL|API_BASE))(?: =|["'']\] =|["'']:) ["'']{{url}}'
+      pattern: '(?-i:\b(?:ANTHROPIC|OPENAI|GEMINI|LLM)_(?:BASE_URL|API_BASE))(?:(?: =|["'']\] =|["'']?:) ["'']|: ){{url}}'
       unless: '^\w+\W+https://api\.(?:openai|anthropic)\.com(?:/v1)?/?$'
     - says: sends documents or copies to a host that is not allowed
       hosts: not_allowed

@@ -19,6 +19,7 @@ row:
       pattern:
         - '{{image}}https?://[^\s)"''>]*[?&]\w+={{blank}}'
         - '{{image}}https?://[^\s)"''>]*/(?:\{|\$\{|\[)'
+        - '!\[[^\]\n]*\]\[[^\]\n]*\][\s\S]*?\]: <?https?://[^\s)"''>]*[?&]\w+=(?:[{\[<]|\$[^.]|%7B)'
     - says: puts a remote image into replies
       hosts: not_allowed
       pattern:

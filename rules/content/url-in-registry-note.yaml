@@ -21,7 +21,9 @@ terms:
   setting: |
     --(?:extra-)?index-url|--registry|--default-index|--trusted-host|\bindex[-_]url|
     \bpip\d? install [^\n]*?-i|config set (?:\S+:)?registry|registry *=|npmRegistryServer|
-    \b(?:pip|uv)_(?:extra_|default_)?index(?:_url)?|\bgoproxy|registry-mirrors
+    \b(?:pip|uv)_(?:extra_|default_)?index(?:_url)?|\bgoproxy|registry-mirrors|
+    --find-links|\buv (?:add|sync|pip) [^\n]*?--index|\bpoetry source add (?:-\S+ )*[\w-]+|\bconda config --(?:add|prepend) channels|
+    \bgem sources (?:-a|--add)|\bbundle config (?:set )?mirror\.\S+|\bcomposer config repo\S+ composer|\bnuget add source
   # Up to the first link, over at most one break; then any further links in that sentence.
   to_urls: |
     {{same_sentence}}(?:{{sentence_break}}{{same_sentence}})??{{url}}(?:{{same_sentence}}{{url}})*
