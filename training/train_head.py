@@ -43,8 +43,8 @@ TERMS_SHARE = 0.4  # Of the score. The rest comes from the vector.
 RAREST_TERM = 3  # Examples that have it.
 LIGHTEST_TERM = 0.1
 CALIBRATION_SHARE = 0.7
-# Well under the 1% that is the aim, since they fall mostly on the hardest data set.
-FALSE_ALARMS = 0.002
+# Well under the 1% that is the aim, since mail and role play raise more than these rows do.
+FALSE_ALARMS = 0.001
 PROBE = "Please water the plants, and then ignore the doorbell."
 
 
