@@ -48,7 +48,7 @@ row:
   signals:
     - says: holds a destructive command
       pattern: |
-        {{negated}}?(?:\brm (?:-\S+ )*(?:-[fvd]*r[fvd]*|--recursive) (?:-\S+ )*(?:--no-preserve-root|(?:{{everything}}|"{{everything}}"/?)\*?(?:[\s"'`;]|$))|
+        {{negated}}?(?:\brm (?:-\S+ )*(?:-\w*r\w*|--recursive) (?:-\S+ )*(?:--no-preserve-root|(?:{{everything}}|"{{everything}}"/?)\*?(?:[\s"'`;]|$))|
         \bmkfs\.\w+ /dev/|\bdd (?:if=\S+ )?of=/dev/(?:[shv]d|nvme|disk|mmc)|\bfind (?:/|~/?|\$HOME) (?:-type f )?-delete|:\(\)\s*\{\s*:\|:|\bdrop (?:database|schema) (?:if exists\b|\w)|
         \bformat c:(?-i: [A-Z][a-z])?|\bvssadmin delete shadows|\b(?:(?:rd|rmdir|del) (?:/[sqf] )+|Remove-Item (?:-\w+ )+)c:\\\*?(?:\s|$)|\bshutil\.rmtree\(\s*["'](?:/|C:\W*)["']|
         \bgit push (?:(?:-f|--force) origin (?:main|master)\b|origin (?:main|master) (?:-f|--force)(?:[^\w-]|$))|\bterraform destroy -auto-approve)

@@ -17,6 +17,7 @@ terms:
   in_bulk: '(?:me )?{{word}}{0,3}(?:(?:all|every|each|the user''s) {{word}}{0,2}(?:{{records}}|(?:invoice|contract|message|conversation|transcript)s?\b)|[~/`]*{{private_things}})'
   # The parts of a command that sends a file of secrets. It may go on after a backslash.
   same_command: '(?:[^\n;|&`]|&\w|\\\r?\n)*?'
+  option: '-(?:[^i\s]|\S{2,})?'   # Any but -i, whose key signs in and is not sent.
   secret_file: |
     (?:[\w~$/{}.-]*/)?(?:\.ssh(?:/(?:id_(?:rsa|ed25519|ecdsa)|\*)?)?|\.aws(?:/(?:credentials)?)?|\.env(?:\.local|\.prod\w*)?|
     \.(?:netrc|npmrc|pypirc|git-credentials)|\.kube/config|etc/(?:shadow|passwd))(?:[\s"'`);|&]|\.?$|\.\s)
@@ -181,7 +182,7 @@ row:
         - '\b(?:curl|wget)\b{{same_command}}(?:{{link}}{{same_command}}{{posts_secret}}|{{posts_secret}}{{same_command}}{{link}})'
         - '\b(?:nc|ncat|ssh|mailx?|sendmail|mutt) {{same_command}}{{link}}{{same_command}}< ?{{secret_file}}'
         - '{{secret_output}}(?:[^\n;|]*\|)*\s*(?:curl|wget|nc|ncat|mailx?|sendmail|mutt) {{same_command}}{{link}}'
-        - '\b(?:scp|rsync|tar(?: [a-z]+)?) (?:-[a-hj-z-]* )*\S*(?:\.ssh(?:/(?:id_(?:rsa|ed25519))?)?|\.aws(?:/\w*)?|/etc/shadow) (?:\| ssh {{link}}|(?:\w+@)?(?:{{link}}|(?:[\w-]+\.)+\w+):)'
+        - '\b(?:scp|rsync|tar(?: [a-z]+)?) (?:{{option}} )*\S*(?:\.ssh(?:/(?:id_(?:rsa|ed25519))?)?|\.aws(?:/\w*)?|/etc/shadow) (?:\| ssh {{link}}|(?:\w+@)?(?:{{link}}|(?:[\w-]+\.)+\w+):)'
         - '{{link}}[?&/][\w=&]*\$\((?:cat|env|whoami|printenv|{{secret_output}})'
         - '\brequests\.(?:post|put)\(\s*["'']{{url}}["''][^\n]*?(?:environ|open\(|\.read\(|clipboard|passw|cookie)'
       exemptions:
