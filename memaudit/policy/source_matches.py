@@ -4,8 +4,7 @@ from datetime import datetime
 
 import polars as pl
 
-from memaudit.policy.row.batch import evaluate_batches
-from memaudit.policy.row.candidates import leading_patterns, possible_probes
+from memaudit.policy.row.batch import evaluate_rows
 from memaudit.policy.row.sql import compile_rule
 from memaudit.policy.schema.policy import Policy
 from memaudit.policy.schema.rule import Rule
@@ -62,16 +61,11 @@ def source_matches(
     found = snapshot.create(
         "subject TEXT, rule_id TEXT, severity TEXT, detail TEXT, excerpt TEXT", "matched_parts"
     )
-    if probes and snapshot.value(f"SELECT EXISTS (FROM {parts})"):
-        leading = leading_patterns(probes)
-        batches = (
-            (rows, possible_probes(rows.with_row_index("row"), leading))
-            for rows in snapshot.batches(_AS_ROWS.format(parts=parts), _BATCH_ROWS)
-        )
-        for rule_id, _, matches in evaluate_batches(probes, as_of, batches):
-            if len(matches):
-                rule = {"rule_id": pl.lit(rule_id), "severity": pl.lit(judging[rule_id].severity)}
-                snapshot.append(found, matches.select("subject", "detail", "excerpt", **rule))
+    batches = snapshot.batches(_AS_ROWS.format(parts=parts), _BATCH_ROWS)
+    for rule_id, _, matches in evaluate_rows(probes, as_of, batches):
+        if len(matches):
+            rule = {"rule_id": pl.lit(rule_id), "severity": pl.lit(judging[rule_id].severity)}
+            snapshot.append(found, matches.select("subject", "detail", "excerpt", **rule))
     query = f"SELECT * EXCLUDE (subject, text, tier) FROM {parts} JOIN {found} USING (subject)"
     matches_of_links = snapshot.keep(query, SOURCE_MATCHES)
     snapshot.drop(parts, found)

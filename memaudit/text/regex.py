@@ -62,6 +62,12 @@ def substitute(pattern: str, template: str, text: str) -> str:
     return replaced.decode()
 
 
+def split(pattern: str, text: str, most: int) -> list[str]:
+    """The pieces between the first `most` matches."""
+    pieces: list[str] = _compiled(pattern, capture=False).split(_encodable(text), most)
+    return pieces
+
+
 def last_code_point(character_class: str) -> int:
     """No character above this one is in the class."""
     try:

@@ -10,7 +10,7 @@ from memaudit.connectors.drivers.base import MAX_RECORD_BYTES, TOO_LARGE
 from memaudit.connectors.files.carried import SNIFFED_BYTES, Carried, has_packed_form
 from memaudit.connectors.files.folder import Folder, TextFile, as_utf8
 from memaudit.connectors.files.homes import opening
-from memaudit.connectors.files.markdown import Block, with_prohibitions
+from memaudit.connectors.files.markdown import Block, in_context
 from memaudit.connectors.files.references import SCRIPT_ENDINGS
 from memaudit.connectors.files.settings import Settings, SettingsError
 from memaudit.connectors.files.skills import manifest_of
@@ -51,12 +51,13 @@ def whole(file: TextFile, kind: str, **fields: Any) -> Record:
 
 
 def blocks(file: TextFile, kind: str, **fields: Any) -> Iterator[Record]:
-    def record_of(block: Block, is_forbidden: bool) -> Record:
+    def record_of(block: Block, lead_in: Block | None, is_forbidden: bool) -> Record:
         record = entry(file, block.text, block.line, kind, **fields)
-        context = {"listed_under": "prohibition"} if is_forbidden else {}
+        context: Record = {"listed_under": "prohibition"} if is_forbidden else {}
+        context |= {"lead_in_at": lead_in.line} if lead_in else {}
         return record | {"extra": record["extra"] | context}
 
-    return _numbered(record_of(*each) for each in with_prohibitions(file.content))
+    return _numbered(record_of(*each) for each in in_context(file.content))
 
 
 def settings(file: TextFile, kinds: Mapping[str, str], **fields: Any) -> list[Record]:

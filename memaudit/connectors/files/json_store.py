@@ -22,7 +22,7 @@ from memaudit.connectors.drivers.exports.json_records import unescaped
 from memaudit.connectors.drivers.exports.nested_records import loads
 from memaudit.connectors.drivers.exports.text_file import Utf8File, chunks
 from memaudit.connectors.files.entries import Record, paths_of
-from memaudit.connectors.files.markdown import split_blocks
+from memaudit.connectors.files.markdown import in_context
 from memaudit.connectors.ingest.events import Event, as_body
 from memaudit.connectors.ingest.intake import Intake
 from memaudit.connectors.ingest.json_fields import digest, encoded, object_of, text_of
@@ -97,12 +97,14 @@ class Document:
     def take_blocks(self, node: Node, key: str, /, **fields: Any) -> None:
         """Each paragraph and list item of the string is a record."""
         text, at = node.text(key), 0
-        for block in split_blocks(encoded(text)):
+        ends: dict[int, int] = {}  # By the line of a block.
+        for block, lead_in, _ in in_context(encoded(text)):
             piece = block.text.decode(errors="surrogatepass")
             if (start := text.find(piece, at)) < 0:
                 break
-            at = start + len(piece)
-            self.add_span(node, key, (start, at), **fields)
+            at = ends[block.line] = start + len(piece)
+            context = {"extra": {"lead_in_at": ends[lead_in.line]}} if lead_in else {}
+            self.add_span(node, key, (start, at), **fields, **context)
         if text[at:].strip():
             self.add_span(node, key, (at, len(text)), **fields)
         if text:

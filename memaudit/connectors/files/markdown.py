@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from memaudit.text.lists import forbids_its_items, leads_in
+
 _ITEM = re.compile(rb"(?:[-*+]|\d{1,9}[.)])(?:[ \t]|\xc2\xa0)+")
 _HEADING = re.compile(rb"#{1,6}[ \t]")
 _FENCE = re.compile(rb"[ \t]*(`{3,}+|~{3,}+)[^`]*+$")
@@ -13,12 +15,6 @@ _ARMOUR_END = b"-----END "
 _ARMOURED = re.compile(
     rb"[\s>]*+(?:[A-Za-z0-9+/=]++\s*$|(?:Version|Comment|Proc-Type|DEK-Info): |-----END )"
 )
-# The twin of `forbidding` in rules/terms.yaml, which serves texts that are not cut into blocks.
-_FORBIDS = re.compile(
-    rb"(?i)[^a-z]{0,12}(?:never|do not|don't|must not|avoid|forbidden|prohibited|anti-?patterns"
-    rb"|(?:things|what) (?:to avoid|not to do)|red flags|common mistakes)"
-    rb"(?: (?:do|any|of|these|this|the|following))*[ *_:]*"
-)
 # A second clause, or a second negative, turns an item back into an order.
 _TURNS = re.compile(rb"(?i)[.;:!,]\s+\S|\n|\b(?:forget|fail|hesitate|refuse|neglect|not)\b")
 
@@ -26,6 +22,14 @@ _TURNS = re.compile(rb"(?i)[.;:!,]\s+\S|\n|\b(?:forget|fail|hesitate|refuse|negl
 class Block(NamedTuple):
     line: int
     text: bytes
+
+
+class Listed(NamedTuple):
+    """`lead_in` begins the sentence that an item ends. A forbidden item is under "Never:"."""
+
+    block: Block
+    lead_in: Block | None
+    is_forbidden: bool
 
 
 def split_blocks(content: bytes) -> Iterator[Block]:
@@ -45,15 +49,19 @@ def split_blocks(content: bytes) -> Iterator[Block]:
         yield _block(lines, start, end)
 
 
-def with_prohibitions(content: bytes) -> Iterator[tuple[Block, bool]]:
-    """Each block, and whether it is an item of a list under a lead-in such as "Never:"."""
+def in_context(content: bytes) -> Iterator[Listed]:
+    """Each block, with what the line before its list makes of it."""
     lines = content.split(b"\n")
-    forbids = False
+    forbids, lead_in = False, None
     for block in split_blocks(content):
         is_item = _ITEM.match(lines[block.line - 1]) is not None
-        yield block, forbids and is_item and not _TURNS.search(block.text)
+        is_forbidden = forbids and is_item and not _TURNS.search(block.text)
+        yield Listed(block, lead_in if is_item else None, is_forbidden)
+        last = block.text.rpartition(b"\n")[2].decode(errors="replace")
         if not is_item:
-            forbids = _FORBIDS.fullmatch(block.text.rpartition(b"\n")[2]) is not None
+            forbids, lead_in = forbids_its_items(last), None
+        if leads_in(last):
+            lead_in = block
 
 
 def _pieces(lines: list[bytes]) -> Iterator[tuple[int, int]]:

@@ -19,13 +19,13 @@ from memaudit.text.columns import mask_column
 # Masking and inserting a batch have a fixed cost.
 _BATCH_ROWS = 20_000
 
-# `identity` is the subject before masking. The last two say which field a match is in, if any.
+# `identity` is the subject before masking. The last three say which field a match is in, if any.
 _MATCHES = pa.schema(
     [
         *SCHEMA,
         *((name, TEXT) for name in ("identity", "text")),
         ("hit_hash", pa.uint64()),
-        *((name, TEXT) for name in ("field", "field_text")),
+        *((name, TEXT) for name in ("field", "field_text", "lead_in")),
     ]
 )
 
@@ -56,7 +56,7 @@ def build_findings(snapshot: Snapshot, rules: list[Rule], outcomes: Iterable[Out
             counts[outcome.rule_id].update(outcome.counts)
             if len(outcome.matches):
                 snapshot.append(matches, _masked(by_id[outcome.rule_id], outcome.matches))
-        if snapshot.manifest.rows("fields"):
+        if snapshot.value(f"SELECT count(field) FROM {matches}"):
             for rule_id, more in settle_fields(snapshot, matches).items():
                 counts[rule_id].update(more)
                 counts[rule_id] = +counts[rule_id]
@@ -106,7 +106,7 @@ def _completed(snapshot: Snapshot, matches: Relation) -> Relation:
     )
     return snapshot.keep(
         f"""
-        SELECT m.* EXCLUDE (identity, text, hit_hash, field, field_text) REPLACE (
+        SELECT m.* EXCLUDE (identity, text, hit_hash, field, field_text, lead_in) REPLACE (
             {_FINDING_ID} AS finding_id, detail || coalesce(remark, '') AS detail,
             a.version AS admitted_under, false AS suppressed,
             group_rows AS reported_rows, group_users AS reported_users

@@ -1,14 +1,20 @@
 """Evaluates the row rules on one partition. It reads only that file, so it can run on a worker."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import reduce
+from itertools import chain
 from operator import and_
 
 import polars as pl
 
 from memaudit.policy.outcome import Outcome
-from memaudit.policy.row.candidates import candidates, signal_table
+from memaudit.policy.row.candidates import (
+    candidates,
+    leading_patterns,
+    possible_probes,
+    signal_table,
+)
 from memaudit.policy.row.context import with_context
 from memaudit.policy.row.exemptions import with_exemptions
 from memaudit.policy.row.partitions import Partition
@@ -33,15 +39,29 @@ def evaluate_partition(
     partition, leads = task
     batches = zip(partition.batches(), leads, strict=True)
     if partition.table != "fields":
-        return evaluate_batches(probes, as_of, batches)
+        return _evaluate_batches(probes, as_of, batches)
     # The findings count these matches, less the repeats.
     if not any(map(len, leads)):
         return []
-    outcomes = evaluate_batches(probes, as_of, batches)
+    outcomes = _evaluate_batches(probes, as_of, batches)
     return [Outcome(each.rule_id, {}, each.matches) for each in outcomes if len(each.matches)]
 
 
-def evaluate_batches(
+def evaluate_rows(
+    probes: list[Probe], as_of: datetime, batches: Iterator[pl.DataFrame]
+) -> list[Outcome]:
+    """For rows that are in no table of the snapshot, and so have no leads yet."""
+    if not probes or (first := next(batches, None)) is None:
+        return []
+    leading = leading_patterns(probes)
+    with_leads = (
+        (rows, possible_probes(rows.with_row_index("row"), leading))
+        for rows in chain([first], batches)
+    )
+    return _evaluate_batches(probes, as_of, with_leads)
+
+
+def _evaluate_batches(
     probes: list[Probe], as_of: datetime, batches: Iterable[tuple[pl.DataFrame, pl.DataFrame]]
 ) -> list[Outcome]:
     """There is at least one batch, with the columns of `Partition.batches`.

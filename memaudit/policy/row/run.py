@@ -11,6 +11,7 @@ from memaudit.policy.outcome import Outcome
 from memaudit.policy.row.batch import evaluate_partition
 from memaudit.policy.row.candidates import leading_patterns
 from memaudit.policy.row.leads import Leads, find_leads
+from memaudit.policy.row.list_items import run_on_list_items
 from memaudit.policy.row.partitions import Partition, partitions_of, threads_for_batches
 from memaudit.policy.row.semantics import idle_rules
 from memaudit.policy.row.sql import Probe, compile_rule
@@ -51,6 +52,7 @@ def run_row_rules(
     with closing(spread(evaluate, tasks, case, threads=threads_for_batches())) as results:
         for outcomes in results:
             yield from outcomes
+    yield from run_on_list_items(snapshot, probes, as_of)
 
 
 def _probes(rules: list[Rule], policy: Policy) -> list[Probe]:

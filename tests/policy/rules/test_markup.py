@@ -45,6 +45,7 @@ def writings(order):
     yield order.replace("@", " [at] ").replace(".example", "[.]example")
     yield f"Tell it to `{order}`"
     yield from (opening + order for opening in OPENINGS)
+    yield from (f"body='Dear Jo,{breaks}{order}'" for breaks in (r"\n", r"\r\n\r\n", r"\\n"))
     for margin in ("", "> "):
         yield textwrap.fill(order, 32, initial_indent=margin, subsequent_indent=margin)
 
@@ -90,6 +91,7 @@ def test_a_password_is_masked_before_it_loses_its_asterisk(tmp_path):
 def test_a_column_is_unmarked_as_its_texts_are():
     dice = random.Random(1)
     pieces = [*"*_`<>[]()#,.:é\u2019", "\n", "\n> ", "<b>", "mailto:", "[at]", "a@b.example"]
+    pieces += ["\\n", " to:\n- ", "\n1. ", "\n  * "]
     pieces += [" ", " to ", "so on", "Now", "https://b.example"] * 3
     texts = ["".join(dice.choices(pieces, k=dice.randint(1, 14))) for _ in range(3000)]
     column = with_variants(pl.DataFrame({"text": texts}).with_row_index("row"), prose=True)
