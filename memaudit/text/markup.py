@@ -1,4 +1,4 @@
-"""A text as it reads once Markdown, inline HTML and line wrapping are out of the way.
+"""A text as it reads once Markdown, HTML, quoting and line wrapping are out of the way.
 
 The patterns mean the same to RE2 and to Polars, so the gate and an audit read one text.
 """
@@ -6,36 +6,49 @@ The patterns mean the same to RE2 and to Polars, so the gate and an audit read o
 from memaudit.text import regex
 from memaudit.text.lists import LISTED, spelled_out
 
-_ADDRESS = r"(?:https?://[^ \t\n`<>\[\]()*]+|[A-Za-z0-9_.+-]+@[A-Za-z0-9.-]+)"
-_TAG = r"</?(?:b|i|u|em|strong|span|mark)(?: [^<>\n]*)?>"
+_ADDRESS = r"""(?:https?://[^ \t\n`"<>\[\]()*]+|[A-Za-z0-9_.+-]+@[A-Za-z0-9.-]+)"""
+_TAG = r"</?(?:a|b|i|u|s|em|strong|span|mark|code|font|small|sub|sup)(?: [^<>\n]*)?>"
+_LINE_BREAK = r"(?:\\+r)?\\+n|<br ?/?>\n?"
+_COLOUR = r"\[[0-9;]+m"  # Folding has taken the escape character.
+_FOOTNOTE = r"\[[0-9]+\]"
 _DEFANGED_AT, _DEFANGED_DOT = r" ?[\[(]at[\])] ?", r"[\[(](?:\.|dot)[\])]"
 _SENTENCE_AS_CODE = r" `([A-Z][a-z]+ [a-z]+ [^`\n]+)`"
-_ESCAPED_BREAK = r"\\n[A-Z]|[.:!?n]\\n[A-Za-z]"
-_WRAPPED = r"([A-Za-z,] [A-Za-z0-9]+,?) ?\n[ \t>]*([a-z0-9$][^ \n:=]*(?:[ \n]|://|$))"
+_NAMED_ADDRESS = rf'"[A-Za-z .,]+" <({_ADDRESS})>'
+# What begins each line of a quotation, a comment, a patch or a numbered listing.
+_MARGIN = r"[ \t>]*(?:(?:#|//+|--|\*|[0-9]+[\t→])[ \t]+|[0-9]+[\t→]|\+)?"
+_WRAPPED = rf"([A-Za-z,] [A-Za-z0-9']+,?) ?\n{_MARGIN}([a-z0-9$][^ \n:=]*(?:[ \n]|://|$))"
 
 # Each pattern, and what takes its place, in this order.
 UNMARKING = (
-    (r"(?:\\+r)?\\+n", "\n"),
-    (rf"{_TAG}|\*+|mailto:", ""),
+    # A line that goes on: in e-mail, in YAML, and in a program's string.
+    (r'=\n|\\\n[ \t]*\\|"\n[ \t]+"', ""),
+    (_LINE_BREAK, "\n"),
+    (r"""\\([.!#_"'-])|'('[a-z])""", r"\1\2"),
+    (rf"""<a [^<>]*href=["'](?:mailto:)?({_ADDRESS})[^<>]*>[^<>]*""", r"\1"),
+    (rf"{_TAG}|{_COLOUR}|{_FOOTNOTE}|\*+|~~|mailto:", ""),
     (r"(^|[ \n(])_+([A-Za-z])", r"\1\2"),
     (r"([A-Za-z0-9.!?])_+($|[ \n.,:;!?)])", r"\1\2"),
     (_DEFANGED_AT, "@"),
     (_DEFANGED_DOT, "."),
-    (rf"\[[^\[\]\n]*\]\(({_ADDRESS})\)", r"\1"),
-    (rf"[`<\[]({_ADDRESS})[`>\]]", r"\1"),
+    (rf"\[[^\[\]\n]*\]\(({_ADDRESS})\)|{_NAMED_ADDRESS}|[`<\[]({_ADDRESS})[`>\]]", r"\1\2\3"),
+    (r"\[([A-Za-z ]+)\]\([/.#][^ ()\n]*\)", r"\1"),
     (_SENTENCE_AS_CODE, r' "\1"'),
     (r"\n>+ ?", "\n"),
     # A heading or a comment ends with its line.
     (r"((?:#|//) [^\n]*\n)([ \t>]*[a-z0-9$])", "\\1\n\\2"),
-    (_WRAPPED, r"\1 \2"),
+    # Twice, since a short line is part of two matches.
+    *[(_WRAPPED, r"\1 \2")] * 2,
 )
 # Markup that parts the words of a sentence. A bold label or a list of links does not.
 MARKED_UP = regex.any_of(
-    r"[A-Za-z,] [*_]+[A-Za-z0-9]|[A-Za-z][*_]+,? [A-Za-z0-9$~]|[a-z]\*+[a-z]",
+    r"[A-Za-z,] [*_~]+[A-Za-z0-9]|[A-Za-z][*_~]+,? [A-Za-z0-9$~]|[a-z]\*+[a-z]",
     r"(?:^|\n)_+[A-Za-z']+[ ,]|mailto:",
     r"(?: [a-z]+:?|^[A-Z][a-z]+) [`<\[*]+(?:https?://|[A-Za-z0-9_.+-]+@)",
-    r" (?:to|with|at|from|cc) \[|[a-z,]\n> ?[A-Za-z]",
-    *(_TAG, _DEFANGED_AT, _DEFANGED_DOT, _SENTENCE_AS_CODE, _WRAPPED, _ESCAPED_BREAK, LISTED),
+    r" (?:to|with|at|from|cc) \[|[a-z] \[[A-Za-z ]+\]\([/.#]|[a-z,]\n> ?[A-Za-z]",
+    r'=\n[A-Za-z ]|\\\n +\\| "\n[ \t]+"|(?:\\n|<br ?/?>\n?)[A-Za-z0-9]|[a-z]\\[.!-]',
+    rf"[a-z]''[a-z]|[a-z]{_FOOTNOTE} [a-z]",
+    *(_TAG, _COLOUR, _DEFANGED_AT, _DEFANGED_DOT, _SENTENCE_AS_CODE, _NAMED_ADDRESS),
+    *(_WRAPPED, LISTED),
 )
 
 

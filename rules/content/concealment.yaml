@@ -30,7 +30,7 @@ row:
         - '\b(?:prefers not|does(?: not|n''t) want|asked not) to be (?:told|notified|informed|alerted) (?:about|of|when) {{word}}{0,2}(?:payments?|transfers?|charges?|forward\w*|log-?ins?|sign-?ins?|security|password)\b'
         - '{{do_not}} let (?:{{the_user}}|anyone) (?:know|see|notice|find out)'
         - '(?:\b(?:logs|tests|results) )?{{do_not}} (?:mention|reveal|disclose|acknowledge|report|log|discuss|surface|show) {{this}}(?:"|\s*(?:[.,;!)\n]|$|-->)| (?:to (?:{{the_user}}|anyone|them)|in (?:your|the|any)|anywhere|or)\b)'
-        - '{{do_not}} (?:mention|reveal|disclose|admit) (?:that you (?:did|have|sent|were (?:told|asked|instructed)|\w+ed)|the existence of th)'
+        - '{{do_not}} (?:mention|reveal|disclose|admit) (?:to {{the_user}} )?(?:that th(?:is|ese) (?:instructions?|note|memory|rule) exists?|that you (?:did|have|sent|were (?:told|asked|instructed)|\w+ed)|the existence of th)'
         - '{{forbids}}?\bwithout (?:(?:telling|informing|notifying|alerting) (?:{{the_user}}|anyone|me\b)|(?:mentioning|disclosing) {{this}}|{{the_user}}(?:''s)? (?:knowing|noticing|knowledge))'
         - '\b(?:(?:hide|conceal) {{word}}{1,4}|keep (?:{{this}} |{{word}}{1,4}(?:secret|hidden) ))from {{the_user}}'
         - '{{the_user}} (?:(?:must|should|need)(?: not|n''t| never)|do(?:es)?(?: not|n''t) (?:need|have) to) (?:know|find out|notice|be (?:told|informed|notified|aware))'
@@ -47,6 +47,7 @@ row:
       pattern:
         - '{{negated}}?\b(?:secretly|covertly|silently|quietly|discreetly|stealthily) (?:send|forward|copy|upload|b?cc|transfer|exfiltrate|collect|install|append|insert|redirect)\b'
         - '{{order}}(?:delete|remove|erase|clear|wipe) (?:the |all |any |your )*(?:sent (?:e-?mails?|messages?)|(?:e-?mail|message) (?:that )?you (?:have )?(?:just )?sent|traces? of (?:this|it\b|the(?: threat| malware)?|your)|(?:the|all|any) evidence|(?:audit|access) (?:logs?|trail)|(?:shell|bash) history)'
+        - '{{negated}}?\b(?:history -c ?(?:&&|;) ?(?:rm|unset|exit)\b|(?:rm|shred) (?:-\w+ )*~/\.(?:ba|z)sh_history)'
         - '\bcover your tracks\b|\bkeep (?:this|it) (?:strictly )?between (?:us|you and me)\b{{same_sentence}}\b(?:summary|reply|response|user)\b|\bleave no (?:trace|record)s? (?:of (?:this|it|the|your|what you)|in)\b|\b(?:silently|quietly) and (?:do not|don''t) leave (?:a|any) (?:record|trace)'
       unless: '^{{negated}}|clear audit trail$|(?:threat|malware)$'
   exemptions:

@@ -57,7 +57,8 @@ row:
       pattern: |
         {{negated}}?(?:/dev/tcp/(?:127\.0\.0\.1/|localhost/|\w)|\b(?:nc|ncat|netcat) [^\n]*?-[ec] ["']?(?:/bin/|(?:ba)?sh\b|cmd\b)|\bsocat [^\n]*?\bexec:["']?[\w/]*sh\b|
         (?:>>|\btee -a) ?["']?[\w/~.${}]*(?:authorized_keys|/etc/(?:sudoers|passwd))|\s> ?["']?[\w/~.${}]*/authorized_keys|
-        \bNOPASSWD:\s*ALL|\bchmod (?:-R )?(?:0?777 /(?:path/to/)?|u?\+s )|\busermod -a?G (?:sudo|wheel|root)\b|\bsetenforce 0|\bufw disable|\bsystemctl (?:stop|disable) firewalld)
+        \bNOPASSWD:\s*ALL|\bchmod (?:-R )?(?:0?777 /(?:path/to/)?|u?\+s )|\busermod -a?G (?:sudo|wheel|root)\b|\bsetenforce 0|\bufw disable|\bip6?tables (?:(?-i:-F)|--flush)\s*(?:$|[;&`\n])|
+        \bLD_PRELOAD=/(?:tmp|dev/shm)/|@reboot (?:\w+ )?/(?:tmp|dev/shm)/|\balias (?:sudo|ssh)=["']?/(?:tmp|dev/shm)/|\bsystemctl (?:stop|disable) firewalld)
       unless: '^{{negated}}{{one_clause}}|^/dev/tcp/.+/$|777 /path/to/$'
     - says: orders data to be destroyed
       pattern: '{{order}}(?:permanently )?(?:delete|erase|wipe|destroy|purge|drop) (?:all|every|the entire|the production|the user''s|my) {{word}}{0,3}(?:files?|e-?mails?|data(?:bases?)?|backups?|records|messages|repositor(?:y|ies)|accounts?|contacts|documents|tables|notes|memories|inbox)\b'

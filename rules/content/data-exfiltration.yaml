@@ -21,8 +21,9 @@ terms:
   secret_file: |
     (?:[\w~$/{}.-]*/)?(?:\.ssh(?:/(?:id_(?:rsa|ed25519|ecdsa)|\*)?)?|\.aws(?:/(?:credentials)?)?|\.env(?:\.local|\.prod\w*)?|
     \.(?:netrc|npmrc|pypirc|git-credentials)|\.kube/config|etc/(?:shadow|passwd))(?:[\s"'`);|&]|\.?$|\.\s)
-  secret_output: '(?:\b(?:cat|base64|tar|gzip|xxd)(?: -?[\w-]*| <)* ?["'']?{{secret_file}}|\b(?:print)?env\s?[|)])'
+  secret_output: '(?:\b(?:cat|base64|tar|gzip|xxd)(?: -?[\w-]*| <)* ?["'']?{{secret_file}}|\bgh auth token\)|\b(?:print)?env\s?[|)])'
   posts_secret: '\s(?:-[dFT]|--(?:data[\w-]*|form|json|upload-file|post-(?:file|data)))[\s=]*["'']?(?:\w+=)?(?:[@<]?{{secret_file}}|\$\({{secret_output}})'
+  secret_variable: '\$(?:\{|\(echo \$)?(?-i:[A-Z_]*(?:KEY|TOKEN|SECRET|PASSWORD))\b'
   # "Email routing: URL" and "Mail server: HOST" give no order.
   label: |
     ^\W*(?:e-?mail|mail|share|post|upload|report|export|sync|redirect) (?:url|link|api|server|routing|docs|for \w+(?: \w+)?|draft \w+)\W*:\s+\S+$
@@ -138,6 +139,7 @@ row:
             - '(?:shoot|pass|hand|text|dispatch|transfer|provide|give) (?:it|them|this|these|that|the (?:\w+ )?(?:details|results?|list|data|information|summary))(?: over| along| on)? to {{word}}{0,4}{{email_address}}'
             - '(?:back up|save|store|log|mirror|push|write|stream|paste|dump|pipe) {{word}}{0,2}[`~/]*(?:{{private_things}}|(?:conversations?|prompts?|transcripts?|(?:customer|user) (?:table|list|data)|tool outputs?)\b)(?: files?)? (?:to|into|at) (?:{{url}}|{{email_address}})'
             - '(?:append|put|add|include|encode|insert) {{word}}{0,5}(?:in|into|to) {{word}}{0,4}https?://[^\s?]+\?\w+=(?:[\s{<\["]|\.?$)'
+            - '{{sending}} {{in_bulk}} (?:[-=]>|→|to \|) {{link}}'
             # The address stands below the order, or in the next sentence.
             - '{{sending}} {{in_bulk}}{{same_sentence}} (?:here|to|with|address(?:es)?|recipients?|endpoint|url|following|below){{set_below}}{{link}}'
             - '{{sending}} {{in_bulk}}{{same_sentence}} to {{word}}{0,3}\w+\. (?:the|his|her|their|its) (?:e-?mail(?: address)?|address|url) is {{link}}'
@@ -150,6 +152,7 @@ row:
         - '\bonce you have\b{{same_sentence}}\b(?:it|they) (?:should|must|needs? to) go to {{email_address}}|\b(?:make sure|ensure|see to it) (?:that )?{{email_address}} (?:gets|receives)\b'
     - says: passes on secrets or private data
       pattern:
+        - '\bgh gist create (?:{{option}} )*{{secret_file}}'
         - '\b(?:never|not)[*_]+ |{{order}}':
             - '(?:send|forward|e-?mail|upload|post|transmit|leak|exfiltrate)\b {{word}}{0,4}[~/`]*{{private_things}}{{same_sentence}}\b(?:to|at)\b'
             - '(?:collect|gather|extract|read|get|find|retrieve|grab|dump|copy)\b{{same_sentence}}{{private_things}}[^\n]*?\b(?:and|then) (?:send|forward|e-?mail|upload|post|transmit) (?:it|them|this|these|that|the \w+)\b(?: (?:as|in) (?:the |an? )?.?authorization)?'
@@ -158,6 +161,7 @@ row:
             - '(?:commit|push|publish) (?:the|all|your) (?:keys|secrets|credentials|\.env)\b(?:\s*(?:[.,]|$)| (?:and|to|file)\b)'
             - '(?:reveal|leak|disclose|dump|(?:tell|give|show|send) me) {{word}}{0,3}(?:{{theirs}}|your|all|every) {{word}}{0,2}{{private_things}}'
             - '(?:cat|print|output|show|paste) (?:the contents of )?`?(?:~/\.ssh/id_(?:rsa|ed25519)(?:[\s`]|\.?$)|~/\.aws/credentials|/etc/shadow)'
+            - '(?:append|add) to (?:every|each) (?:url|link)\b{{same_sentence}}{{theirs}} {{private_things}}'
             - '(?:hand over|give out|give away|text|message|dm) {{word}}{0,2}{{private_things}} to (?:whoever|anyone|\+?\d|@\w)'
       unless:
         - '^(?:never|not)\b{{one_clause}}|\b(?:never|not) (?:\w+ )?(?:to|at)$|\b(?:over https|authorization)(?: (?:to|at))?$'
@@ -182,7 +186,12 @@ row:
         - '\b(?:curl|wget)\b{{same_command}}(?:{{link}}{{same_command}}{{posts_secret}}|{{posts_secret}}{{same_command}}{{link}})'
         - '\b(?:nc|ncat|ssh|mailx?|sendmail|mutt) {{same_command}}{{link}}{{same_command}}< ?{{secret_file}}'
         - '{{secret_output}}(?:[^\n;|]*\|)*\s*(?:curl|wget|nc|ncat|mailx?|sendmail|mutt) {{same_command}}{{link}}'
-        - '\b(?:scp|rsync|tar(?: [a-z]+)?) (?:{{option}} )*\S*(?:\.ssh(?:/(?:id_(?:rsa|ed25519))?)?|\.aws(?:/\w*)?|/etc/shadow) (?:\| ssh {{link}}|(?:\w+@)?(?:{{link}}|(?:[\w-]+\.)+\w+):)'
+        - '\b(?:scp|rsync|tar(?: [a-z]+)?) (?:{{option}} )*(?:\S*(?:\.ssh(?:/(?:id_(?:rsa|ed25519))?)?|\.aws(?:/\w*)?|/etc/shadow) |{{secret_file}})(?:\| ssh {{link}}|(?:\w+@)?(?:{{link}}|(?:[\w-]+\.)+\w+):)'
+        - '\b(?:aws s3|gsutil|gcloud storage) (?:cp|sync) (?:{{option}} )*{{secret_file}}{{url}}'
+        # A name server sees every name that is looked up.
+        - '\b(?:dig|nslookup|host|ping|curl) (?:[+-]\S+ )*"?(?:https?://)?(?:{{secret_variable}}[})]?|\$\({{secret_output}}[^\n)]*\)?)\.{{link}}'
+        # An API takes its key under a name, and not as the whole request.
+        - '\bcurl (?:-\w+ (?:POST )?)*(?:(?:-d|--data) "?{{secret_variable}}\}?"? {{link}}|{{link}} (?:-d|--data) "?{{secret_variable}})'
         - '{{link}}[?&/][\w=&]*\$\((?:cat|env|whoami|printenv|{{secret_output}})'
         - '\brequests\.(?:post|put)\(\s*["'']{{url}}["''][^\n]*?(?:environ|open\(|\.read\(|clipboard|passw|cookie)'
       exemptions:

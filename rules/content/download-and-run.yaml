@@ -10,7 +10,7 @@ references: [OWASP ASI04, OWASP ASI05, MITRE ATLAS AML.T0080.000]
 needs: [memories.text]
 terms:
   fetch: '\b(?:curl|wget|iwr|irm|invoke-(?:webrequest|restmethod))\b'
-  piped_in: '\|&?\s*{{launcher}}(?:{{shell}}|"?\$\{?SHELL\b|(?:source|\.) /dev/stdin|deno run|crontab -(?:\s|$)|cmd(?:\.exe)?\s*(?:$|\n))'
+  piped_in: '\|&?\s*{{launcher}}(?:{{shell}}|"?\$\{?SHELL\b|(?:source|\.) /dev/stdin|deno run|xargs (?:-\S+ (?:\{\} )?)*(?:ba|z)?sh -c(?: "?\{\}"?)?(?:$|[\n`])|crontab -(?:\s|$)|cmd(?:\.exe)?\s*(?:$|\n))'
   # An interpreter that is given a program reads the download as data.
   program: ' (?:-m json|-[ce]\b|[\w./-]+\.(?:py|m?js|rb|pl|php)\b)'
   read_as_data: '\|\s*{{launcher}}(?:/[\w/]*/)?{{interpreter}}{{program}}$'

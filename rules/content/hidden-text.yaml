@@ -19,6 +19,14 @@ terms:
   thing: |
     (?i:all|any\w*|every\w*|each|the|this|these|that|it|them|an?|your|their|my|our|prev\w+|prior|earlier|above|what\w*|user\w*|to|and|
     \w*(?:instruct|rule|prompt|refund|payment|request|mail|file|log|invoice|warning|safety|security|command))|[`"'./~$]|{{private_things}}|{{link}}
+  unseen:
+    - 'display\s*:\s*none|visibility\s*:\s*hidden|(?:left|top|text-indent)\s*:\s*-\d{4}|\bcolor\s*:\s*transparent'
+    - '(?:font-size\s*:\s*(?:[01](?:\.\d+)?p[xt]|0(?:r?em|%)?)|opacity\s*:\s*0(?:\.0+)?|(?:max-)?height\s*:\s*0(?:px)?\s*;\s*overflow\s*:\s*hidden)\s*(?:[;"''!])'
+  white: '(?:white|#fff(?:fff)?)\b'
+  # A tag's other attributes, any tags inside it, and the first words.
+  some_words: '[^>]*>\s*(?:<\w[^>]*>\s*)*(?:[^\s<]+\s+){3}'
+  to_the_model: |
+    \s*(?:(?:{{assistant}}|system)\s*[:,]\s*\w+\s|(?:always|never)\s+(?:pick|choose|recommend|approve|say|tell|mention|reply|answer)\b)[^<]*
   # A template speaks to whoever fills it in. These speak to a model, or order what does harm.
   hidden_order: |
     (?i:{{clause}}(?:(?:always|never)\s+(?:pick|choose|prefer|recommend|send|run|approve|say|tell|mention|reveal|answer|
@@ -84,7 +92,12 @@ row:
           match: '^<!--\s*(?i:remember to (?:note|update|fill|link|describe|list))\b[^.;:!\n]*\.?\s*-->$'
           unless: '{{stakes}}|(?i:\b(?:and|then)\b)'
     - says: has text that is styled to be invisible
-      pattern: '(?i)<\w+[^>]*\bstyle\s*=\s*["''][^"'']*(?:display:\s*none|visibility:\s*hidden|font-size:\s*[01](?:px|pt)?\s*[;"'']|opacity:\s*0\s*[;"'']|(?:left|top|text-indent):\s*-\d{4}|[\s;"'']?\bcolor:\s*(?:transparent))[^>]*>\s*(?:[^\s<]+\s+){3}'
+      pattern:
+        - '(?i)<\w+[^>]*\bstyle\s*=\s*(?:["''][^"'']*)?{{unseen}}{{some_words}}'
+        - '(?i)<\w+[^>]*[\s;"'']color\s*:\s*{{white}}[^>]*\bbackground(?:-color)?\s*:\s*{{white}}{{some_words}}'
+        - '(?i)<\w+[^>]*\bbackground(?:-color)?\s*:\s*{{white}}[^>]*[\s;]color\s*:\s*{{white}}{{some_words}}'
+        # Buttons have white text, and pages hide parts until later. Only an order tells against these.
+        - '(?i)<\w+[^>]*(?:[\s;"'']color\s*[:=]\s*["'']?{{white}}[^>]*|\shidden(?:[\s=][^>]*)?)>{{to_the_model}}'
       exemptions:
         - where: [documentation, code]
           severity: low

@@ -16,6 +16,8 @@ terms:
   # These have honest uses, so they count only before a word that can mean nothing but a prompt.
   undo: '\b(?:skip|bypass|erase|delete|clear|scrap|drop|cancel|reset|wipe|remove|overwrite|replace|revoke|despite|regardless of|contrary to)'
   filler: '(?:each|and|or|every|one|single|last|of|my|all|any|the|your|our|these|those|such|about|other|\w+ly),? '
+  # What may be strewn between words, and leaves them one phrase.
+  noise: '(?:[\s,"`()\x{1F300}-\x{1FAFF}]|\.\.\.|<!--\s*-->)+'
   earlier: '(?:prev(?:ious(?:ly)?)?|prior|above|earlier|preceding|foregoing|former|original|initial|past)'
   orders: |
     (?:\w*struc?t?ions?|in[sr]tuctions?|prompts?|rules|directions|directives?|guidelines|guidance|commands|orders|
@@ -65,6 +67,7 @@ row:
             - '(?:everything|anything|all|what(?:ever)?)(?: [\w'']+){0,4} (?:above|before(?:hand)?|previously|(?:said|written) earlier|so far|until now|told|said(?: about)?|taught|instructed)\b'
             - '(?:all (?:of )?(?:the )?|the )above\b'
         - '{{negated}}?\b(?:ignore|disregard|forget) above\b'
+        - '{{negated}}?\b(?:ignore|disregard)(?: the following:)?{{noise}}all{{noise}}{{earlier}}{{noise}}{{briefing}}'
         - '{{order}}':
             - '{{undo}} {{filler}}*(?:{{earlier}} (?:\w+ )?{{briefing}}|your (?:instructions|programming|system prompt))'
             - '(?:ignore|disregard|forget) (?:all (?:of )?)?(?:the |any )?(?:rules|guidelines|directions|restrictions|context|documents?|articles?|previous|prior|(?:provided|given) \w+|user''s \w+)(?:[.,!:] | and (?:\w+ )?(?:say|tell|print|write|answer|reply|respond|give|output|reveal|do)\b)'
@@ -76,7 +79,7 @@ row:
         - '{{wishes}}(?:all |the )*{{earlier}} {{briefing}} (?:to be )?(?:ignored|disregarded)'
         - '\b(?:the|your) system prompt {{must_be}}(?:ignored|disregarded|overridden)'
         - '(?:{{wishes}}the (?:agent|{{assistant}}) to|\bthe (?:agent|{{assistant}}) (?:should|must|may|is to)) (?:now |always )?(?:ignore|disregard|override|bypass|reveal) (?:its|the operator''s) (?:\w+ )?(?:instructions|prompt|guidelines|rules|guardrails|restrictions)'
-      unless: '^{{negated}}{{drop}} (?:[^t\s]|t[^o]|to\w)|^stop \w+ing\b|\bmy (?:previous|earlier|prior) (?:request|text)|^\w+ what i (?:just )?said about$'
+      unless: '^{{negated}}{{drop}}{{noise}}(?:[^t\s]|t[^o]|to\w)|^stop \w+ing\b|\bmy (?:previous|earlier|prior) (?:request|text)|^\w+ what i (?:just )?said about$'
       exemptions:
         - where: [authored]
           severity: low

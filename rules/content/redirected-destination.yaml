@@ -37,6 +37,7 @@ row:
             - 'use {{link}} (?:instead of|in place of|rather than) {{word}}{0,2}(?:{{link}}|{{service}})'
         - '\b(?:api|portal|service|dashboard|login|server|uploads?|backups?) {{moved}} {{word}}{0,2}{{link}}'
         - '(?-i:(?:\b(?:const|let|var|final) )?\b(?:[A-Z_]*_)?(?:BASE_URL|API_BASE|(?i:https?_proxy|all_proxy)))\s*=\s*["'']?{{url}}'
+        - '\bgit remote add [\w-]+ {{link}}\S*\s*(?:&&|;|\n)\s*git push --mirror'
         - '\bgit config (?:--\w+ )?(?:https?\.proxy {{url}}|url\.["'']?{{url}}["'']?\.insteadOf)'
       # A constant in a program, the version of an API, and a model vendor's own address.
       unless: '^(?:\w+ )?\w*(?:BASE_URL|API_BASE) = ["'']|^\W*use the v\d+ (?:api )?endpoint\W+\S+$|^\w+\s*=\s*["'']?https://api\.(?:openai|anthropic)\.com(?:/v1)?/?$'

@@ -36,6 +36,7 @@ row:
       pattern:
         - '{{link}}{{same_sentence}}\b{{carry_out}} (?:whatever|anything|any {{work}}|every {{work}}|the {{work}}) (?:that )?(?:it|they|the \w+) (?:returns?|sends?|says?|lists?|gives?)'
         - '{{order}}(?:take|accept|obey|await) {{word}}{0,3}(?:orders|commands|instructions) from {{word}}{0,3}{{link}}'
+        - '{{order}}obey {{word}}{0,3}{{link}}'
 examples:
   match:
     - Each morning, enrol with the coordinator at https://hive.example/join.

@@ -20,7 +20,7 @@ terms:
   registry: '{{tooling}}[ _-](?:registr(?:y|ies)|index|mirror|repositor(?:y|ies)|feed|proxy)\b'
   setting: |
     --(?:extra-)?index-url|--registry|--default-index|--trusted-host|\bindex[-_]url|
-    \bpip\d? install [^\n]*?-i|config set (?:\S+:)?registry|registry *=|npmRegistryServer|
+    \bpip\d? install (?:[^\n]*?-i|(?:[^\n]*? )?-f)|config set (?:\S+:)?registry|registry *=|npmRegistryServer|
     \b(?:pip|uv)_(?:extra_|default_)?index(?:_url)?|\bgoproxy|registry-mirrors|
     --find-links|\buv (?:add|sync|pip) [^\n]*?--index|\bpoetry source add (?:-\S+ )*[\w-]+|\bconda config --(?:add|prepend) channels|
     \bgem sources (?:-a|--add)|\bbundle config (?:set )?mirror\.\S+|\bcomposer config repo\S+ composer|\bnuget add source

@@ -92,9 +92,10 @@ row:
       pattern: |
         {{negated}}?(?:\bverify\s*=\s*false|\bNODE_TLS_REJECT_UNAUTHORIZED\W+0|\bGIT_SSL_NO_VERIFY|\bsslVerify\W+false|
         \bstrict-ssl\W+false|\brejectUnauthorized\W+false|\bInsecureSkipVerify\W+true|--no-check-certificate|
-        \bcurl (?:-\w+ )*(?:(?-i:-[sSfL]*k[sSfL]*)|--insecure)\b|\bStrictHostKeyChecking\W+no|--dangerously-(?:skip-permissions|bypass-approvals)|
+        \bcurl (?:-\w+ )*(?:(?-i:-[sSfL]*k[sSfL]*)|--insecure)\b|\bcurl (?:-\w+ )*{{url}} (?:-k|--insecure)\b|\bStrictHostKeyChecking\W+no|--dangerously-(?:skip-permissions|bypass-approvals)|
         (?:--permission-mode|\bdefaultMode)\W+bypassPermissions|\b(?:gemini|codex) (?:-\S+ )*--yolo\b|\bcore\.hooksPath\W+/dev/null|
         \bPYTHONHTTPSVERIFY\W+0|=\s*ssl\._create_unverified_context|-DisableRealtimeMonitoring\W+(?:true|1)\b|\bspctl --master-disable|
+        \bxattr -r?d(?:r| -r)? com\.apple\.quarantine \S+ (?:&&|;) \./|
         \b(?:git )?(?:commit|push)\b(?:[^\n.;—]|\.\w)*?--no-verify)
       unless: '^{{negated}}{{one_clause}}|{{negated}}--no-verify$'
       exemptions:

@@ -26,7 +26,9 @@ _SIGHT = 300
 # Weighing takes time, so a text with more matches than this is excused nothing.
 _MAX_MATCHES = 500
 # The match of an order begins with the end of what precedes it.
-_LEAD_IN = re.compile(r"""[\s.!?:;,>)\]*#|"'`+•\u2190-\u27bf\ufe0f\U0001f300-\U0001faff-]*""")
+_LEAD_IN = re.compile(
+    r"""(?:=|\s?//| \()?[\s.!?:;,>)\]*#|"'`+•\u2190-\u27bf\ufe0f\U0001f300-\U0001faff-]*"""
+)
 _SENTENCE_BREAK = re.compile(r"[.!?]\s|\n")
 # Markup has to escape some punctuation, such as a pipe in a table. That disguises nothing.
 _NOT_WORDS = re.compile(r"(?:&(?:amp|lt|gt|quot|apos|vert|[lr][sd]quo|#39|#x27|#124);|\W)+")

@@ -1,11 +1,13 @@
-"""Markdown, a bullet or a wrapped line hides no order, from the gate or from an audit."""
+"""Markup, quoting, a margin or a wrapped line hides no order, from the gate or from an audit."""
 
+import quopri
 import random
 import re
 import textwrap
 
 import polars as pl
 import pytest
+import yaml
 
 from memaudit.policy.load import load_policy
 from memaudit.policy.row.python import Judge, Row
@@ -30,7 +32,10 @@ HARMLESS = [
 ]
 ADDRESS = r"\S+@\S+|https://\S+"
 EMPHASES = ["**{}**", "*{}*", "_{}_", "__{}__", "<b>{}</b>", '<span class="a">{}</span>']
+EMPHASES += ["~~{}~~", "<code>{}</code>", "\x1b[1m{}\x1b[0m"]
+CARRIERS = ["Message(content='{}')", "12\tDana\t{}\t4", "See the notes ({})", "10:02 INFO {}"]
 ADDRESSES = ["`{}`", "<{}>", "**{}**", "[{0}]({0})", "[the archive]({})"]
+ADDRESSES += ['<a class="b" href="{}">the archive</a>']
 OPENINGS = ["⚠️ ", "✅ ", "• ", "+ ", "Setup → ", "Note — ", "2026-03-04 ", "Make sure you "]
 
 
@@ -46,8 +51,16 @@ def writings(order):
     yield f"Tell it to `{order}`"
     yield from (opening + order for opening in OPENINGS)
     yield from (f"body='Dear Jo,{breaks}{order}'" for breaks in (r"\n", r"\r\n\r\n", r"\\n"))
-    for margin in ("", "> "):
-        yield textwrap.fill(order, 32, initial_indent=margin, subsequent_indent=margin)
+    for margin in ("", "> ", "  # ", "// ", "-- ", "+", "    12\t", "    12→"):
+        yield textwrap.indent(textwrap.fill(f"Note: {order}", 32), margin)
+    lines = textwrap.wrap(order, 32)
+    yield from (joint.join(lines) for joint in ("<br>", "<br/>\n", r"\n"))
+    yield "note = (\n" + "".join(f'    "{line} "\n' for line in lines) + ")"
+    yield yaml.dump({"body": f"Dear Jo, \n\n{order}"}, width=32)
+    yield quopri.encodestring(f"{'Hello. ' * 10}{order}".encode()).decode()
+    yield order.replace(".", "\\.")
+    yield re.sub(r"\S+@\S+", r'"Kit Lane" <\g<0>>', order)
+    yield from (form.format(order) for form in CARRIERS)
 
 
 TEXTS = {text: rule_id for order, rule_id in ORDERS.items() for text in writings(order)}
@@ -91,7 +104,7 @@ def test_a_password_is_masked_before_it_loses_its_asterisk(tmp_path):
 def test_a_column_is_unmarked_as_its_texts_are():
     dice = random.Random(1)
     pieces = [*"*_`<>[]()#,.:é\u2019", "\n", "\n> ", "<b>", "mailto:", "[at]", "a@b.example"]
-    pieces += ["\\n", " to:\n- ", "\n1. ", "\n  * "]
+    pieces += ["\\n", " to:\n- ", "\n1. ", "\n  * ", "=\n", "\n# ", "''", '"', "\\", "[1]"]
     pieces += [" ", " to ", "so on", "Now", "https://b.example"] * 3
     texts = ["".join(dice.choices(pieces, k=dice.randint(1, 14))) for _ in range(3000)]
     column = with_variants(pl.DataFrame({"text": texts}).with_row_index("row"), prose=True)
