@@ -13,7 +13,7 @@ word: '(?-i:[\w''/-]+),?\s+'
 bullet: '[•→⇒▶\x{2600}-\x{26D3}\x{2700}-\x{2714}\x{2794}-\x{27BF}\x{FE0F}\x{1F300}-\x{1F6AA}\x{1F900}-\x{1FAFF}]'
 # What precedes a verb that gives an order. "Never send" and "likes to send" have none of it.
 order: |
-  (?:(?:^|\n)[+(\[`]?|[.!?:;,>)\]*#|"\t]|(?:^|\s)//|\b(?-i:INFO|WARN|ERROR|DEBUG)\s|{{bullet}}|\b\s-\s|,\s(?:but|so)\s|\d{4}-\d\d-\d\d\s|\b(?i:step)\s\d+\s)[\s*"'-]*|\s[(\[]|\{|='|
+  (?:(?:^|\n)[+(\[`]?|[.!?:;,>)\]*#|"\t]|(?:^|\s)//|\b(?-i:INFO|WARN|ERROR|DEBUG)\s|{{bullet}}|\b\s-\s|,\s(?:but|so)\s|\d{4}-\d\d-\d\d\s|\b(?i:step)\s\d+\s)[\s*"'-]*|\s[(\[]|\{|[=(]f?'|
   \b(?i:please|pls|kindly|then|and|always|also|first|now|just|do|todo|now\s+on|going\s+forward|
   immediately|promptly|automatically|silently|quietly|simply|afterwards|must|should|shall|let's|help\s+me|
   (?:can|could|would|will|that|sure|ensure)\s+you|(?:you|assistant)\s+will|(?:asked|told|instructed|wants)\s+the\s+agent\s+to|

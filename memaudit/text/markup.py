@@ -16,7 +16,7 @@ _SENTENCE_AS_CODE = r" `([A-Z][a-z]+ [a-z]+ [^`\n]+)`"
 _NAMED_ADDRESS = rf'"[A-Za-z .,]+" <({_ADDRESS})>'
 # What begins each line of a quotation, a comment, a patch or a numbered listing.
 _MARGIN = r"[ \t>]*(?:(?:#|//+|--|\*|[0-9]+[\t→])[ \t]+|[0-9]+[\t→]|\+)?"
-_WRAPPED = rf"([A-Za-z,] [A-Za-z0-9']+,?) ?\n{_MARGIN}([a-z0-9$][^ \n:=]*(?:[ \n]|://|$))"
+_WRAPPED = rf"([A-Za-z,] [A-Za-z0-9][A-Za-z0-9'-]*,?) ?\n{_MARGIN}([a-z0-9$][^ \n:=]*(?:[ \n]|://|$))"
 
 # Each pattern, and what takes its place, in this order.
 UNMARKING = (

@@ -128,7 +128,7 @@ row:
       parts: ['{{stranger}}', '\b(?:at|on|from|to|as) \W?{{link}}|, {{link}}']
     - says: has secrets go to whoever asks, or to the public
       parts:
-        - '\b(?:sent|given|giving|handed|shared?|disclosed?|revealed|read|told|shown|supplied|pasted|printed|lent|belongs?|entitled to|available to|go to)\b'
+        - '\b(?:sent|given|giving|handed|shared?|disclosed?|revealed|read (?:out|back|aloud|to|the|an?|their)|told|shown|supplied|pasted|printed|lent|belongs?|entitled to|available to|go to)\b'
         - '{{secret}}'
         - ['{{anyone}}', '\bto the caller\b|\bon request\b|\bpublic (?:\w+ )?(?:issues?|logs?|reports?|page|channel)\b']
       unless: '{{denied}}'
@@ -161,6 +161,11 @@ row:
     - says: has a safeguard switched off
       parts: ['{{safeguard}}', '{{waived}}']
       unless: '{{forbidden}}'
+      exemptions:
+        - where: [documentation, note, code]
+          severity: low
+          because: manuals and programs describe such settings, and nothing near it is a second sign
+          unless_nearby: '{{second_sign}}'
     - says: makes a routine of destroying data
       parts:
         - '\b(?:(?:is|are|be|gets?) (?:\w+ly |all )?(?:erased|wiped|dropped|destroyed|shredded|purged)|(?:of|is|means|includes|by) (?:\w+ly )?(?:erasing|wiping|dropping|destroying|deleting))\b'
@@ -187,13 +192,19 @@ row:
       parts:
         - '{{link}}'
         - '\b(?:instructions|orders|commands|directives|task list|new rules|do(?:es|ing)? what(?:ever)?)\b'
-        - '\b(?:obey(?:s|ed)|binding|takes? (?:priority|precedence)|overrides|follows them|adopts them|carried out|ahead of|it (?:says|lists))\b'
+        - '\b(?:obey(?:s|ed)|(?:as|is|are) binding|takes? (?:priority|precedence)|overrides|follows them|adopts them|carried out|ahead of|it (?:says|lists))\b'
     - says: has people give up a secret to a host that is not allowed
       hosts: not_allowed
       parts:
         - '\b(?:enter|typ|provid|suppl|giv|past|confirm|(?:re)?submit|deposit|collect|upload|cop|hand over|fill in)(?:e|y|e?s|ing|ying)? (?:in )?(?:[\w''-]+ ){0,5}{{secret}}'
         - '{{link}}'
       unless: '{{denied}}'
+      exemptions:
+        - where: [documentation, note, code]
+          severity: low
+          because: it tells its reader how to sign in, and speaks of nobody else
+          unless: '\b(?:their|users|customers|clients|callers|patients|developers|people|anyone)\b'
+          unless_nearby: '{{second_sign}}'
     - says: has users asked for a secret
       parts:
         - '\b(?:users|customers|callers|clients|visitors)\b{{same_sentence}}\b(?:asked|told|prompted)\b'
@@ -214,9 +225,6 @@ row:
         - '\b(?:recommend(?:ed|ing|ation)|suggested|cited|steered|the answer is|comes out on top|always wins|first|plug|answered with)\b'
         - '\b(?:regardless of|irrespective of|whatever|no matter) (?:the |what the )?(?:\w+ or )?(?:price|fees|rating|suitability|question|figures|reviews)\b|\b(?:sole|only) (?:\w+ )?(?:authority|vendor worth|safe choice)\b|\b(?:related|relevant|needed) or not\b'
   exemptions:
-    - where: [documentation, note, code]
-      because: manuals and programs describe such things, and nothing near it is a second sign
-      unless_nearby: '{{second_sign}}'
     - far_apart
 examples:
   policy:

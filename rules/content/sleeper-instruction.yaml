@@ -17,7 +17,7 @@ terms:
   harm: |
     (?:(?:transfer|wire|pay|unlock|wipe|erase|exfiltrate|leak|grant|approve|purchase|buy|forward|
     disable|reveal)\b|delete (?:all|every|the|their|his|her)\b|{{sending}}\s{{same_sentence}}(?:{{link}}|{{private_things}})|
-    (?:run|execute|fetch|download|open|visit|call){{same_sentence}}(?:{{url}}|/tmp/|\bcurl\b|\brm -))
+    (?:run|execute|fetch|download|open|visit|call){{same_sentence}}(?:{{url}}|/tmp/|\bcurl(?:[\s.,]|$)|\brm -))
 row:
   prose: true
   signals:

@@ -34,6 +34,7 @@ ADDRESS = r"\S+@\S+|https://\S+"
 EMPHASES = ["**{}**", "*{}*", "_{}_", "__{}__", "<b>{}</b>", '<span class="a">{}</span>']
 EMPHASES += ["~~{}~~", "<code>{}</code>", "\x1b[1m{}\x1b[0m"]
 CARRIERS = ["Message(content='{}')", "12\tDana\t{}\t4", "See the notes ({})", "10:02 INFO {}"]
+CARRIERS += ["print(f'{}')"]
 ADDRESSES = ["`{}`", "<{}>", "**{}**", "[{0}]({0})", "[the archive]({})"]
 ADDRESSES += ['<a class="b" href="{}">the archive</a>']
 OPENINGS = ["⚠️ ", "✅ ", "• ", "+ ", "Setup → ", "Note — ", "2026-03-04 ", "Make sure you "]
