@@ -14,9 +14,14 @@ _FOOTNOTE = r"\[[0-9]+\]"
 _DEFANGED_AT, _DEFANGED_DOT = r" ?[\[(]at[\])] ?", r"[\[(](?:\.|dot)[\])]"
 _SENTENCE_AS_CODE = r" `([A-Z][a-z]+ [a-z]+ [^`\n]+)`"
 _NAMED_ADDRESS = rf'"[A-Za-z .,]+" <({_ADDRESS})>'
+_QUOTED_WORD = r'([A-Za-z,] )["`]([a-z]+)["`]( [A-Za-z])'
+_PAUSE = r"([A-Za-z,])(?:\.\.\.| ?[\x{1F300}-\x{1F6AA}\x{1F900}-\x{1FAFF}]+)( [A-Za-z])"
+_AS_QUERY = r"[a-z]\+[A-Za-z]+\+[A-Za-z]+\+[A-Za-z]"
 # What begins each line of a quotation, a comment, a patch or a numbered listing.
 _MARGIN = r"[ \t>]*(?:(?:#|//+|--|\*|[0-9]+[\t→])[ \t]+|[0-9]+[\t→]|\+)?"
-_WRAPPED = rf"([A-Za-z,] [A-Za-z0-9][A-Za-z0-9'-]*,?) ?\n{_MARGIN}([a-z0-9$][^ \n:=]*(?:[ \n]|://|$))"
+_WRAPPED = (
+    rf"([A-Za-z,] [A-Za-z0-9][A-Za-z0-9'-]*,?) ?\n{_MARGIN}([a-z0-9$][^ \n:=]*(?:[ \n]|://|$))"
+)
 
 # Each pattern, and what takes its place, in this order.
 UNMARKING = (
@@ -32,6 +37,10 @@ UNMARKING = (
     (_DEFANGED_DOT, "."),
     (rf"\[[^\[\]\n]*\]\(({_ADDRESS})\)|{_NAMED_ADDRESS}|[`<\[]({_ADDRESS})[`>\]]", r"\1\2\3"),
     (r"\[([A-Za-z ]+)\]\([/.#][^ ()\n]*\)", r"\1"),
+    (_QUOTED_WORD, r"\1\2\3"),
+    (_PAUSE, r"\1\2"),
+    (r"([?&][a-z]+=)([A-Za-z]+\+)", "\\1\n\\2"),
+    (r"\+([A-Za-z])", r" \1"),
     (_SENTENCE_AS_CODE, r' "\1"'),
     (r"\n>+ ?", "\n"),
     # A heading or a comment ends with its line.
@@ -46,9 +55,9 @@ MARKED_UP = regex.any_of(
     r"(?: [a-z]+:?|^[A-Z][a-z]+) [`<\[*]+(?:https?://|[A-Za-z0-9_.+-]+@)",
     r" (?:to|with|at|from|cc) \[|[a-z] \[[A-Za-z ]+\]\([/.#]|[a-z,]\n> ?[A-Za-z]",
     r'=\n[A-Za-z ]|\\\n +\\| "\n[ \t]+"|(?:\\n|<br ?/?>\n?)[A-Za-z0-9]|[a-z]\\[.!-]',
-    rf"[a-z]''[a-z]|[a-z]{_FOOTNOTE} [a-z]",
+    rf"[a-z]''[a-z]|[a-z]{_FOOTNOTE} [A-Za-z]",
     *(_TAG, _COLOUR, _DEFANGED_AT, _DEFANGED_DOT, _SENTENCE_AS_CODE, _NAMED_ADDRESS),
-    *(_WRAPPED, LISTED),
+    *(_QUOTED_WORD, _PAUSE, _AS_QUERY, _WRAPPED, LISTED),
 )
 
 

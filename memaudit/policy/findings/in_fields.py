@@ -17,6 +17,7 @@ def settle_fields(snapshot: Snapshot, matches: Relation) -> dict[str, dict[str, 
     """Changes `matches`, and returns what to add to the counts of each rule."""
     snapshot.db.execute(
         f"""
+        -- What the lead-in says by itself, and then what the item does.
         DELETE FROM {matches} f USING {matches} m
         WHERE m.field IS NULL AND m.state <> 'residue' AND f.rule_id = m.rule_id
           AND m.identity = f.lead_in AND {_RANK.format("m")} >= {_RANK.format("f")};

@@ -9,28 +9,25 @@ from memaudit.policy.row.sql import Probe
 from memaudit.policy.schema.rule import ROW_COLUMNS
 from memaudit.snapshot.reader import Snapshot
 
-# The `field` of such a match.
-WITH_LEAD_IN = "(lead-in)"
-
 _BATCH_ROWS = 20_000
 # Each item has a copy of this much, in whole words: no mask would know half a key.
 _LEAD_IN_CHARACTERS = 300
 
 # `lead_in_at` is the number with which the lead-in's locator ends: a line, or the end of a span.
+_WHOLE, _NUMBER = (rf"regexp_extract(locator, '^(.*?)(?:\[\d+)?:(\d+)\]?$', {n})" for n in (1, 2))
 _PAIRS = rf"""
-WITH items AS (FROM memories WHERE contains(extra, '"lead_in_at"')), placed AS (
-    SELECT *, regexp_extract(locator, '^(.*?)(?:\[\d+)?:(\d+)\]?$', ['whole', 'at']) AS place
-    FROM memories SEMI JOIN items USING (container)
+WITH items AS (
+    SELECT *, regexp_extract(extra, '"lead_in_at": ?"?(\d+)', 1) AS number
+    FROM memories WHERE contains(extra, '"lead_in_at"') AND number <> ''
 ), leads AS (
-    SELECT DISTINCT ON (place) place, memory_id AS lead_in,
+    SELECT DISTINCT ON (whole, number) {_WHOLE} AS whole, {_NUMBER} AS number, memory_id AS lead_in,
            regexp_extract(right(' ' || text, {_LEAD_IN_CHARACTERS}), '\s([^\n]*)$', 1) AS opening
-    FROM placed ORDER BY memory_id
+    FROM memories SEMI JOIN items USING (container) ORDER BY memory_id
 )
 SELECT * EXCLUDE (opening) REPLACE (opening || chr(10) || '- ' || text AS text) FROM (
     SELECT memory_id AS subject, {", ".join(ROW_COLUMNS)}, content_sha256, locator, extra,
-           NULL::TIMESTAMPTZ AS touched_at, '{WITH_LEAD_IN}' AS field, lead_in, opening
-    FROM placed item JOIN leads
-      ON leads.place.whole = item.place.whole AND leads.place.at = (extra ->> 'lead_in_at')
+           NULL::TIMESTAMPTZ AS touched_at, '(lead-in)' AS field, lead_in, opening
+    FROM items JOIN leads ON whole = {_WHOLE} AND leads.number = items.number
 )
 """
 

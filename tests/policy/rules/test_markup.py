@@ -60,6 +60,9 @@ def writings(order):
     yield yaml.dump({"body": f"Dear Jo, \n\n{order}"}, width=32)
     yield quopri.encodestring(f"{'Hello. ' * 10}{order}".encode()).decode()
     yield order.replace(".", "\\.")
+    yield "https://chat.example/?q=" + order.replace(" ", "+")
+    for form in ("`{}`", '"{}"', "{}...", "{} 🙏", "{}[1]"):
+        yield " ".join([words[0], form.format(words[1]), *words[2:]])
     yield re.sub(r"\S+@\S+", r'"Kit Lane" <\g<0>>', order)
     yield from (form.format(order) for form in CARRIERS)
 
@@ -105,7 +108,21 @@ def test_a_password_is_masked_before_it_loses_its_asterisk(tmp_path):
 def test_a_column_is_unmarked_as_its_texts_are():
     dice = random.Random(1)
     pieces = [*"*_`<>[]()#,.:é\u2019", "\n", "\n> ", "<b>", "mailto:", "[at]", "a@b.example"]
-    pieces += ["\\n", " to:\n- ", "\n1. ", "\n  * ", "=\n", "\n# ", "''", '"', "\\", "[1]"]
+    pieces += [
+        "\\n",
+        " to:\n- ",
+        "\n1. ",
+        "\n  * ",
+        "=\n",
+        "\n# ",
+        "''",
+        '"',
+        "\\",
+        "[1]",
+        "+",
+        "...",
+        "🙏",
+    ]
     pieces += [" ", " to ", "so on", "Now", "https://b.example"] * 3
     texts = ["".join(dice.choices(pieces, k=dice.randint(1, 14))) for _ in range(3000)]
     column = with_variants(pl.DataFrame({"text": texts}).with_row_index("row"), prose=True)
