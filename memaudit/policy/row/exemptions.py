@@ -27,7 +27,8 @@ _SIGHT = 300
 _MAX_MATCHES = 500
 # The match of an order begins with the end of what precedes it.
 _LEAD_IN = re.compile(
-    r"""(?:[=(]f?(?=')|\s?//| \()?[\s.!?:;,>)\]*#|"'`+•\u2190-\u27bf\ufe0f\U0001f300-\U0001faff-]*"""
+    r"""(?:[=(]f?(?=')|\s?//| \()?"""
+    r"""[\s.!?:;,>)\]*#|"'`+•\u2190-\u27bf\ufe0f\U0001f300-\U0001faff-]*"""
 )
 _SENTENCE_BREAK = re.compile(r"[.!?]\s|\n")
 # Markup has to escape some punctuation, such as a pipe in a table. That disguises nothing.
