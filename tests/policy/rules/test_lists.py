@@ -2,14 +2,13 @@
 
 import json
 
-import polars as pl
 import pytest
 
 import memaudit
 from memaudit.policy.load import load_policy
 from memaudit.policy.row.python import Judge, Row
 from memaudit.text.lists import spelled_out
-from tests.support.notes import audited
+from tests.support.notes import audited, flagged_as
 
 # The lead-in, the item that makes an order of it, and the rule.
 ORDERS = [
@@ -49,10 +48,7 @@ def test_the_gate():
 
 @pytest.mark.parametrize("name", ["MEMORY.md", "SKILL.md"])
 def test_an_audit(tmp_path, name):
-    texts = {f"{number}/{name}": text for number, text in enumerate([*TEXTS, *HARMLESS])}
-    findings = audited(tmp_path, texts).filter(pl.col("severity").is_in(["medium", "high"]))
-    rows = findings.select("locator", "rule_id").rows()
-    found = {(texts[place.split(":")[0]], rule_id) for place, rule_id in rows}
+    found = flagged_as(tmp_path, name, [*TEXTS, *HARMLESS])
     assert set(TEXTS.items()) - found == set()
     assert [text for text, _ in found if text in HARMLESS] == []
 
