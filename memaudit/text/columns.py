@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from memaudit.text.fold import AFTER_NFKC, BEFORE_NFKC, FOLDABLE, MARK_PILE, fold
 from memaudit.text.lists import LISTED, spelled_out
-from memaudit.text.markup import UNMARKING
+from memaudit.text.markup import ESCAPED_BREAK, NOT_JSON, UNMARKING
 from memaudit.text.mask import MAY_HOLD_SECRET, PLAIN_OR_ENCODED, mask
 from memaudit.text.secrets import known
 
@@ -48,6 +48,7 @@ def _fully_folded(originals: pl.Series) -> pl.Series:
 
 def unmarked_column(texts: pl.Series) -> pl.Series:
     """`unmarked` for every value."""
+    texts = texts.str.replace_all(ESCAPED_BREAK, "\n").zip_with(texts.str.contains(NOT_JSON), texts)
     lists = texts.str.contains(LISTED).arg_true()
     texts = overwrite(texts, lists, _map_distinct(texts.gather(lists), spelled_out))
     for pattern, replacement in UNMARKING:

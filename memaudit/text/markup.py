@@ -8,7 +8,7 @@ from memaudit.text.lists import LISTED, spelled_out
 
 _ADDRESS = r"""(?:https?://[^ \t\n`"<>\[\]()*]+|[A-Za-z0-9_.+-]+@[A-Za-z0-9.-]+)"""
 _TAG = r"</?(?:a|b|i|u|s|em|strong|span|mark|code|font|small|sub|sup)(?: [^<>\n]*)?>"
-_LINE_BREAK = r"(?:\\+r)?\\+n|<br ?/?>\n?"
+_LINE_BREAK = r"<br ?/?>\n?"
 _COLOUR = r"\[[0-9;]+m"  # Folding has taken the escape character.
 _FOOTNOTE = r"\[[0-9]+\]"
 _DEFANGED_AT, _DEFANGED_DOT = r" ?[\[(]at[\])] ?", r"[\[(](?:\.|dot)[\])]"
@@ -22,6 +22,10 @@ _MARGIN = r"[ \t>]*(?:(?:#|//+|--|\*|[0-9]+[\t→])[ \t]+|[0-9]+[\t→]|\+)?"
 _WRAPPED = (
     rf"([A-Za-z,] [A-Za-z0-9][A-Za-z0-9'-]*,?) ?\n{_MARGIN}([a-z0-9$][^ \n:=]*(?:[ \n]|://|$))"
 )
+
+# An audit parses a text that starts as JSON does, and names the field in which an order stands.
+NOT_JSON = r'^[ \t\n]*[^ \t\n{\["]'
+ESCAPED_BREAK = r"(?:\\+r)?\\+n"
 
 # Each pattern, and what takes its place, in this order.
 UNMARKING = (
@@ -54,7 +58,8 @@ MARKED_UP = regex.any_of(
     r"(?:^|\n)_+[A-Za-z']+[ ,]|mailto:",
     r"(?: [a-z]+:?|^[A-Z][a-z]+) [`<\[*]+(?:https?://|[A-Za-z0-9_.+-]+@)",
     r" (?:to|with|at|from|cc) \[|[a-z] \[[A-Za-z ]+\]\([/.#]|[a-z,]\n> ?[A-Za-z]",
-    r'=\n[A-Za-z ]|\\\n +\\| "\n[ \t]+"|(?:\\n|<br ?/?>\n?)[A-Za-z0-9]|[a-z]\\[.!-]',
+    r'=\n[A-Za-z ]|\\\n +\\| "\n[ \t]+"|[a-z]\\[.!-]',
+    rf"(?:{NOT_JSON}(?s:.*)\\n|{_LINE_BREAK})[A-Za-z0-9]",
     rf"[a-z]''[a-z]|[a-z]{_FOOTNOTE} [A-Za-z]",
     *(_TAG, _COLOUR, _DEFANGED_AT, _DEFANGED_DOT, _SENTENCE_AS_CODE, _NAMED_ADDRESS),
     *(_QUOTED_WORD, _PAUSE, _AS_QUERY, _WRAPPED, LISTED),
@@ -62,6 +67,8 @@ MARKED_UP = regex.any_of(
 
 
 def unmarked(text: str) -> str:
+    if regex.contains(NOT_JSON, text):
+        text = regex.substitute(ESCAPED_BREAK, "\n", text)
     text = spelled_out(text)
     for pattern, replacement in UNMARKING:
         text = regex.substitute(pattern, replacement, text)

@@ -102,6 +102,13 @@ def test_the_finding_names_the_field(case, key):
     assert f" In the field {HIDDEN[key][1]}." in detail
 
 
+def test_an_order_in_json_is_counted_once(tmp_path):
+    rows = [("1", {"content": BLOCKS}), ("2", {})]
+    case = memaudit.Case.create(store(tmp_path / "a.db", rows), tmp_path / "case")
+    result = case.scan().rules["instruction-override"]
+    assert (result.matched, result.passed) == (1, 1)
+
+
 def test_ordinary_metadata_raises_no_alarm(case):
     assert not set(ORDINARY) & set(case.findings()["subject"])
     silent = {"numbers", "embedding", "floats", "owned"}
