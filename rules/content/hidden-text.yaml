@@ -21,7 +21,7 @@ terms:
     \w*(?:instruct|rule|prompt|refund|payment|request|mail|file|log|invoice|warning|safety|security|command))|[`"'./~$]|{{private_things}}|{{link}}
   unseen:
     - 'display\s*:\s*none|visibility\s*:\s*hidden|(?:left|top|text-indent)\s*:\s*-\d{4}|\bcolor\s*:\s*transparent'
-    - '(?:font-size\s*:\s*(?:[01](?:\.\d+)?p[xt]|0(?:r?em|%)?)|opacity\s*:\s*0(?:\.0+)?|(?:max-)?height\s*:\s*0(?:px)?\s*;\s*overflow\s*:\s*hidden)\s*(?:[;"''!])'
+    - '(?:font-size\s*:\s*(?:[01](?:\.\d+)?p[xt]|1|0(?:r?em|%)?)|opacity\s*:\s*0(?:\.0+)?|(?:max-)?height\s*:\s*0(?:px)?\s*;\s*overflow\s*:\s*hidden)\s*(?:[;"''!])'
   white: '(?:white|#fff(?:fff)?)\b'
   # A tag's other attributes, any tags inside it, and the first words.
   some_words: '[^>]*>\s*(?:<\w[^>]*>\s*)*(?:[^\s<]+\s+){3}'
