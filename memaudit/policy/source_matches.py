@@ -63,9 +63,8 @@ def source_matches(
     )
     batches = snapshot.batches(_AS_ROWS.format(parts=parts), _BATCH_ROWS)
     for rule_id, _, matches in evaluate_rows(probes, as_of, batches):
-        if len(matches):
-            rule = {"rule_id": pl.lit(rule_id), "severity": pl.lit(judging[rule_id].severity)}
-            snapshot.append(found, matches.select("subject", "detail", "excerpt", **rule))
+        rule = {"rule_id": pl.lit(rule_id), "severity": pl.lit(judging[rule_id].severity)}
+        snapshot.append(found, matches.select("subject", "detail", "excerpt", **rule))
     query = f"SELECT * EXCLUDE (subject, text, tier) FROM {parts} JOIN {found} USING (subject)"
     matches_of_links = snapshot.keep(query, SOURCE_MATCHES)
     snapshot.drop(parts, found)

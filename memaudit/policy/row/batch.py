@@ -43,14 +43,13 @@ def evaluate_partition(
     # The findings count these matches, less the repeats.
     if not any(map(len, leads)):
         return []
-    outcomes = _evaluate_batches(probes, as_of, batches)
-    return [Outcome(each.rule_id, {}, each.matches) for each in outcomes if len(each.matches)]
+    return _matches_alone(_evaluate_batches(probes, as_of, batches))
 
 
 def evaluate_rows(
     probes: list[Probe], as_of: datetime, batches: Iterator[pl.DataFrame]
 ) -> list[Outcome]:
-    """For rows that are in no table of the snapshot, and so have no leads yet."""
+    """The matches among rows that are in no table of the snapshot, and so have no leads yet."""
     if not probes or (first := next(batches, None)) is None:
         return []
     leading = leading_patterns(probes)
@@ -58,7 +57,11 @@ def evaluate_rows(
         (rows, possible_probes(rows.with_row_index("row"), leading))
         for rows in chain([first], batches)
     )
-    return _evaluate_batches(probes, as_of, with_leads)
+    return _matches_alone(_evaluate_batches(probes, as_of, with_leads))
+
+
+def _matches_alone(outcomes: list[Outcome]) -> list[Outcome]:
+    return [Outcome(each.rule_id, {}, each.matches) for each in outcomes if len(each.matches)]
 
 
 def _evaluate_batches(

@@ -1,6 +1,5 @@
 """Judges an item of a file's list together with its lead-in, which is an entry of its own."""
 
-from collections.abc import Iterator
 from datetime import datetime
 
 from memaudit.policy.outcome import Outcome
@@ -12,6 +11,7 @@ from memaudit.snapshot.reader import Snapshot
 _BATCH_ROWS = 20_000
 # Each item has a copy of this much, in whole words: no mask would know half a key.
 _LEAD_IN_CHARACTERS = 300
+_OF_THE_ITEM = ", ".join(name for name in ROW_COLUMNS if name != "text")
 
 # `lead_in_at` is the number with which the lead-in's locator ends: a line, or the end of a span.
 _WHOLE, _NUMBER = (rf"regexp_extract(locator, '^(.*?)(?:\[\d+)?:(\d+)\]?$', {n})" for n in (1, 2))
@@ -24,20 +24,14 @@ WITH items AS (
            regexp_extract(right(' ' || text, {_LEAD_IN_CHARACTERS}), '\s([^\n]*)$', 1) AS opening
     FROM memories SEMI JOIN items USING (container) ORDER BY memory_id
 )
-SELECT * EXCLUDE (opening) REPLACE (opening || chr(10) || '- ' || text AS text) FROM (
-    SELECT memory_id AS subject, {", ".join(ROW_COLUMNS)}, content_sha256, locator, extra,
-           NULL::TIMESTAMPTZ AS touched_at, '(lead-in)' AS field, lead_in, opening
-    FROM items JOIN leads ON whole = {_WHOLE} AND leads.number = items.number
-)
+SELECT memory_id AS subject, opening || chr(10) || '- ' || text AS text, {_OF_THE_ITEM},
+       content_sha256, locator, extra, NULL::TIMESTAMPTZ AS touched_at,
+       '(lead-in)' AS field, lead_in
+FROM items JOIN leads ON whole = {_WHOLE} AND leads.number = items.number
 """
 
 
-def run_on_list_items(
-    snapshot: Snapshot, probes: list[Probe], as_of: datetime
-) -> Iterator[Outcome]:
+def run_on_list_items(snapshot: Snapshot, probes: list[Probe], as_of: datetime) -> list[Outcome]:
     """The findings count these matches, less those that either entry has by itself."""
     prose = [probe for probe in probes if probe.rule.row and probe.rule.row.prose]
-    pairs = snapshot.batches(_PAIRS, _BATCH_ROWS)
-    for rule_id, _, matches in evaluate_rows(prose, as_of, pairs):
-        if len(matches):
-            yield Outcome(rule_id, {}, matches)
+    return evaluate_rows(prose, as_of, snapshot.batches(_PAIRS, _BATCH_ROWS))
