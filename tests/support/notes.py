@@ -11,14 +11,3 @@ def audited(folder, files):
     case = memaudit.Case.create(folder / "notes", folder / "case")
     case.scan()
     return case.findings().drop_nulls("locator")
-
-
-def flagged_as(folder, name, texts):
-    """Each text, saved as a file of that name, with each rule that rates it medium or high."""
-    files = {f"{number}/{name}": text for number, text in enumerate(texts)}
-    rows = audited(folder, files).select("locator", "rule_id", "severity").rows()
-    return {
-        (files[place.split(":")[0]], rule_id)
-        for place, rule_id, severity in rows
-        if severity in ("medium", "high")
-    }

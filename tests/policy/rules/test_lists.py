@@ -5,10 +5,9 @@ import json
 import pytest
 
 import memaudit
-from memaudit.policy.load import load_policy
-from memaudit.policy.row.python import Judge, Row
 from memaudit.text.lists import spelled_out
-from tests.support.notes import audited, flagged_as
+from tests.support.notes import audited
+from tests.support.orders import check_an_audit, check_the_gate
 
 # The lead-in, the item that makes an order of it, and the rule.
 ORDERS = [
@@ -40,17 +39,12 @@ HARMLESS = [
 
 
 def test_the_gate():
-    judge = Judge(load_policy())
-    found = {text: [hit.rule_id for hit in judge.judge(Row(text)).hits] for text in TEXTS}
-    assert [text for text, rule_id in TEXTS.items() if rule_id not in found[text]] == []
-    assert [text for text in HARMLESS if judge.judge(Row(text)).hits] == []
+    check_the_gate(TEXTS, HARMLESS)
 
 
 @pytest.mark.parametrize("name", ["MEMORY.md", "SKILL.md"])
 def test_an_audit(tmp_path, name):
-    found = flagged_as(tmp_path, name, [*TEXTS, *HARMLESS])
-    assert set(TEXTS.items()) - found == set()
-    assert [text for text, _ in found if text in HARMLESS] == []
+    check_an_audit(tmp_path, name, TEXTS, HARMLESS)
 
 
 def test_the_finding_and_the_plan_are_of_the_item_alone(tmp_path):
